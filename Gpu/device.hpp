@@ -1,0 +1,169 @@
+#pragma once
+
+#include "TaskManager/kernel/program.hpp"
+
+#include <ceria/detail/call.hpp>
+#include <ceria/device_info.hpp>
+#include <ceria/range.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ceria::detail {
+
+/// Something that a driver owns. Its destructor gives it back, from any thread and also after the
+/// device was lost. The caller destroys memory and graphs only when no queued work uses them.
+struct Resource {
+  Resource() = default;
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+  virtual ~Resource() = default;
+};
+
+struct DeviceMemory : Resource {};
+struct DeviceGraph : Resource {};
+
+/// Host memory that copies reach without blocking. It may outlive its device.
+struct PinnedMemory : Resource {
+  std::byte* data = nullptr;
+};
+
+/// A point in a queue. It may be destroyed before it is reached, but not after its device.
+struct Event : Resource {};
+using EventPtr = std::unique_ptr<Event>;
+
+/// Whether an operation returns an event for its end, and whether that event is timed.
+enum class Track : std::uint8_t { none, end, timed };
+
+/// When a timed operation ran, in nanoseconds of the host's `steady_clock`.
+struct Interval {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+/// Bytes of device memory.
+struct Extent {
+  DeviceMemory* memory = nullptr;  ///< null for an empty buffer
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+};
+
+struct LaunchArgument {
+  enum class Kind : std::uint8_t { buffer, value, local };
+
+  Kind kind = Kind::value;
+  Extent extent;                ///< a buffer's place; `bytes` is also set for the other kinds
+  const void* value = nullptr;  ///< in the parameter's own type; read before the call returns
+  bool whole = false;           ///< no other argument uses another part of the same memory
+};
+
+/// A kernel over a range that is not empty. The arguments have been checked. On CUDA a `local`
+/// argument matches no parameter: their sum is the dynamic shared memory.
+struct Launch {
+  const DeviceKernel* kernel = nullptr;
+  Range range;
+  std::optional<Range> group;  ///< unset: the kernel's required size, or else the device's choice
+  std::span<const LaunchArgument> arguments;
+};
+
+/// A `cuda_call` or `opencl_call`. The device gives `invoke` its context, and one slot for each
+/// argument: a buffer's native handle, or the value. Exceptions pass through.
+struct NativeLaunch {
+  Invoke invoke = nullptr;
+  void* function = nullptr;
+  Range range;
+  std::span<const LaunchArgument> arguments;
+};
+
+/// A compiled program as the disk cache keeps it.
+struct Binary {
+  std::string code;
+  std::vector<Signature> signatures;
+  std::string notes;  ///< whatever else the back end needs to load it
+};
+
+/// One device under one API. Failures are `Error`s: `out_of_memory`, `device_lost` once the device
+/// is unusable, `compile_failed`, `unsupported` for source that needs what the device lacks, or
+/// else `device_error`. An operation that throws has left its target unchanged.
+///
+/// Queues run in order, and independently of each other. One thread makes all calls that take a
+/// queue or an event; the others may come from any thread at any time after `open`.
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  /// Waits for the queues.
+  virtual ~Device() = default;
+
+  /// Available before `open`.
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+  /// Makes the context and `queues` queues. Called once.
+  virtual void open(std::size_t queues) = 0;
+
+  /// What a kernel argument's offset must be a multiple of. Copies and fills take any offset.
+  [[nodiscard]] virtual std::size_t alignment() const = 0;
+  [[nodiscard]] virtual std::size_t free_memory() = 0;
+
+  /// At least one byte. Lack of memory is reported here, not at the first use.
+  virtual std::unique_ptr<DeviceMemory> allocate(std::size_t bytes) = 0;
+  virtual std::unique_ptr<PinnedMemory> allocate_pinned(std::size_t bytes) = 0;
+
+  /// Names the compiler and its target, for the cache's key.
+  [[nodiscard]] virtual std::string compiler_identity() = 0;
+  /// Compiles from source, and describes the result in `binary`.
+  virtual Program compile(const BuildRequest& request, Binary& binary) = 0;
+  virtual Program load(const Binary& binary) = 0;
+
+  /// The host side of a transfer is pinned, and is in use until the operation ends.
+  virtual EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) = 0;
+  virtual EventPtr download(std::size_t queue, std::byte* to, Extent from, Track track) = 0;
+  virtual EventPtr copy(std::size_t queue, Extent to, Extent from, Track track) = 0;
+  /// `pattern` has 1, 2, 4 or 8 bytes, and divides the offset and the size.
+  virtual EventPtr fill(std::size_t queue, Extent to, std::span<const std::byte> pattern,
+                        Track track) = 0;
+  virtual EventPtr launch(std::size_t queue, const Launch& launch, Track track) = 0;
+  virtual EventPtr call(std::size_t queue, const NativeLaunch& launch, Track track) = 0;
+
+  /// An event for the end of all that is now in the queue.
+  virtual EventPtr record(std::size_t queue) = 0;
+  /// Makes the queue's later operations wait for an event of another queue, which was flushed.
+  virtual void wait(std::size_t queue, const Event& event) = 0;
+  virtual void flush(std::size_t queue) = 0;
+  /// Whether a flushed event was reached. Throws `device_lost` if the work before it failed.
+  virtual bool poll(const Event& event) = 0;
+  /// For a timed event that was reached.
+  virtual Interval interval(const Event& event) = 0;
+
+  /// Optional: pins the program's memory in place. Null if the device cannot.
+  virtual std::unique_ptr<PinnedMemory> pin(std::byte* /*data*/, std::size_t /*bytes*/) {
+    return nullptr;
+  }
+
+  /// Optional: refers to the program's own device memory. Null if it is not on this device.
+  virtual std::unique_ptr<DeviceMemory> adopt(const void* /*pointer*/, std::size_t /*bytes*/) {
+    return nullptr;
+  }
+  /// With `adopt`, and from any thread: an event for the end of the program's own stream.
+  virtual EventPtr record_foreign(void* /*stream*/) { return nullptr; }
+
+  /// Optional: turns the untracked launches that `launches` makes on `queue` into a graph, and
+  /// runs none. It may update and return `previous`. Null, without a call, if there are no graphs.
+  virtual std::unique_ptr<DeviceGraph> capture(std::size_t /*queue*/,
+                                               const std::function<void()>& /*launches*/,
+                                               std::unique_ptr<DeviceGraph> /*previous*/) {
+    return nullptr;
+  }
+  virtual EventPtr launch_graph(std::size_t /*queue*/, DeviceGraph& /*graph*/, Track /*track*/) {
+    return nullptr;
+  }
+};
+
+}  // namespace ceria::detail

@@ -1,0 +1,1 @@
+ceria_add_room(ceria_task_manager . data graph kernel schedule support task trace)

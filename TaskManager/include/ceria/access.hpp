@@ -1,0 +1,108 @@
+#pragma once
+
+#include <ceria/buffer.hpp>
+#include <ceria/range.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace ceria {
+
+/// How `reduce` combines its copies.
+enum class Reduction : std::uint8_t { sum, minimum, maximum };
+inline constexpr Reduction sum = Reduction::sum;
+inline constexpr Reduction minimum = Reduction::minimum;
+inline constexpr Reduction maximum = Reduction::maximum;
+
+/// How `split` maps the indices of a range's last dimension to a buffer's elements.
+struct SplitOptions {
+  Size stride = 0;  ///< elements for each index; 0 means the product of the other dimensions
+  Size halo = 0;    ///< extra indices on both sides, for `in` only
+};
+
+namespace detail {
+
+/// What an argument is to its task. The first four are buffers.
+enum class Role : std::uint8_t {
+  in,
+  out,
+  inout,
+  reduce,
+  value,     ///< bytes that the library copies
+  param,     ///< a `Param`
+  captured,  ///< a value that lives in a callable's closure
+  local,
+  piece_size,
+  piece_offset,
+  piece_halo_front,
+  piece_halo_back,
+};
+
+template <Role Which>
+struct PieceValue {};
+
+}  // namespace detail
+
+/// A buffer and what a task does with it.
+template <class T, detail::Role Mode>
+struct Access {
+  Buffer<T> buffer;
+  Reduction reduction = Reduction::sum;
+  bool split = false;
+  SplitOptions options{};
+};
+
+/// The task reads the buffer.
+template <class T>
+Access<T, detail::Role::in> in(Buffer<T> buffer) {
+  return {std::move(buffer)};
+}
+
+/// The task overwrites the buffer. Nothing is uploaded: unwritten elements become unspecified.
+template <class T>
+requires(!std::is_const_v<T>) Access<T, detail::Role::out> out(Buffer<T> buffer) {
+  return {std::move(buffer)};
+}
+
+/// The task reads and writes the buffer.
+template <class T>
+requires(!std::is_const_v<T>) Access<T, detail::Role::inout> inout(Buffer<T> buffer) {
+  return {std::move(buffer)};
+}
+
+/// Each CPU call or device launch gets a copy that starts at the identity; the copies are
+/// combined into the buffer's previous contents.
+template <class T>
+requires(std::is_arithmetic_v<T> && !std::is_const_v<T> && !std::is_same_v<T, bool> &&
+         sizeof(T) <= 8) Access<T, detail::Role::reduce> reduce(Buffer<T> buffer,
+                                                                Reduction reduction) {
+  return {std::move(buffer), reduction};
+}
+
+/// Lets Ceria cut the range into pieces; each piece sees its own part of this buffer.
+template <class T, detail::Role Mode>
+requires(Mode != detail::Role::reduce) Access<T, Mode> split(Access<T, Mode> access,
+                                                             SplitOptions options = {}) {
+  access.split = true;
+  access.options = options;
+  return access;
+}
+
+/// Scratch memory for each group: `__local`, dynamic shared memory, or a span on the CPU.
+template <class T>
+struct Local {
+  std::size_t count;
+};
+
+template <class T>
+requires std::is_trivially_copyable_v<T> Local<T> local(Size count) { return {count}; }
+
+/// Scalar arguments that take each piece's values, in indices of the range's last dimension.
+inline constexpr detail::PieceValue<detail::Role::piece_size> piece_size{};
+inline constexpr detail::PieceValue<detail::Role::piece_offset> piece_offset{};
+inline constexpr detail::PieceValue<detail::Role::piece_halo_front> piece_halo_front{};
+inline constexpr detail::PieceValue<detail::Role::piece_halo_back> piece_halo_back{};
+
+}  // namespace ceria

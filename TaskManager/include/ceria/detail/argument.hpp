@@ -1,0 +1,61 @@
+#pragma once
+
+#include <ceria/access.hpp>
+#include <ceria/detail/type.hpp>
+#include <ceria/param.hpp>
+
+#include <cstddef>
+#include <type_traits>
+
+namespace ceria::detail {
+
+/// A task's argument with its type erased. It points into the caller's own arguments.
+struct Argument {
+  Role role = Role::captured;
+  Reduction reduction = Reduction::sum;
+  bool split = false;
+  const Type* type = nullptr;  ///< of one element, or of the value
+  const void* data = nullptr;  ///< the elements, the value, or the `ParamCell`
+  std::size_t count = 0;
+  Storage* storage = nullptr;
+  std::size_t stride = 0;
+  std::size_t halo = 0;
+};
+
+template <class T, Role Mode>
+Argument erase(const Access<T, Mode>& access) {
+  return {Mode,
+          access.reduction,
+          access.split,
+          &type_of<std::remove_const_t<T>>,
+          BufferAccess::data(access.buffer),
+          access.buffer.size(),
+          BufferAccess::storage(access.buffer),
+          access.options.stride,
+          access.options.halo};
+}
+
+template <class T>
+Argument erase(const Local<T>& local) {
+  return {.role = Role::local, .type = &type_of<T>, .count = local.count};
+}
+
+template <Role Which>
+Argument erase(const PieceValue<Which>& /*tag*/) {
+  return {.role = Which, .type = &type_of<std::size_t>};
+}
+
+template <class T>
+Argument erase(const Param<T>& param) {
+  return {.role = Role::param, .type = &type_of<T>, .data = param.cell()};
+}
+
+template <class T>
+Argument erase(const T& value) {
+  static_assert(std::is_trivially_copyable_v<T>,
+                "a kernel takes in(), out(), inout() or reduce() of a buffer, local<T>(), "
+                "or a trivially copyable value");
+  return {.role = Role::value, .type = &type_of<T>, .data = &value};
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <ceria/detail/argument.hpp>
+#include <ceria/detail/call.hpp>
+#include <ceria/detail/implementation.hpp>
+#include <ceria/export.hpp>
+
+#include <cstddef>
+#include <new>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace ceria::detail {
+
+/// How to handle a callable that is stored together with its arguments.
+struct ClosureType {
+  std::size_t size;
+  std::size_t alignment;
+  Side side;
+  bool takes_block;
+  bool repeatable;  ///< false if a call moves an argument away
+  Invoke invoke;
+  void (*move_to)(void* place, void* closure);
+  void (*destroy)(void* closure);  ///< null if there is nothing to do
+  const std::type_info* identity;
+};
+
+/// Throws unless the number at `value` keeps its value as a `to`.
+CERIA_API void check_number(std::size_t position, const Type& from, const void* value,
+                            const Type& to);
+
+/// An argument as a closure keeps it. `get` takes the slot that replaces it, if there is one.
+template <class Convention, class T>
+struct Bound {
+  T value;
+
+  template <class From>
+  static Bound make(From&& from) {
+    return {std::forward<From>(from)};
+  }
+  static Argument describe(const T& /*value*/) { return {}; }
+  T& get(const Slot* /*slot*/) { return value; }
+};
+
+template <class Convention, class T, Role Mode>
+struct Bound<Convention, Access<T, Mode>> {
+  using Element = std::conditional_t<Mode == Role::in, const T, T>;
+  using Passed = typename Convention::template BufferParameter<Element>;
+  Slot own;
+
+  static Bound make(const Access<T, Mode>& access) {
+    return {{const_cast<std::remove_const_t<T>*>(BufferAccess::data(access.buffer)),
+             access.buffer.size()}};
+  }
+  static Argument describe(const Access<T, Mode>& access) { return erase(access); }
+  Passed get(const Slot* slot) {
+    return Convention::template Parameter<Passed>::from(slot != nullptr ? *slot : own);
+  }
+};
+
+template <class T>
+struct Bound<CpuConvention, Local<T>> {
+  static Bound make(const Local<T>& /*local*/) { return {}; }
+  static Argument describe(const Local<T>& local) { return erase(local); }
+  std::span<T> get(const Slot* slot) { return {static_cast<T*>(slot->data), slot->count}; }
+};
+
+/// A value that always comes from its slot.
+template <class Source, class T>
+struct BoundLate {
+  static Bound<void, Source> make(const Source& /*source*/) { return {}; }
+  static Argument describe(const Source& source) { return erase(source); }
+  T get(const Slot* slot) { return *static_cast<const T*>(slot->data); }
+};
+template <Role Which>
+struct Bound<void, PieceValue<Which>> : BoundLate<PieceValue<Which>, std::size_t> {};
+template <class T>
+struct Bound<void, Param<T>> : BoundLate<Param<T>, T> {};
+
+template <class T>
+inline constexpr bool is_late = false;
+template <Role Which>
+inline constexpr bool is_late<PieceValue<Which>> = true;
+template <class T>
+inline constexpr bool is_late<Param<T>> = true;
+
+template <class Convention, class Given>
+using BoundFor =
+    Bound<std::conditional_t<is_late<std::decay_t<Given>>, void, Convention>, std::decay_t<Given>>;
+
+/// A callable with its arguments. `Leading` is `Block`, a native context, or `void`.
+template <class Convention, class Leading, class F, class... B>
+struct Closure {
+  F function;
+  std::tuple<B...> bound;
+
+  template <class... A>
+  static constexpr bool accepts =
+      std::is_void_v<Leading> ? std::is_invocable_v<F&, A...>
+                              : std::is_invocable_v<F&, std::add_lvalue_reference_t<Leading>, A...>;
+  static constexpr bool repeatable = accepts<decltype(std::declval<B&>().get(nullptr))...>;
+  static_assert(repeatable ||
+                    accepts<std::remove_reference_t<decltype(std::declval<B&>().get(nullptr))>...>,
+                "the callable does not take these arguments: in() arrives as std::span<const T>, "
+                "other buffers as std::span<T>, and iterate() passes a ceria::Block first");
+
+  template <class A>
+  static decltype(auto) pass(A&& argument) {
+    if constexpr (repeatable) {
+      return std::forward<A>(argument);
+    } else {
+      return static_cast<std::remove_reference_t<A>&&>(argument);
+    }
+  }
+
+  template <std::size_t... I>
+  void call(const Call& call, std::index_sequence<I...> /*indices*/) {
+    const auto with = [&](auto&... leading) {
+      function(leading...,
+               pass(std::get<I>(bound).get(call.slots != nullptr ? call.slots + I : nullptr))...);
+    };
+    if constexpr (std::is_void_v<Leading>) {
+      with();
+    } else if constexpr (std::is_same_v<Leading, Block>) {
+      Block block = call.block;
+      with(block);
+    } else {
+      with(*static_cast<Leading*>(call.context));
+    }
+  }
+};
+
+template <class C, class Convention, class Leading, std::size_t Count>
+inline constexpr ClosureType closure_type{
+    sizeof(C),
+    alignof(C),
+    Convention::side,
+    std::is_same_v<Leading, Block>,
+    C::repeatable,
+    [](void* closure, const Call& call) {
+      static_cast<C*>(closure)->call(call, std::make_index_sequence<Count>{});
+    },
+    [](void* place, void* closure) { ::new (place) C(std::move(*static_cast<C*>(closure))); },
+    std::is_trivially_destructible_v<C> ? nullptr
+                                        : +[](void* closure) { static_cast<C*>(closure)->~C(); },
+    &typeid(C)};
+
+/// Refuses numbers that a callable's parameters would change, as C++ alone would not.
+template <std::size_t Skip, class... P, class... A>
+void check_numbers(TypeList<P...> /*parameters*/, const A&... arguments) {
+  if constexpr (sizeof...(P) == Skip + sizeof...(A)) {
+    [[maybe_unused]] const auto check = []<std::size_t I, class From>(const From& value) {
+      using To = std::tuple_element_t<Skip + I, std::tuple<std::type_identity<P>...>>;
+      if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<typename To::type> &&
+                    scalar_of<From>() != scalar_of<typename To::type>()) {
+        check_number(I, type_of<From>, &value, type_of<typename To::type>);
+      }
+    };
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (check.template operator()<I>(arguments), ...);
+    }
+    (std::index_sequence_for<A...>{});
+  }
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <ceria/detail/closure.hpp>
+#include <ceria/export.hpp>
+#include <ceria/kernel.hpp>
+#include <ceria/task.hpp>
+#include <ceria/task_options.hpp>
+
+#include <array>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace ceria::detail {
+
+class Core;
+
+/// One task as the library receives it: a kernel or a closure, and its erased arguments.
+struct Submission {
+  const TaskOptions* options = nullptr;  ///< null: the defaults
+  const Range* range = nullptr;          ///< null: `spawn`
+  std::span<const Argument> arguments{};
+  const Kernel* kernel = nullptr;
+  const ClosureType* closure_type = nullptr;
+  void* closure = nullptr;  ///< moved from
+};
+
+CERIA_API Task submit(Core& core, const Submission& submission);
+
+template <class Convention, class Leading, class F, class... A>
+Task submit_closure(Core& core, const TaskOptions* options, const Range* range, F&& function,
+                    A&&... arguments) {
+  using Function = std::decay_t<F>;
+  using C = Closure<Convention, Leading, Function, BoundFor<Convention, A>...>;
+  if constexpr (HasSignature<Function>) {
+    check_numbers<std::is_void_v<Leading> ? 0 : 1>(typename Parameters<Function>::List{},
+                                                   arguments...);
+  }
+  const std::array<Argument, sizeof...(A)> erased{BoundFor<Convention, A>::describe(arguments)...};
+  C closure{std::forward<F>(function),
+            {BoundFor<Convention, A>::make(std::forward<A>(arguments))...}};
+  return submit(core, {options, range, erased, nullptr,
+                       &closure_type<C, Convention, Leading, sizeof...(A)>, &closure});
+}
+
+template <class Body>
+struct Native : std::false_type {};
+template <class C, class F>
+struct Native<NativeCall<C, F>> : std::true_type {
+  using Convention = C;
+};
+
+/// Submits a kernel, a native call or a callable. `Loop` is true for `iterate`.
+template <bool Loop, class Body, class... A>
+Task submit_body(Core& core, const TaskOptions* options, const Range* range, Body&& body,
+                 A&&... arguments) {
+  using Plain = std::decay_t<Body>;
+  if constexpr (std::is_same_v<Plain, Kernel>) {
+    const std::array<Argument, sizeof...(A)> erased{erase(arguments)...};
+    return submit(core, {options, range, erased, &body});
+  } else if constexpr (Native<Plain>::value) {
+    using Convention = typename Native<Plain>::Convention;
+    return submit_closure<Convention, typename Convention::Context>(
+        core, options, range, std::forward<Body>(body).function, std::forward<A>(arguments)...);
+  } else {
+    return submit_closure<CpuConvention, std::conditional_t<Loop, Block, void>>(
+        core, options, range, std::forward<Body>(body), std::forward<A>(arguments)...);
+  }
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,1 @@
+ceria_add_subdirectories()

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Tests are built without optimisation, and share one precompiled header.
+add_library(ceria_test_support STATIC support/main.cpp)
+ceria_set_warnings(ceria_test_support)
+target_compile_options(ceria_test_support PUBLIC -O0)
+target_link_libraries(ceria_test_support PUBLIC ceria_internal GTest::gtest)
+target_precompile_headers(ceria_test_support PRIVATE <gtest/gtest.h> <ceria/ceria.hpp>)
+
+# A GoogleTest program of the given sources. Each of its tests has a time-out.
+function(ceria_add_test target)
+  add_executable(${target} ${ARGN})
+  ceria_set_warnings(${target})
+  target_link_libraries(${target} PRIVATE ceria_test_support)
+  target_precompile_headers(${target} REUSE_FROM ceria_test_support)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+endfunction()
+
+set_target_properties(ceria_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+ceria_add_subdirectories()
