@@ -1,3 +1,6 @@
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/ceria/CMakeLists.txt)
   add_subdirectory(ceria)
 endif()
+if(CERIA_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
