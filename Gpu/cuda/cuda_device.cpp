@@ -1,0 +1,374 @@
+#include "Gpu/cuda/compiler.hpp"
+#include "Gpu/cuda/context.hpp"
+#include "Gpu/cuda/cuda_devices.hpp"
+#include "Gpu/cuda/events.hpp"
+#include "Gpu/cuda/grid.hpp"
+#include "Gpu/cuda/memory.hpp"
+
+#include <ceria/cuda.hpp>
+#include <ceria/error.hpp>
+
+#include <deque>
+#include <sstream>
+
+namespace ceria::detail {
+namespace cuda {
+namespace {
+
+using Module = Owned<CUmod_st*>;
+using Executable = OwnedResource<DeviceGraph, CUgraphExec_st*>;
+
+struct Function final : DeviceKernel {
+  std::shared_ptr<const Module> module;
+  CUfunc_st* handle = nullptr;
+
+  // The last launch's shape, as most launches repeat it. Only the queues' thread uses these.
+  mutable Range range{0};
+  mutable std::optional<Range> group;
+  mutable Grid grid;
+};
+
+struct Queue : Owned<CUstream_st*> {
+  using Owned::Owned;
+  DeviceStorage storage;
+};
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(const Driver& driver, int index) : driver_(driver) {
+    check(driver.device_get(&device_, index), "listing devices");
+    describe(index);
+  }
+
+  ~CudaDevice() override {
+    if (context_) {
+      const Scope scope(*context_);
+      for (Queue& queue : queues_) {
+        if (queue.handle != nullptr) {
+          driver_.stream_synchronize(queue.handle);
+        }
+      }
+      for (Queue& queue : queues_) {
+        queue.storage.clear();
+      }
+      storage_.clear();
+    }
+  }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+
+  void open(std::size_t queues) override {
+    context_ = std::make_shared<Context>(driver_, device_);
+    const Scope scope(*context_);
+    do {
+      Queue& queue = queues_.emplace_back(context_, driver_.stream_destroy);
+      check(driver_.stream_create(&queue.handle, stream_non_blocking), "creating a stream");
+    } while (queues_.size() < queues);
+    events_.emplace(context_, queues_.front().handle);
+  }
+
+  /// That of `float4`: kernels and libraries load through vector types.
+  [[nodiscard]] std::size_t alignment() const override { return 16; }
+
+  [[nodiscard]] std::size_t free_memory() override {
+    const Scope scope(*context_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(driver_.memory_info(&free, &total), "asking for the free memory");
+    return free;
+  }
+
+  std::unique_ptr<DeviceMemory> allocate(std::size_t bytes) override {
+    return cuda::allocate(context_, bytes);
+  }
+  std::unique_ptr<PinnedMemory> allocate_pinned(std::size_t bytes) override {
+    return cuda::allocate_pinned(context_, bytes);
+  }
+  std::unique_ptr<PinnedMemory> pin(std::byte* data, std::size_t bytes) override {
+    return cuda::pin(context_, data, bytes);
+  }
+  std::unique_ptr<DeviceMemory> adopt(const void* pointer, std::size_t bytes) override {
+    return cuda::adopt(context_, info_.index, pointer, bytes);
+  }
+
+  [[nodiscard]] std::string compiler_identity() override {
+    return cuda_compiler_identity(architecture_);
+  }
+
+  Program compile(const BuildRequest& request, Binary& binary) override {
+    binary = compile_cuda(request, architecture_);
+    Program program = load(binary);
+    for (std::size_t i = 0; i < program.kernels.size(); ++i) {
+      binary.signatures[i] = program.kernels[i]->signature;
+    }
+    return program;
+  }
+
+  Program load(const Binary& binary) override {
+    const Scope scope(*context_);
+    auto module = std::make_shared<Module>(context_, driver_.module_unload);
+    check(driver_.module_load(&module->handle, binary.code.c_str()), "loading a program");
+    Program program;
+    std::istringstream symbols(binary.notes);
+    for (const Signature& signature : binary.signatures) {
+      std::string symbol;
+      symbols >> symbol;
+      program.kernels.push_back(load_function(module, symbol, signature));
+    }
+    return program;
+  }
+
+  EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) override {
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      check(driver_.upload(address_of(to), from, to.bytes, stream), "uploading");
+    });
+  }
+
+  EventPtr download(std::size_t queue, std::byte* to, Extent from, Track track) override {
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      check(driver_.download(to, address_of(from), from.bytes, stream), "downloading");
+    });
+  }
+
+  EventPtr copy(std::size_t queue, Extent to, Extent from, Track track) override {
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      check(driver_.copy(address_of(to), address_of(from), from.bytes, stream), "copying");
+    });
+  }
+
+  EventPtr fill(std::size_t queue, Extent to, std::span<const std::byte> pattern,
+                Track track) override {
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      if (to.bytes != 0) {
+        cuda::fill(driver_, stream, to, pattern);
+      }
+    });
+  }
+
+  EventPtr launch(std::size_t queue, const Launch& launch, Track track) override {
+    const auto& function = static_cast<const Function&>(*launch.kernel);
+    if (function.range != launch.range || function.group != launch.group) {
+      function.grid = make_grid(function.signature, launch.range, launch.group);
+      function.range = launch.range;
+      function.group = launch.group;
+    }
+    const std::size_t shared = bind(launch.arguments);
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      const auto& [blocks, threads] = function.grid;
+      const Result result = driver_.launch(
+          function.handle, blocks[0], blocks[1], blocks[2], threads[0], threads[1], threads[2],
+          static_cast<unsigned>(shared), stream, parameters_.data(), nullptr);
+      if (result != success) {
+        fail(result, ("launching " + function.signature.name).c_str());
+      }
+    });
+  }
+
+  EventPtr call(std::size_t queue, const NativeLaunch& launch, Track track) override {
+    slots_.clear();
+    for (const LaunchArgument& argument : launch.arguments) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers
+      void* const pointer = reinterpret_cast<void*>(address_of(argument.extent));
+      const bool is_value = argument.kind == LaunchArgument::Kind::value;
+      slots_.push_back(
+          {is_value ? const_cast<void*>(argument.value) : pointer, argument.extent.bytes});
+    }
+    slots_.emplace_back();  // a call without arguments still gets slots
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      CudaContext context{stream, info_.index, launch.range, storage_, queues_[queue].storage};
+      launch.invoke(launch.function, Call{{.end = launch.range.extent}, slots_.data(), &context});
+    });
+  }
+
+  EventPtr record(std::size_t queue) override {
+    return enqueue(queue, Track::end, [](CUstream_st* /*stream*/) {});
+  }
+
+  EventPtr record_foreign(void* stream) override {
+    const Scope scope(*context_);
+    EventPtr event = events_->begin(static_cast<CUstream_st*>(stream), false);
+    events_->end(static_cast<CUstream_st*>(stream), *event);
+    return event;
+  }
+
+  void wait(std::size_t queue, const Event& event) override {
+    enqueue(queue, Track::none, [&](CUstream_st* stream) { events_->wait(stream, event); });
+  }
+
+  /// The driver hands each operation to the device as it is enqueued.
+  void flush(std::size_t /*queue*/) override {}
+
+  bool poll(const Event& event) override {
+    const Scope scope(*context_, Scope::Thread::queues);
+    return events_->reached(event);
+  }
+
+  Interval interval(const Event& event) override {
+    const Scope scope(*context_, Scope::Thread::queues);
+    return events_->interval(event);
+  }
+
+  std::unique_ptr<DeviceGraph> capture(std::size_t queue, const std::function<void()>& launches,
+                                       std::unique_ptr<DeviceGraph> previous) override {
+    constexpr const char* action = "capturing a graph";
+    const Scope scope(*context_, Scope::Thread::queues);
+    CUstream_st* const stream = queues_[queue].handle;
+    Owned<CUgraph_st*> graph(context_, driver_.graph_destroy);
+    check(driver_.capture_begin(stream, capture_thread_local), action);
+    try {
+      launches();
+    } catch (...) {
+      driver_.capture_end(stream, &graph.handle);
+      throw;
+    }
+    check(driver_.capture_end(stream, &graph.handle), action);
+
+    // An update changes later launches only, and the driver frees a running graph at its end.
+    GraphUpdateInfo update{};
+    if (previous && driver_.exec_update(static_cast<Executable&>(*previous).handle, graph.handle,
+                                        &update) == success) {
+      return previous;
+    }
+    auto executable = std::make_unique<Executable>(context_, driver_.exec_destroy);
+    check(driver_.exec_create(&executable->handle, graph.handle, 0), action);
+    return executable;
+  }
+
+  EventPtr launch_graph(std::size_t queue, DeviceGraph& graph, Track track) override {
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      check(driver_.exec_launch(static_cast<Executable&>(graph).handle, stream),
+            "launching a graph");
+    });
+  }
+
+ private:
+  [[nodiscard]] std::size_t attribute(int which) const {
+    int value = 0;
+    check(driver_.device_attribute(&value, which, device_), "describing a device");
+    return static_cast<std::size_t>(value);
+  }
+
+  void describe(int index) {
+    std::array<char, 256> name{};
+    Uuid uuid{};
+    int version = 0;
+    check(driver_.device_name(name.data(), name.size() - 1, device_), "describing a device");
+    check(driver_.device_total_memory(&info_.memory, device_), "describing a device");
+    check(driver_.version(&version), "describing a device");
+    if (driver_.device_uuid(&uuid, device_) == success) {
+      constexpr std::string_view digits = "0123456789abcdef";
+      for (const unsigned char byte : uuid.bytes) {
+        info_.uuid += {digits[byte / 16], digits[byte % 16]};
+      }
+    }
+    architecture_ = static_cast<int>(attribute(device_major) * 10 + attribute(device_minor));
+    info_.id = "cuda:" + std::to_string(index);
+    info_.api = Api::cuda;
+    info_.index = index;
+    info_.name = name.data();
+    info_.vendor = "NVIDIA Corporation";
+    info_.platform = "CUDA";
+    info_.version = std::to_string(architecture_ / 10) + "." + std::to_string(architecture_ % 10);
+    info_.driver_version =
+        std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+    info_.max_allocation = info_.memory;
+    info_.local_memory = attribute(device_shared_memory);
+    info_.constant_memory = attribute(device_constant_memory);
+    info_.compute_units = attribute(device_multiprocessors);
+    info_.max_group_size = attribute(device_max_threads);
+    info_.max_group_extent = {attribute(device_max_block_x), attribute(device_max_block_y),
+                              attribute(device_max_block_z)};
+    info_.doubles = true;
+  }
+
+  [[nodiscard]] std::unique_ptr<Function> load_function(const std::shared_ptr<Module>& module,
+                                                        const std::string& symbol,
+                                                        const Signature& signature) const {
+    constexpr const char* action = "loading a kernel";
+    auto function = std::make_unique<Function>();
+    check(driver_.module_function(&function->handle, module->handle, symbol.c_str()), action);
+    int threads = 0;
+    int shared = 0;
+    check(driver_.function_get(&threads, function_max_threads, function->handle), action);
+    check(driver_.function_get(&shared, function_static_shared, function->handle), action);
+    // A kernel gets more than 48 KiB of shared memory only if it asks.
+    check(driver_.function_set(function->handle, function_dynamic_shared,
+                               static_cast<int>(info_.local_memory) - shared),
+          action);
+    function->module = module;
+    function->signature = signature;
+    function->signature.max_group_size = static_cast<std::size_t>(threads);
+    function->signature.static_local_memory = static_cast<std::size_t>(shared);
+    return function;
+  }
+
+  /// Points `parameters_` at the arguments, and returns the bytes of dynamic shared memory.
+  std::size_t bind(std::span<const LaunchArgument> arguments) {
+    if (parameters_.size() < arguments.size()) {
+      addresses_.resize(arguments.size());
+      parameters_.resize(arguments.size());
+    }
+    std::size_t shared = 0;
+    std::size_t next = 0;
+    for (const LaunchArgument& argument : arguments) {
+      if (argument.kind == LaunchArgument::Kind::local) {
+        shared += argument.extent.bytes;
+      } else if (argument.kind == LaunchArgument::Kind::value) {
+        parameters_[next++] = const_cast<void*>(argument.value);
+      } else {
+        addresses_[next] = address_of(argument.extent);
+        parameters_[next] = &addresses_[next];
+        ++next;
+      }
+    }
+    return shared;
+  }
+
+  template <class Operation>
+  EventPtr enqueue(std::size_t queue, Track track, const Operation& operation) {
+    const Scope scope(*context_, Scope::Thread::queues);
+    CUstream_st* const stream = queues_[queue].handle;
+    EventPtr event = track == Track::none ? nullptr : events_->begin(stream, track == Track::timed);
+    operation(stream);
+    if (event) {
+      events_->end(stream, *event);
+    }
+    return event;
+  }
+
+  const Driver& driver_;
+  int device_ = 0;
+  int architecture_ = 0;
+  DeviceInfo info_;
+  ContextPtr context_;
+  std::deque<Queue> queues_;
+  std::optional<Events> events_;
+  DeviceStorage storage_;
+
+  // Scratch space of the queues' thread, kept so that a launch allocates nothing.
+  std::vector<Address> addresses_;
+  std::vector<void*> parameters_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::vector<std::unique_ptr<Device>> cuda_devices() {
+  std::vector<std::unique_ptr<Device>> devices;
+  const cuda::Driver* driver = cuda::find_driver();
+  int count = 0;
+  if (driver != nullptr && driver->init(0) == cuda::success &&
+      driver->device_count(&count) == cuda::success) {
+    for (int index = 0; index < count; ++index) {
+      try {
+        devices.push_back(std::make_unique<cuda::CudaDevice>(*driver, index));
+      } catch (const Error&) {
+        continue;  // a card that cannot describe itself does not hide the others
+      }
+    }
+  }
+  return devices;
+}
+
+}  // namespace ceria::detail

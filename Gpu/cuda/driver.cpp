@@ -1,0 +1,67 @@
+#include "Gpu/cuda/driver.hpp"
+
+#include "Gpu/cuda/context.hpp"
+
+#include <ceria/error.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+namespace ceria::detail::cuda {
+namespace {
+
+std::optional<Driver> load_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return std::nullopt;
+  }
+  Driver driver;
+  bool complete = true;
+#define CERIA_CUDA_LOAD(name, original, suffix, parameters) \
+  complete &= find_symbol(library, #original suffix, driver.name);
+  CERIA_CUDA_FUNCTIONS(CERIA_CUDA_LOAD)
+  return complete ? std::optional(driver) : std::nullopt;
+}
+
+ErrorCode code_of(Result result) {
+  // After one of these, every later call in the context fails as well.
+  constexpr std::array sticky{error_deinitialized,       error_ecc,        error_nvlink,
+                              error_illegal_address,     error_timeout,    error_context_destroyed,
+                              error_illegal_instruction, error_assert,     error_stack,
+                              error_address_space,       error_misaligned, error_invalid_pc,
+                              error_launch_failed};
+  if (std::find(sticky.begin(), sticky.end(), result) != sticky.end()) {
+    return ErrorCode::device_lost;
+  }
+  return result == error_out_of_memory ? ErrorCode::out_of_memory : ErrorCode::device_error;
+}
+
+}  // namespace
+
+const Driver* find_driver() {
+  static const std::optional<Driver> driver = load_driver();
+  return driver ? &*driver : nullptr;
+}
+
+void fail(Result result, const char* action) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  find_driver()->error_name(result, &name);
+  find_driver()->error_text(result, &text);
+  const ErrorCode code = code_of(result);
+  // A fault is reported by whichever call comes next, so naming that call would mislead.
+  const std::string what = code == ErrorCode::device_lost
+                               ? "the CUDA device faulted"
+                               : std::string("CUDA failed while ") + action;
+  throw Error(code, what + ": " + (text != nullptr ? text : "unknown error") + " (" +
+                        (name != nullptr ? name : std::to_string(result)) + ")");
+}
+
+Context::Context(const Driver& entry_points, int device) : driver(entry_points), device_(device) {
+  check(driver.context_retain(&handle_, device), "opening the device");
+}
+
+Context::~Context() { driver.context_release(device_); }
+
+}  // namespace ceria::detail::cuda

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstddef>
+
+// The driver's opaque handles, under the tags that cuda.h gives them.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUctx_st;
+struct CUevent_st;
+struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
+struct CUmod_st;
+struct CUstream_st;
+// NOLINTEND(readability-identifier-naming)
+
+/// The part of CUDA's driver API that Ceria uses, declared here so that it builds without the
+/// toolkit. tests/cuda/abi_test.cpp compares all of it with cuda.h.
+namespace ceria::detail::cuda {
+
+using Result = int;
+using Address = unsigned long long;
+
+struct Uuid {
+  std::array<unsigned char, 16> bytes;
+};
+
+struct GraphUpdateInfo {
+  int result;
+  void* node;
+  void* from_node;
+};
+
+// X(our name, the name in cuda.h, value)
+#define CERIA_CUDA_CONSTANTS(X)                                                      \
+  X(success, CUDA_SUCCESS, 0)                                                        \
+  X(error_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                \
+  X(error_deinitialized, CUDA_ERROR_DEINITIALIZED, 4)                                \
+  X(error_ecc, CUDA_ERROR_ECC_UNCORRECTABLE, 214)                                    \
+  X(error_nvlink, CUDA_ERROR_NVLINK_UNCORRECTABLE, 220)                              \
+  X(error_not_ready, CUDA_ERROR_NOT_READY, 600)                                      \
+  X(error_illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                          \
+  X(error_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                   \
+  X(error_context_destroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                   \
+  X(error_assert, CUDA_ERROR_ASSERT, 710)                                            \
+  X(error_stack, CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                               \
+  X(error_illegal_instruction, CUDA_ERROR_ILLEGAL_INSTRUCTION, 715)                  \
+  X(error_misaligned, CUDA_ERROR_MISALIGNED_ADDRESS, 716)                            \
+  X(error_address_space, CUDA_ERROR_INVALID_ADDRESS_SPACE, 717)                      \
+  X(error_invalid_pc, CUDA_ERROR_INVALID_PC, 718)                                    \
+  X(error_launch_failed, CUDA_ERROR_LAUNCH_FAILED, 719)                              \
+  X(device_max_threads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                \
+  X(device_max_block_x, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                      \
+  X(device_max_block_y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                      \
+  X(device_max_block_z, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                      \
+  X(device_constant_memory, CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, 9)            \
+  X(device_multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)            \
+  X(device_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                  \
+  X(device_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                  \
+  X(device_shared_memory, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(function_max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                \
+  X(function_static_shared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                  \
+  X(function_dynamic_shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)     \
+  X(pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                        \
+  X(pointer_device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                          \
+  X(pointer_range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                  \
+  X(pointer_range_size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                         \
+  X(memory_host, CU_MEMORYTYPE_HOST, 1)                                              \
+  X(memory_device, CU_MEMORYTYPE_DEVICE, 2)                                          \
+  X(host_alloc_portable, CU_MEMHOSTALLOC_PORTABLE, 1)                                \
+  X(host_register_portable, CU_MEMHOSTREGISTER_PORTABLE, 1)                          \
+  X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                  \
+  X(event_timed, CU_EVENT_DEFAULT, 0)                                                \
+  X(event_untimed, CU_EVENT_DISABLE_TIMING, 2)                                       \
+  X(capture_thread_local, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)
+
+// X(our name, the name in cuda.h, the suffix of its symbol, parameters)
+#define CERIA_CUDA_FUNCTIONS(X)                                                              \
+  X(init, cuInit, "", (unsigned))                                                            \
+  X(version, cuDriverGetVersion, "", (int*))                                                 \
+  X(error_name, cuGetErrorName, "", (Result, const char**))                                  \
+  X(error_text, cuGetErrorString, "", (Result, const char**))                                \
+  X(device_count, cuDeviceGetCount, "", (int*))                                              \
+  X(device_get, cuDeviceGet, "", (int*, int))                                                \
+  X(device_name, cuDeviceGetName, "", (char*, int, int))                                     \
+  X(device_uuid, cuDeviceGetUuid, "_v2", (Uuid*, int))                                       \
+  X(device_total_memory, cuDeviceTotalMem, "_v2", (std::size_t*, int))                       \
+  X(device_attribute, cuDeviceGetAttribute, "", (int*, int, int))                            \
+  X(context_retain, cuDevicePrimaryCtxRetain, "", (CUctx_st**, int))                         \
+  X(context_release, cuDevicePrimaryCtxRelease, "_v2", (int))                                \
+  X(context_get, cuCtxGetCurrent, "", (CUctx_st**))                                          \
+  X(context_set, cuCtxSetCurrent, "", (CUctx_st*))                                           \
+  X(context_push, cuCtxPushCurrent, "_v2", (CUctx_st*))                                      \
+  X(context_pop, cuCtxPopCurrent, "_v2", (CUctx_st**))                                       \
+  X(memory_info, cuMemGetInfo, "_v2", (std::size_t*, std::size_t*))                          \
+  X(allocate, cuMemAlloc, "_v2", (Address*, std::size_t))                                    \
+  X(free, cuMemFree, "_v2", (Address))                                                       \
+  X(host_allocate, cuMemHostAlloc, "", (void**, std::size_t, unsigned))                      \
+  X(host_free, cuMemFreeHost, "", (void*))                                                   \
+  X(host_register, cuMemHostRegister, "_v2", (void*, std::size_t, unsigned))                 \
+  X(host_unregister, cuMemHostUnregister, "", (void*))                                       \
+  X(pointer_attributes, cuPointerGetAttributes, "", (unsigned, int*, void**, Address))       \
+  X(upload, cuMemcpyHtoDAsync, "_v2", (Address, const void*, std::size_t, CUstream_st*))     \
+  X(download, cuMemcpyDtoHAsync, "_v2", (void*, Address, std::size_t, CUstream_st*))         \
+  X(copy, cuMemcpyDtoDAsync, "_v2", (Address, Address, std::size_t, CUstream_st*))           \
+  X(fill8, cuMemsetD8Async, "", (Address, unsigned char, std::size_t, CUstream_st*))         \
+  X(fill16, cuMemsetD16Async, "", (Address, unsigned short, std::size_t, CUstream_st*))      \
+  X(fill32, cuMemsetD32Async, "", (Address, unsigned, std::size_t, CUstream_st*))            \
+  X(stream_create, cuStreamCreate, "", (CUstream_st**, unsigned))                            \
+  X(stream_destroy, cuStreamDestroy, "_v2", (CUstream_st*))                                  \
+  X(stream_synchronize, cuStreamSynchronize, "", (CUstream_st*))                             \
+  X(stream_wait, cuStreamWaitEvent, "", (CUstream_st*, CUevent_st*, unsigned))               \
+  X(event_create, cuEventCreate, "", (CUevent_st**, unsigned))                               \
+  X(event_destroy, cuEventDestroy, "_v2", (CUevent_st*))                                     \
+  X(event_record, cuEventRecord, "", (CUevent_st*, CUstream_st*))                            \
+  X(event_query, cuEventQuery, "", (CUevent_st*))                                            \
+  X(event_elapsed, cuEventElapsedTime, "", (float*, CUevent_st*, CUevent_st*))               \
+  X(module_load, cuModuleLoadData, "", (CUmod_st**, const void*))                            \
+  X(module_unload, cuModuleUnload, "", (CUmod_st*))                                          \
+  X(module_function, cuModuleGetFunction, "", (CUfunc_st**, CUmod_st*, const char*))         \
+  X(function_get, cuFuncGetAttribute, "", (int*, int, CUfunc_st*))                           \
+  X(function_set, cuFuncSetAttribute, "", (CUfunc_st*, int, int))                            \
+  X(launch, cuLaunchKernel, "",                                                              \
+    (CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
+     CUstream_st*, void**, void**))                                                          \
+  X(capture_begin, cuStreamBeginCapture, "_v2", (CUstream_st*, int))                         \
+  X(capture_end, cuStreamEndCapture, "", (CUstream_st*, CUgraph_st**))                       \
+  X(graph_destroy, cuGraphDestroy, "", (CUgraph_st*))                                        \
+  X(exec_create, cuGraphInstantiateWithFlags, "",                                            \
+    (CUgraphExec_st**, CUgraph_st*, unsigned long long))                                     \
+  X(exec_update, cuGraphExecUpdate, "_v2", (CUgraphExec_st*, CUgraph_st*, GraphUpdateInfo*)) \
+  X(exec_launch, cuGraphLaunch, "", (CUgraphExec_st*, CUstream_st*))                         \
+  X(exec_destroy, cuGraphExecDestroy, "", (CUgraphExec_st*))
+
+#define CERIA_CUDA_CONSTANT(name, original, value) inline constexpr int name = value;
+CERIA_CUDA_CONSTANTS(CERIA_CUDA_CONSTANT)
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declarator
+#define CERIA_CUDA_MEMBER(name, original, suffix, parameters) Result(*name) parameters = nullptr;
+struct Driver {
+  CERIA_CUDA_FUNCTIONS(CERIA_CUDA_MEMBER)
+};
+
+/// Sets `entry` to a symbol of an open library, and says whether there is one.
+template <class Function>
+bool find_symbol(void* library, const char* name, Function*& entry) {
+  entry = reinterpret_cast<Function*>(dlsym(library, name));
+  return entry != nullptr;
+}
+
+/// The driver's entry points, or null without a driver for CUDA 12 or later. It stays loaded.
+const Driver* find_driver();
+
+/// Throws the `Error` that a failed call stands for. `action` reads like "allocating memory".
+[[noreturn]] void fail(Result result, const char* action);
+
+inline void check(Result result, const char* action) {
+  if (result != success) [[unlikely]] {
+    fail(result, action);
+  }
+}
+
+}  // namespace ceria::detail::cuda

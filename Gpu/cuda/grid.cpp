@@ -1,0 +1,85 @@
+#include "Gpu/cuda/grid.hpp"
+
+#include <ceria/error.hpp>
+
+#include <algorithm>
+#include <string>
+
+namespace ceria::detail::cuda {
+namespace {
+
+using Extents = std::array<std::size_t, 3>;
+
+// The same on every compute capability that CUDA 12 supports.
+constexpr Extents max_blocks{2147483647, 65535, 65535};
+constexpr Extents max_threads{1024, 1024, 64};
+constexpr std::size_t warp = 32;
+
+/// Fills a multiprocessor on every architecture, and leaves each thread all its registers.
+constexpr std::size_t usual_block = 256;
+
+std::size_t blocks_for(std::size_t extent, std::size_t threads) {
+  return (extent - 1) / threads + 1;
+}
+
+/// At most `limit` threads for one dimension: whole warps that divide it, else any large divisor.
+std::size_t threads_for(std::size_t extent, std::size_t limit) {
+  if (extent <= limit) {
+    return extent;
+  }
+  for (const std::size_t step : {warp, std::size_t{1}}) {
+    for (std::size_t size = limit / step * step; size * 4 >= limit; size -= step) {
+      if (extent % size == 0) {
+        return size;
+      }
+    }
+  }
+  return limit;
+}
+
+Extents default_block(const Range& range, std::size_t max_size) {
+  const std::size_t budget = std::min(usual_block, max_size);
+  const std::size_t rows = std::min(range[1], budget) * std::min(range[2], budget);
+  Extents block{};
+  block[0] = threads_for(range[0], std::min(budget, std::max(warp, budget / rows)));
+  block[1] = threads_for(range[1], budget / block[0]);
+  block[2] = threads_for(range[2], std::min(max_threads[2], budget / (block[0] * block[1])));
+
+  // A tall range needs tall blocks to stay within the grid's limits.
+  for (std::size_t d = 1; d < 3; ++d) {
+    const std::size_t needed = blocks_for(range[d], max_blocks[d]);
+    const std::size_t room = std::min(max_threads[d], max_size / block[3 - d]);
+    if (needed > block[d] && needed <= room) {
+      const std::size_t divisor = threads_for(range[d], std::min(2 * needed, room));
+      block[d] = std::max(needed, divisor);
+      block[0] = threads_for(range[0], std::min(block[0], max_size / (block[1] * block[2])));
+    }
+  }
+  return block;
+}
+
+}  // namespace
+
+Grid make_grid(const Signature& kernel, const Range& range, const std::optional<Range>& group) {
+  Extents block = group ? group->extent : kernel.required_group;
+  if (block[0] == 0) {
+    block = default_block(range, kernel.max_group_size);
+  }
+  Grid grid;
+  for (std::size_t d = 0; d < 3; ++d) {
+    const std::size_t blocks = blocks_for(range[d], block[d]);
+    if (blocks > max_blocks[d]) {
+      throw Error(ErrorCode::limit_exceeded,
+                  kernel.name + ": a range of " + std::to_string(range[d]) + " in " + "xyz"[d] +
+                      " needs " + std::to_string(blocks) + " blocks of " +
+                      std::to_string(block[d]) + ", but CUDA allows " +
+                      std::to_string(max_blocks[d]) +
+                      "; use a larger group_size or several smaller ranges");
+    }
+    grid.blocks[d] = static_cast<unsigned>(blocks);
+    grid.threads[d] = static_cast<unsigned>(block[d]);
+  }
+  return grid;
+}
+
+}  // namespace ceria::detail::cuda

@@ -1,0 +1,119 @@
+#include "Gpu/cuda/memory.hpp"
+
+#include <ceria/error.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+
+namespace ceria::detail::cuda {
+namespace {
+
+using HostAllocation = OwnedResource<PinnedMemory, void*>;
+
+/// What the driver knows of an address. Ordinary host memory has type 0.
+struct Origin {
+  unsigned type = 0;
+  int device = -1;
+  std::size_t bytes_left = 0;  ///< up to the end of the allocation
+};
+
+Origin origin_of(const Driver& driver, const void* pointer) {
+  Origin origin;
+  Address start = 0;
+  std::size_t size = 0;
+  std::array attributes{pointer_memory_type, pointer_device, pointer_range_start,
+                        pointer_range_size};
+  std::array<void*, 4> values{&origin.type, &origin.device, &start, &size};
+  const auto address = reinterpret_cast<Address>(pointer);
+  if (driver.pointer_attributes(attributes.size(), attributes.data(), values.data(), address) !=
+      success) {
+    return {};
+  }
+  if (address >= start && address - start < size) {
+    origin.bytes_left = size - (address - start);
+  }
+  return origin;
+}
+
+void check_allocation(Result result, std::size_t bytes, const char* kind) {
+  if (result != success) {
+    fail(result, ("allocating " + std::to_string(bytes) + " bytes of " + kind).c_str());
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<DeviceMemory> allocate(const ContextPtr& context, std::size_t bytes) {
+  const Scope scope(*context);
+  auto memory = std::make_unique<Allocation>(context, context->driver.free);
+  check_allocation(context->driver.allocate(&memory->handle, bytes), bytes, "device memory");
+  return memory;
+}
+
+std::unique_ptr<PinnedMemory> allocate_pinned(const ContextPtr& context, std::size_t bytes) {
+  const Scope scope(*context);
+  auto memory = std::make_unique<HostAllocation>(context, context->driver.host_free);
+  check_allocation(context->driver.host_allocate(&memory->handle, bytes, host_alloc_portable),
+                   bytes, "pinned memory");
+  memory->data = static_cast<std::byte*>(memory->handle);
+  return memory;
+}
+
+std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes) {
+  const Scope scope(*context);
+  const Driver& driver = context->driver;
+  auto memory = std::make_unique<HostAllocation>(context, driver.host_unregister);
+  memory->data = data;
+  const Origin origin = origin_of(driver, data);
+  if (origin.type == memory_host && origin.bytes_left >= bytes) {
+    return memory;  // pinned by its owner, who also unpins it
+  }
+  if (driver.host_register(data, bytes, host_register_portable) != success) {
+    return nullptr;
+  }
+  memory->handle = data;
+  return memory;
+}
+
+std::unique_ptr<DeviceMemory> adopt(const ContextPtr& context, int ordinal, const void* pointer,
+                                    std::size_t bytes) {
+  const Scope scope(*context);
+  const Origin origin = origin_of(context->driver, pointer);
+  if (origin.type != memory_device || origin.device != ordinal) {
+    return nullptr;
+  }
+  if (origin.bytes_left != 0 && bytes > origin.bytes_left) {
+    throw Error(ErrorCode::invalid_argument,
+                "wrap_cuda is given " + std::to_string(bytes) + " bytes, but the allocation ends " +
+                    std::to_string(origin.bytes_left) + " bytes after the pointer");
+  }
+  auto memory = std::make_unique<Allocation>(context, nullptr);
+  memory->handle = reinterpret_cast<Address>(pointer);
+  return memory;
+}
+
+void fill(const Driver& driver, CUstream_st* stream, Extent to,
+          std::span<const std::byte> pattern) {
+  constexpr const char* action = "filling memory";
+  const Address start = address_of(to);
+  std::array<unsigned, 2> words{};
+  std::memcpy(words.data(), pattern.data(), pattern.size());
+  if (pattern.size() == 1) {
+    check(driver.fill8(start, static_cast<unsigned char>(words[0]), to.bytes, stream), action);
+  } else if (pattern.size() == 2) {
+    check(driver.fill16(start, static_cast<unsigned short>(words[0]), to.bytes / 2, stream),
+          action);
+  } else if (pattern.size() == 4 || words[0] == words[1]) {
+    check(driver.fill32(start, words[0], to.bytes / 4, stream), action);
+  } else {
+    // The driver has no 64-bit fill: write one element, then double the filled part.
+    check(driver.fill32(start, words[0], 1, stream), action);
+    check(driver.fill32(start + 4, words[1], 1, stream), action);
+    for (std::size_t done = 8; done < to.bytes; done *= 2) {
+      check(driver.copy(start + done, start, std::min(done, to.bytes - done), stream), action);
+    }
+  }
+}
+
+}  // namespace ceria::detail::cuda

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "Gpu/cuda/context.hpp"
+
+#include <span>
+
+namespace ceria::detail::cuda {
+
+using Allocation = OwnedResource<DeviceMemory, Address>;
+
+/// Where an extent starts; 0 for an empty buffer.
+inline Address address_of(const Extent& extent) {
+  return extent.memory == nullptr ? 0
+                                  : static_cast<Allocation*>(extent.memory)->handle + extent.offset;
+}
+
+/// These four keep the contracts of `Device`'s functions of the same names.
+std::unique_ptr<DeviceMemory> allocate(const ContextPtr& context, std::size_t bytes);
+std::unique_ptr<PinnedMemory> allocate_pinned(const ContextPtr& context, std::size_t bytes);
+std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes);
+std::unique_ptr<DeviceMemory> adopt(const ContextPtr& context, int ordinal, const void* pointer,
+                                    std::size_t bytes);
+
+/// Enqueues a fill with a pattern of 1, 2, 4 or 8 bytes. The context is current.
+void fill(const Driver& driver, CUstream_st* stream, Extent to, std::span<const std::byte> pattern);
+
+}  // namespace ceria::detail::cuda

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "Gpu/cuda/driver.hpp"
+
+#include <string>
+#include <vector>
+
+struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace ceria::detail::cuda {
+
+// X(our name, the name in nvrtc.h, the suffix of its symbol, parameters)
+#define CERIA_NVRTC_FUNCTIONS(X)                                                              \
+  X(version, nvrtcVersion, "", (int*, int*))                                                  \
+  X(architecture_count, nvrtcGetNumSupportedArchs, "", (int*))                                \
+  X(architecture_list, nvrtcGetSupportedArchs, "", (int*))                                    \
+  X(create, nvrtcCreateProgram, "",                                                           \
+    (_nvrtcProgram**, const char*, const char*, int, const char* const*, const char* const*)) \
+  X(destroy, nvrtcDestroyProgram, "", (_nvrtcProgram**))                                      \
+  X(add_name, nvrtcAddNameExpression, "", (_nvrtcProgram*, const char*))                      \
+  X(compile, nvrtcCompileProgram, "", (_nvrtcProgram*, int, const char* const*))              \
+  X(lowered_name, nvrtcGetLoweredName, "", (_nvrtcProgram*, const char*, const char**))       \
+  X(log_size, nvrtcGetProgramLogSize, "", (_nvrtcProgram*, std::size_t*))                     \
+  X(log, nvrtcGetProgramLog, "", (_nvrtcProgram*, char*))                                     \
+  X(ptx_size, nvrtcGetPTXSize, "", (_nvrtcProgram*, std::size_t*))                            \
+  X(ptx, nvrtcGetPTX, "", (_nvrtcProgram*, char*))                                            \
+  X(cubin_size, nvrtcGetCUBINSize, "", (_nvrtcProgram*, std::size_t*))                        \
+  X(cubin, nvrtcGetCUBIN, "", (_nvrtcProgram*, char*))
+
+/// NVRTC's entry points, and what came with it.
+struct Nvrtc {
+  CERIA_NVRTC_FUNCTIONS(CERIA_CUDA_MEMBER)
+
+  int major = 0;
+  int minor = 0;
+  std::vector<int> architectures;  ///< ascending, never empty
+  std::string include_folder;      ///< the toolkit's headers; empty if there are none
+};
+
+/// The newest NVRTC whose code the driver can load, or null. It is looked for under `CUDA_HOME`
+/// and `CUDA_PATH`, on the loader's path, and under /usr/local/cuda. It stays loaded.
+const Nvrtc* find_nvrtc();
+
+/// What one run of the compiler gave.
+struct Output {
+  bool compiled = false;
+  std::string log;
+  std::string ptx;
+  std::string cubin;                 ///< empty for a virtual architecture
+  std::vector<std::string> symbols;  ///< one for each name expression
+};
+
+/// Compiles `text`, which may include the standard headers of `standard_headers()`.
+Output run_nvrtc(const Nvrtc& nvrtc, const std::string& text,
+                 const std::vector<std::string>& options, const std::vector<std::string>& names);
+
+}  // namespace ceria::detail::cuda

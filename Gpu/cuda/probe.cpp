@@ -1,0 +1,133 @@
+#include "Gpu/cuda/probe.hpp"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+namespace ceria::detail::cuda {
+namespace {
+
+// The source below spells these values as numbers.
+static_assert(static_cast<int>(Scalar::boolean) == 1 && static_cast<int>(Scalar::byte) == 2 &&
+              static_cast<int>(Scalar::i8) == 3 && static_cast<int>(Scalar::u64) == 10 &&
+              static_cast<int>(Scalar::f16) == 11 && static_cast<int>(Scalar::f64) == 13);
+static_assert(static_cast<int>(Parameter::Kind::buffer) == 0 &&
+              static_cast<int>(Parameter::Kind::value) == 1 &&
+              static_cast<int>(Parameter::Kind::unsupported) == 3);
+
+constexpr std::string_view source = R"(
+struct __half;
+struct __half2;
+namespace ceria_probe {
+template <int _Scalar, int _Lanes = 1> struct is { static const int scalar = _Scalar, lanes = _Lanes; };
+template <class _Type, bool _Enum = __is_enum(_Type)> struct number : is<0> {};
+template <class _Type> struct number<_Type, true> : number<__underlying_type(_Type)> {};
+#define CERIA_NUMBER(type, ...) template <> struct number<type> : is<__VA_ARGS__> {};
+#define CERIA_FAMILY(type, name, scalar) \
+  CERIA_NUMBER(type, scalar) CERIA_NUMBER(name##1, scalar) CERIA_NUMBER(name##2, scalar, 2) \
+  CERIA_NUMBER(name##3, scalar, 3) CERIA_NUMBER(name##4, scalar, 4)
+CERIA_NUMBER(bool, 1) CERIA_NUMBER(char, 2) CERIA_NUMBER(__half, 11) CERIA_NUMBER(__half2, 11, 2)
+CERIA_FAMILY(signed char, char, 3) CERIA_FAMILY(unsigned char, uchar, 4)
+CERIA_FAMILY(short, short, 5) CERIA_FAMILY(unsigned short, ushort, 6)
+CERIA_FAMILY(int, int, 7) CERIA_FAMILY(unsigned, uint, 8)
+CERIA_FAMILY(long, long, 9) CERIA_FAMILY(unsigned long, ulong, 10)
+CERIA_FAMILY(long long, longlong, 9) CERIA_FAMILY(unsigned long long, ulonglong, 10)
+CERIA_FAMILY(float, float, 12) CERIA_FAMILY(double, double, 13)
+
+template <class _Type, class = decltype(sizeof(0))> struct size { static const long bytes = 0; };
+template <class _Type> struct size<_Type, decltype(sizeof(_Type))> { static const long bytes = sizeof(_Type); };
+
+template <int _Kind, int _Const, int _Scalar, int _Lanes, long _Bytes, class _Type> struct facts;
+template <int _Kind, int _Const, class _Type> struct element {
+  typedef facts<_Kind, _Const, number<_Type>::scalar, number<_Type>::lanes, size<_Type>::bytes, _Type> type;
+};
+template <int _Kind, int _Const, class _Type>
+struct element<_Kind, _Const, volatile _Type> : element<_Kind, _Const, _Type> {};
+template <class _Type> struct parameter : element<1, 0, _Type> {};
+template <class _Type> struct parameter<_Type*> : element<0, 0, _Type> {};
+template <class _Type> struct parameter<const _Type*> : element<0, 1, _Type> {};
+template <class _Type> struct parameter<_Type* __restrict__> : parameter<_Type*> {};
+template <class _Type> struct parameter<_Type&> : element<3, 0, _Type> {};
+
+template <class... _Type> struct list;
+template <class... _Type> __device__ list<typename parameter<_Type>::type...>* ceria_list(void (*)(_Type...));
+template <class _List> __global__ void ceria_tell() {}
+}
+)";
+
+std::string demangle(const std::string& symbol) {
+  int status = 0;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status)
+                               : nullptr,
+      std::free);
+  std::string text = plain ? plain.get() : symbol;
+  constexpr std::string_view anonymous = "(anonymous namespace)::";
+  for (auto at = text.find(anonymous); at != std::string::npos; at = text.find(anonymous, at)) {
+    text.erase(at, anonymous.size());
+  }
+  return text;
+}
+
+/// The arguments of the first template in `text`.
+std::vector<std::string> template_arguments(std::string_view text) {
+  std::vector<std::string> arguments;
+  std::size_t start = text.find('<') + 1;
+  int depth = 0;
+  for (std::size_t at = start; at < text.size() && depth >= 0; ++at) {
+    const char c = text[at];
+    depth += static_cast<int>(c == '<' || c == '(') - static_cast<int>(c == '>' || c == ')');
+    if (depth < 0 || (depth == 0 && c == ',')) {
+      std::string argument(text.substr(start, at - start));
+      argument.erase(0, argument.find_first_not_of(' '));
+      argument.erase(argument.find_last_not_of(' ') + 1);
+      if (!argument.empty()) {
+        arguments.push_back(std::move(argument));
+      }
+      start = at + 1;
+    }
+  }
+  return arguments;
+}
+
+}  // namespace
+
+std::string_view probe_source() { return source; }
+
+std::string probe_expression(const std::string& pointer) {
+  return "ceria_probe::ceria_tell<decltype(ceria_probe::ceria_list(" + pointer + "))>";
+}
+
+std::vector<Parameter> read_probe(const std::string& symbol) {
+  std::vector<Parameter> parameters;
+  for (const std::string& text : template_arguments(template_arguments(demangle(symbol)).at(0))) {
+    const std::vector<std::string> facts = template_arguments(text);
+    Parameter& parameter = parameters.emplace_back();
+    parameter.kind = static_cast<Parameter::Kind>(std::stoi(facts.at(0)));
+    parameter.is_const = std::stoi(facts.at(1)) != 0;
+    parameter.type.scalar = static_cast<Scalar>(std::stoi(facts.at(2)));
+    parameter.type.lanes = static_cast<std::uint32_t>(std::stoi(facts.at(3)));
+    parameter.type.size = std::stoul(facts.at(4));
+    parameter.type_name = facts.at(5);
+  }
+  return parameters;
+}
+
+KernelName read_symbol(const std::string& symbol) {
+  std::string text = demangle(symbol);
+  if (!text.ends_with(')')) {
+    return {text, {}};
+  }
+  if (text.starts_with("void ")) {
+    text.erase(0, 5);
+  }
+  std::size_t open = text.size() - 1;
+  for (int depth = 1; depth > 0 && open > 0;) {
+    --open;
+    depth += static_cast<int>(text[open] == ')') - static_cast<int>(text[open] == '(');
+  }
+  return {text.substr(0, open), text.substr(open)};
+}
+
+}  // namespace ceria::detail::cuda

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "TaskManager/kernel/signature.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// The compiler tells a kernel's parameter types through the mangled name of a template, the
+/// probe, that is instantiated with facts about each of them.
+namespace ceria::detail::cuda {
+
+/// The probe's source. It goes before the user's defines, which could otherwise rewrite it.
+std::string_view probe_source();
+
+/// The name expression that instantiates the probe for an expression that points to a kernel.
+std::string probe_expression(const std::string& pointer);
+
+/// The parameters, without names, in the symbol that such an expression was lowered to.
+std::vector<Parameter> read_probe(const std::string& symbol);
+
+/// A kernel's symbol as C++ spells it, without anonymous namespaces.
+struct KernelName {
+  std::string name;        ///< "a::scale<float>"
+  std::string parameters;  ///< "(float*, int)"; empty for an `extern "C"` kernel
+};
+KernelName read_symbol(const std::string& symbol);
+
+}  // namespace ceria::detail::cuda
