@@ -8,6 +8,7 @@ option(CERIA_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/CeriaTargets.cmake)
+include(cmake/CeriaEmbedKernels.cmake)
 
 add_subdirectory(TaskManager)
 add_subdirectory(Cpu)

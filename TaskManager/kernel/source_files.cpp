@@ -1,0 +1,206 @@
+#include "TaskManager/kernel/source_files.hpp"
+
+#include <ceria/error.hpp>
+#include <ceria/kernel_options.hpp>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <system_error>
+
+namespace ceria::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct EmbeddedFiles {
+  std::mutex mutex;
+  std::multimap<std::string, std::string_view, std::less<>> contents;  // guarded by `mutex`
+};
+
+/// Never destroyed: programs and plugins remove their files after static destructors have run.
+EmbeddedFiles& embedded_files() {
+  static union Immortal {
+    Immortal() : files() {}
+    ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+    EmbeddedFiles files;
+  } immortal;
+  return immortal.files;
+}
+
+SourcePlace embedded_as(const fs::path& name) { return {name.lexically_normal(), true}; }
+
+std::string read_embedded(const std::string& name) {
+  EmbeddedFiles& files = embedded_files();
+  const std::lock_guard lock(files.mutex);
+  const auto [first, last] = files.contents.equal_range(name);
+  if (first == last) {
+    throw Error(ErrorCode::not_found, name + " was embedded in a library that is now unloaded");
+  }
+  const std::string_view contents = first->second;
+  if (std::any_of(first, last, [&](const auto& other) { return other.second != contents; })) {
+    throw Error(ErrorCode::invalid_argument,
+                "different files are embedded as " + name +
+                    "; give each library's kernel files a folder or names of their own");
+  }
+  check_source_size(contents.size(), name);
+  return std::string(contents);
+}
+
+std::string read_from_disk(const fs::path& path) {
+  const auto failure = [&](const std::string& reason) {
+    return Error(ErrorCode::io_error, "cannot read " + path.string() + ": " + reason);
+  };
+  std::error_code error;
+  const std::size_t size = fs::file_size(path, error);
+  if (error) {
+    throw failure("it is not a regular file");
+  }
+  check_source_size(size, path.string());
+  const auto close = [](std::FILE* file) { static_cast<void>(std::fclose(file)); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
+  std::string bytes(size, '\0');
+  if (file) {
+    bytes.resize(std::fread(bytes.data(), 1, size, file.get()));
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    throw failure(std::generic_category().message(errno));
+  }
+  return bytes;
+}
+
+bool exists(const SourcePlace& place) {
+  if (place.embedded) {
+    EmbeddedFiles& files = embedded_files();
+    const std::lock_guard lock(files.mutex);
+    return files.contents.contains(place.path.native());
+  }
+  std::error_code ignored;
+  const fs::file_status status = fs::status(place.path, ignored);
+  return fs::exists(status) && !fs::is_directory(status);
+}
+
+void add_kernel_path(std::vector<SourcePlace>& places, const fs::path& file) {
+  const char* variable = secure_getenv("CERIA_KERNEL_PATH");
+  for (std::string_view rest = variable != nullptr ? variable : ""; !rest.empty();) {
+    const std::string_view folder = rest.substr(0, rest.find(':'));
+    if (!folder.empty()) {
+      places.push_back({folder / file});
+    }
+    rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
+  }
+}
+
+}  // namespace
+
+void add_embedded_file(std::string_view name, std::string_view contents) {
+  EmbeddedFiles& files = embedded_files();
+  const std::lock_guard lock(files.mutex);
+  files.contents.emplace(name, contents);
+}
+
+void remove_embedded_file(std::string_view name, std::string_view contents) noexcept {
+  EmbeddedFiles& files = embedded_files();
+  const std::lock_guard lock(files.mutex);
+  const auto [first, last] = files.contents.equal_range(name);
+  const auto found = std::find_if(
+      first, last, [&](const auto& entry) { return entry.second.data() == contents.data(); });
+  if (found != last) {
+    files.contents.erase(found);
+  }
+}
+
+std::string SourcePlace::identity() const {
+  if (embedded) {
+    return "embedded:" + path.string();
+  }
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  return error ? path.string() : real.string();
+}
+
+std::string SourcePlace::read() const {
+  return embedded ? read_embedded(path.string()) : read_from_disk(path);
+}
+
+std::vector<SourcePlace> places_of_kernel(const fs::path& file) {
+  const SourcePlace embedded = embedded_as(file);
+  const bool insists_on_disk = file.is_absolute() || file.native().starts_with("./");
+  std::vector<SourcePlace> places;
+  if (!insists_on_disk && exists(embedded)) {
+    add_kernel_path(places, file);
+  } else {
+    places.push_back({file});
+    if (file.is_relative()) {
+      add_kernel_path(places, file);
+      std::error_code error;
+      const fs::path program = fs::read_symlink("/proc/self/exe", error);
+      if (!error) {
+        places.push_back({program.parent_path() / file});
+      }
+    }
+  }
+  places.push_back(embedded);
+  return places;
+}
+
+std::vector<SourcePlace> places_of_header(const fs::path& header, bool angled,
+                                          const SourcePlace& includer,
+                                          const std::vector<fs::path>& include_dirs) {
+  std::vector<SourcePlace> places;
+  const fs::path beside = includer.path.parent_path() / header;
+  const bool has_file = !includer.path.empty();
+  if (has_file && !angled) {
+    places.push_back(includer.embedded ? embedded_as(beside) : SourcePlace{beside});
+  }
+  if (includer.embedded) {
+    places.push_back(embedded_as(header));  // as headers from INCLUDE_DIRS are named
+  }
+  for (const fs::path& folder : include_dirs) {
+    places.push_back(embedded_as(folder / header));
+    places.push_back({folder / header});
+  }
+  if (has_file) {
+    // Many kernels expect to be compiled with `-I .`, and an edited copy of an embedded kernel
+    // still needs its headers.
+    places.push_back(includer.embedded ? embedded_as(beside) : SourcePlace{beside});
+    places.push_back(embedded_as(header));
+  } else {
+    const std::vector<SourcePlace> usual = places_of_kernel(header);
+    places.insert(places.end(), usual.begin(), usual.end());
+  }
+  return places;
+}
+
+std::optional<SourcePlace> first_existing(const std::vector<SourcePlace>& places) {
+  const auto found = std::find_if(places.begin(), places.end(), exists);
+  return found == places.end() ? std::nullopt : std::optional(*found);
+}
+
+std::string describe_search(const std::vector<SourcePlace>& places) {
+  std::string list;
+  for (const SourcePlace& place : places) {
+    std::error_code ignored;
+    const std::string item = " " + fs::absolute(place.path, ignored).string() + ",";
+    if (!place.embedded && list.find(item) == std::string::npos) {
+      list += item;
+    }
+  }
+  return list.empty() ? "looked among the embedded files"
+                      : "looked for" + list + " and among the embedded files";
+}
+
+void check_source_size(std::size_t bytes, const std::string& name) {
+  if (bytes > max_source_file_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                name + " has " + std::to_string(bytes) + " bytes, but a kernel file may have " +
+                    std::to_string(max_source_file_bytes >> 20U) + " MiB at most");
+  }
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ceria::detail {
+
+inline constexpr std::size_t max_source_file_bytes = std::size_t{16} << 20U;
+
+/// Where a kernel file or a header may be: on disk, or among the embedded files.
+struct SourcePlace {
+  std::filesystem::path path;
+  bool embedded = false;
+
+  /// The same for every path to one file.
+  [[nodiscard]] std::string identity() const;
+  /// The file's bytes. Throws if it cannot be read, is too large, or is embedded ambiguously.
+  [[nodiscard]] std::string read() const;
+};
+
+/// The places to try for a kernel file, in order: as given, `CERIA_KERNEL_PATH`, beside the
+/// executable. An embedded file yields to `CERIA_KERNEL_PATH` alone, so that what happens to be in
+/// the working folder cannot replace it.
+std::vector<SourcePlace> places_of_kernel(const std::filesystem::path& file);
+
+/// The places to try for a header of `includer`, whose path is empty for text without a file.
+std::vector<SourcePlace> places_of_header(const std::filesystem::path& header, bool angled,
+                                          const SourcePlace& includer,
+                                          const std::vector<std::filesystem::path>& include_dirs);
+
+std::optional<SourcePlace> first_existing(const std::vector<SourcePlace>& places);
+
+/// "looked for a, b and c", for a message.
+std::string describe_search(const std::vector<SourcePlace>& places);
+
+/// Throws `limit_exceeded` if `bytes` is more than a source file may have.
+void check_source_size(std::size_t bytes, const std::string& name);
+
+}  // namespace ceria::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ceria::detail {
+
+/// Text as editors save it (UTF-8, UTF-16, UTF-32 or Latin-1, with any line ends) as UTF-8 whose
+/// lines all end in '\n'. Throws if `bytes` is not text; `name` is for that message.
+std::string clean_text(std::string_view bytes, const std::string& name);
+
+/// `text` as a C string literal.
+std::string string_literal(std::string_view text);
+
+/// The identifier that `text` starts with; empty if there is none.
+std::string_view leading_identifier(std::string_view text);
+
+std::string_view trim_blanks(std::string_view text);
+
+/// One line as the preprocessor sees it: continuations and comments may make it span several.
+struct LogicalLine {
+  std::string_view raw;       ///< as it is in the file, with its line end
+  std::string code;           ///< spliced, trimmed and without comments
+  std::size_t number = 0;     ///< of the line in the file where the code starts
+  std::size_t next = 0;       ///< of the line in the file that follows
+  bool open_comment = false;  ///< the text ends inside a comment
+
+  /// "include" for an `#include` line, and so on; empty for other lines.
+  [[nodiscard]] std::string_view directive() const;
+  /// What follows the directive's name.
+  [[nodiscard]] std::string_view operand() const;
+};
+
+/// Splits clean text. The lines point into it; a run of lines without code counts as one.
+std::vector<LogicalLine> logical_lines(std::string_view text);
+
+}  // namespace ceria::detail
