@@ -13,7 +13,7 @@ namespace ceria::detail {
 class ProgramCache {
  public:
   /// `directory` is the cache folder, or empty for none. `device` is open before the first `get`.
-  ProgramCache(Device& device, std::filesystem::path directory);
+  ProgramCache(Device& device, const std::filesystem::path& directory);
   ~ProgramCache();
 
   std::shared_ptr<const Program> get(const BuildRequest& request);

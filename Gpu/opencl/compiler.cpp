@@ -1,0 +1,224 @@
+#include "Gpu/opencl/compiler.hpp"
+
+#include "Gpu/opencl/compiler_text.hpp"
+#include "Gpu/opencl/kernel.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace ceria::detail::opencl {
+namespace {
+
+/// A binary's notes are one of these characters, then the compiler's flags.
+constexpr char sees_groups = 'G';
+constexpr char blind_to_groups = '-';
+
+cl::Program program_from(const Context& context, const std::string& text) {
+  cl_int status = CL_SUCCESS;
+  cl::Program program(context.context, text, false, &status);
+  context.check(status, "create a program");
+  return program;
+}
+
+cl_int build(const Context& context, const cl::Program& program, const std::string& flags) {
+  return clBuildProgram(program(), 1, &context.device(), flags.c_str(), nullptr, nullptr);
+}
+
+cl::Kernel kernel_of(const Context& context, const cl::Program& program, const std::string& name) {
+  cl_int status = CL_SUCCESS;
+  cl::Kernel kernel(program, name.c_str(), &status);
+  context.check(status, "create a kernel");
+  return kernel;
+}
+
+template <cl_kernel_work_group_info Name>
+auto group_info(const Context& context, const cl::Kernel& kernel) {
+  cl_int status = CL_SUCCESS;
+  const auto value = kernel.getWorkGroupInfo<Name>(context.device, &status);
+  context.check(status, "describe a kernel");
+  return value;
+}
+
+template <cl_kernel_arg_info Name>
+auto argument_info(const Context& context, const cl::Kernel& kernel, cl_uint index) {
+  cl_int status = CL_SUCCESS;
+  auto value = kernel.getArgInfo<Name>(index, &status);
+  context.check(status, "describe a kernel's parameter");
+  return value;
+}
+
+/// Leaves `type` to `resolve_types`.
+Parameter describe_parameter(const Context& context, const cl::Kernel& kernel, cl_uint index) {
+  const auto space = argument_info<CL_KERNEL_ARG_ADDRESS_QUALIFIER>(context, kernel, index);
+  const auto access = argument_info<CL_KERNEL_ARG_ACCESS_QUALIFIER>(context, kernel, index);
+  const auto qualifiers = argument_info<CL_KERNEL_ARG_TYPE_QUALIFIER>(context, kernel, index);
+  const std::string reported = tidy(argument_info<CL_KERNEL_ARG_TYPE_NAME>(context, kernel, index));
+
+  Parameter parameter;
+  parameter.name = tidy(argument_info<CL_KERNEL_ARG_NAME>(context, kernel, index));
+  parameter.type_name = element_type_name(reported);
+  const std::string& type = parameter.type_name;
+  const bool opaque = access != CL_KERNEL_ARG_ACCESS_NONE || type == "sampler_t" ||
+                      type == "queue_t" || (type.starts_with("image") && type.ends_with("d_t"));
+  if (opaque && reported.find('*') == std::string::npos) {
+    parameter.kind = Parameter::Kind::unsupported;
+  } else if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
+    parameter.kind = Parameter::Kind::local;
+  } else if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE) {
+    parameter.kind = Parameter::Kind::buffer;
+    parameter.constant_memory = space == CL_KERNEL_ARG_ADDRESS_CONSTANT;
+    parameter.is_const = parameter.constant_memory || (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
+  }
+  return parameter;
+}
+
+std::vector<Signature> describe_kernels(const Context& context, cl::Program& program) {
+  std::vector<cl::Kernel> kernels;
+  if (program.getInfo<CL_PROGRAM_NUM_KERNELS>() != 0) {
+    context.check(program.createKernels(&kernels), "create a program's kernels");
+  }
+  std::vector<Signature> signatures;
+  for (const cl::Kernel& kernel : kernels) {
+    Signature& signature = signatures.emplace_back();
+    signature.name = tidy(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>());
+    signature.required_group = group_info<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(context, kernel);
+    signature.max_group_size = group_info<CL_KERNEL_WORK_GROUP_SIZE>(context, kernel);
+    signature.static_local_memory = group_info<CL_KERNEL_LOCAL_MEM_SIZE>(context, kernel);
+    const cl_uint count = kernel.getInfo<CL_KERNEL_NUM_ARGS>();
+    for (cl_uint index = 0; index < count; ++index) {
+      signature.parameters.push_back(describe_parameter(context, kernel, index));
+    }
+  }
+  return signatures;
+}
+
+/// By name; null for a sampler.
+using Types = std::map<std::string, std::optional<Type>>;
+
+bool run_probes(const Context& context, const CompilerInput& input,
+                std::span<const TypeProbe> probes, bool kinds, Types& types) {
+  std::string text =
+      input.text + TypeProbe::prelude(kinds, input.text.find("sampler_t") != std::string::npos);
+  for (const TypeProbe& probe : probes) {
+    text += probe.code();
+  }
+  const cl::Program program = program_from(context, text);
+  if (build(context, program, input.flags) != CL_SUCCESS) {
+    return false;
+  }
+  for (const TypeProbe& probe : probes) {
+    TypeProbe::Groups groups{};
+    for (std::size_t k = 0; k < groups.size(); ++k) {
+      groups[k] = group_info<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(
+          context, kernel_of(context, program, probe.kernel_name(k)));
+    }
+    if (groups[0][0] != 0) {
+      types[probe.type_name] = TypeProbe::decode(groups);
+    }
+  }
+  return true;
+}
+
+/// A type that no probe can measure, such as an incomplete struct, stays unknown.
+void resolve_types(const Context& context, const CompilerInput& input,
+                   std::vector<Signature>& signatures) {
+  std::vector<Parameter*> parameters;
+  for (Signature& signature : signatures) {
+    for (Parameter& parameter : signature.parameters) {
+      if (parameter.kind != Parameter::Kind::unsupported) {
+        parameters.push_back(&parameter);
+      }
+    }
+  }
+  Types types;
+  std::vector<TypeProbe> probes;
+  for (const Parameter* parameter : parameters) {
+    const std::optional<Type> builtin = builtin_type(parameter->type_name);
+    if (types.emplace(parameter->type_name, builtin.value_or(Type{})).second && !builtin) {
+      probes.push_back({parameter->type_name, probes.size()});
+    }
+  }
+  if (!probes.empty() && !run_probes(context, input, probes, true, types)) {
+    for (const TypeProbe& probe : probes) {
+      if (!run_probes(context, input, {&probe, 1}, true, types)) {
+        run_probes(context, input, {&probe, 1}, false, types);
+      }
+    }
+  }
+  for (Parameter* parameter : parameters) {
+    const std::optional<Type>& type = types.at(parameter->type_name);
+    parameter->type = type.value_or(Type{});
+    parameter->kind = type ? parameter->kind : Parameter::Kind::unsupported;
+  }
+}
+
+Program make_program(const Context& context, const cl::Program& built, const Binary& binary) {
+  Program program;
+  for (const Signature& signature : binary.signatures) {
+    program.kernels.push_back(std::make_unique<Kernel>(kernel_of(context, built, signature.name),
+                                                       signature,
+                                                       !binary.notes.starts_with(blind_to_groups)));
+  }
+  return program;
+}
+
+/// Null if the driver refuses the binary.
+cl::Program program_from(const Context& context, const Binary& binary) {
+  if (binary.code.empty() || binary.notes.empty()) {
+    return {};
+  }
+  const std::size_t size = binary.code.size();
+  const auto* code = reinterpret_cast<const unsigned char*>(binary.code.data());
+  cl::Program program(clCreateProgramWithBinary(context.context(), 1, &context.device(), &size,
+                                                &code, nullptr, nullptr));
+  const bool built =
+      program() != nullptr && build(context, program, binary.notes.substr(1)) == CL_SUCCESS;
+  return built ? program : cl::Program();
+}
+
+}  // namespace
+
+Program compile_program(const Context& context, const BuildRequest& request, Binary& binary) {
+  const CompilerInput input = compiler_input(request);
+  cl::Program program = program_from(context, input.text);
+  if (const cl_int status = build(context, program, input.flags); status != CL_SUCCESS) {
+    if (status == CL_OUT_OF_HOST_MEMORY || status == CL_OUT_OF_RESOURCES) {
+      throw context.failure(status, "compile " + request.source->name);
+    }
+    std::string log = tidy(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device));
+    if (status != CL_BUILD_PROGRAM_FAILURE || log.empty()) {
+      log += "\n" + describe_status(status) + " with the flags " + input.flags;
+    }
+    throw build_failure(request.source->name, context.info,
+                        context.device.getInfo<CL_DEVICE_EXTENSIONS>(), log);
+  }
+  binary.signatures = describe_kernels(context, program);
+  resolve_types(context, input, binary.signatures);
+  binary.notes = (may_see_groups(input.text) ? sees_groups : blind_to_groups) + input.flags;
+  binary.code.clear();
+  if (!binary.signatures.empty()) {
+    const auto codes = program.getInfo<CL_PROGRAM_BINARIES>();
+    if (!codes.empty()) {
+      binary.code.assign(codes[0].begin(), codes[0].end());
+    }
+  }
+  // NVIDIA's binary is PTX, which the driver compiles on first sight and then keeps. Showing it
+  // now makes the next run's load a look-up.
+  if (context.info.platform.starts_with("NVIDIA")) {
+    program_from(context, binary);
+  }
+  return make_program(context, program, binary);
+}
+
+Program load_program(const Context& context, const Binary& binary) {
+  if (binary.signatures.empty()) {
+    return {};
+  }
+  const cl::Program program = program_from(context, binary);
+  if (program() == nullptr) {
+    throw context.failure(CL_INVALID_BINARY, "load a compiled program");
+  }
+  return make_program(context, program, binary);
+}
+
+}  // namespace ceria::detail::opencl

@@ -1,0 +1,109 @@
+#pragma once
+
+#include "Gpu/device.hpp"
+#include "Gpu/opencl/bindings.hpp"
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <new>
+#include <utility>
+
+namespace ceria::detail::opencl {
+
+/// A `cl_mem` with a number that no other ever has: drivers reuse the handles of freed ones.
+struct Handle {
+  Handle() = default;
+  explicit Handle(cl::Buffer made) : buffer(std::move(made)), serial(next_serial()) {}
+
+  static std::uint64_t next_serial() {
+    static std::atomic<std::uint64_t> count = 0;
+    return count.fetch_add(1, std::memory_order_relaxed) + 1;
+  }
+
+  cl::Buffer buffer;
+  std::uint64_t serial = 0;
+};
+
+/// The bytes that a device's memory objects hold. They may outlive it.
+using Account = std::shared_ptr<std::atomic<std::size_t>>;
+
+class Memory final : public DeviceMemory {
+ public:
+  Memory(cl::Buffer buffer, std::size_t bytes, Account account)
+      : whole_(std::move(buffer)), bytes_(bytes), account_(std::move(account)) {
+    *account_ += bytes_;
+  }
+  ~Memory() override { *account_ -= bytes_; }
+
+  static Memory& of(const Extent& extent) { return *static_cast<Memory*>(extent.memory); }
+
+  [[nodiscard]] const Handle& whole() const { return whole_; }
+
+  /// A buffer of exactly the bytes of `extent`. Those given for one `launch` stay valid together.
+  const Handle& part(const Context& context, const Extent& extent, std::uint64_t launch) {
+    if (extent.offset == 0 && extent.bytes == bytes_) {
+      return whole_;
+    }
+    const std::pair key(extent.offset, extent.bytes);
+    auto found = parts_.find(key);
+    if (found == parts_.end()) {
+      if (parts_.size() >= max_parts) {
+        std::erase_if(parts_, [&](const auto& item) { return item.second.launch != launch; });
+      }
+      const cl_buffer_region region{extent.offset, extent.bytes};
+      cl_int status = CL_SUCCESS;
+      cl::Buffer buffer =
+          whole_.buffer.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+      context.check(status, "refer to part of a buffer");
+      found = parts_.emplace(key, Part{Handle(std::move(buffer))}).first;
+    }
+    found->second.launch = launch;
+    return found->second.handle;
+  }
+
+ private:
+  /// A window that slides over a buffer would otherwise leave a sub-buffer at every step.
+  static constexpr std::size_t max_parts = 512;
+
+  struct Part {
+    Handle handle;
+    std::uint64_t launch = 0;  ///< the last that used it
+  };
+
+  Handle whole_;
+  std::size_t bytes_;
+  Account account_;
+  std::map<std::pair<std::size_t, std::size_t>, Part> parts_;  ///< by offset and size
+};
+
+/// OpenCL's pinned memory: a buffer in host memory that stays mapped and that no command names.
+class MappedMemory final : public PinnedMemory {
+ public:
+  MappedMemory(cl::CommandQueue queue, cl::Buffer buffer, void* mapping)
+      : queue_(std::move(queue)), buffer_(std::move(buffer)) {
+    data = static_cast<std::byte*>(mapping);
+  }
+  ~MappedMemory() override {
+    queue_.enqueueUnmapMemObject(buffer_, data);
+    queue_.finish();
+  }
+
+ private:
+  cl::CommandQueue queue_;
+  cl::Buffer buffer_;
+};
+
+/// A CPU device reaches any memory without blocking.
+class PlainMemory final : public PinnedMemory {
+ public:
+  static constexpr std::align_val_t page{4096};
+
+  explicit PlainMemory(std::size_t bytes) {
+    data = static_cast<std::byte*>(::operator new(bytes, page, std::nothrow));
+  }
+  ~PlainMemory() override { ::operator delete(data, page); }
+};
+
+}  // namespace ceria::detail::opencl

@@ -1,0 +1,165 @@
+#include "Gpu/opencl/opencl_devices.hpp"
+
+#include "Gpu/opencl/opencl_device.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <string_view>
+
+namespace ceria::detail {
+namespace opencl {
+namespace {
+
+/// Starting PoCL installs its own and LLVM's signal handlers for the whole process: a division by
+/// zero in the host program then goes unnoticed. This puts the program's handlers back.
+class SignalHandlersKept {
+ public:
+  SignalHandlersKept() {
+    for (int signal = 1; signal < standard_signals; ++signal) {
+      sigaction(signal, nullptr, &before_[signal]);
+    }
+  }
+  SignalHandlersKept(const SignalHandlersKept&) = delete;
+  SignalHandlersKept& operator=(const SignalHandlersKept&) = delete;
+
+  ~SignalHandlersKept() {
+    const bool wants_pocl_handler = secure_getenv("POCL_SIGFPE_HANDLER") != nullptr;
+    for (int signal = 1; signal < standard_signals; ++signal) {
+      if (is_handled_by_driver(signal) && !(signal == SIGFPE && wants_pocl_handler)) {
+        sigaction(signal, &before_[signal], nullptr);
+      }
+    }
+  }
+
+ private:
+  static constexpr int standard_signals = 32;
+
+  static bool is_handled_by_driver(int signal) {
+    struct sigaction action {};
+    Dl_info owner{};
+    if (sigaction(signal, nullptr, &action) != 0 ||
+        dladdr(reinterpret_cast<void*>(action.sa_handler), &owner) == 0 ||
+        owner.dli_fname == nullptr) {
+      return false;
+    }
+    const std::string_view library = owner.dli_fname;
+    return library.find("libpocl") != std::string_view::npos ||
+           library.find("libLLVM") != std::string_view::npos;
+  }
+
+  std::array<struct sigaction, standard_signals> before_{};
+};
+
+std::string uuid_of(const cl::Device& device) {
+  std::array<cl_uchar, CL_UUID_SIZE_KHR> bytes{};
+  if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_khr_device_uuid") == std::string::npos ||
+      clGetDeviceInfo(device(), CL_DEVICE_UUID_KHR, bytes.size(), bytes.data(), nullptr) !=
+          CL_SUCCESS ||
+      bytes == decltype(bytes){}) {
+    return {};
+  }
+  static constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned byte : bytes) {
+    text += {digits[byte / 16], digits[byte % 16]};
+  }
+  return text;
+}
+
+DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, int index) {
+  DeviceInfo info;
+  info.id = "opencl:" + std::to_string(index);
+  info.api = Api::opencl;
+  info.index = index;
+  info.name = tidy(device.getInfo<CL_DEVICE_NAME>());
+  info.vendor = tidy(device.getInfo<CL_DEVICE_VENDOR>());
+  info.platform = tidy(platform.getInfo<CL_PLATFORM_NAME>());
+  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
+  info.type = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceType::gpu
+              : (type & CL_DEVICE_TYPE_CPU) != 0 ? DeviceType::cpu
+                                                 : DeviceType::accelerator;
+  // "OpenCL 3.0", then whatever the vendor adds.
+  const std::string version = tidy(device.getInfo<CL_DEVICE_VERSION>());
+  info.version = version.substr(0, version.find(' ', version.find(' ') + 1));
+  info.driver_version = tidy(device.getInfo<CL_DRIVER_VERSION>());
+  info.uuid = uuid_of(device);
+  info.memory = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
+  info.max_allocation = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
+  info.local_memory = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
+  info.constant_memory = device.getInfo<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>();
+  info.compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+  info.max_group_size = device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>();
+  std::vector<std::size_t> extents = device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
+  extents.resize(info.max_group_extent.size(), 1);
+  std::copy(extents.begin(), extents.end(), info.max_group_extent.begin());
+  info.doubles = device.getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() != 0;
+  return info;
+}
+
+}  // namespace
+
+std::string describe_status(cl_int status) {
+#define CERIA_STATUS(name) std::pair<cl_int, const char*>(name, #name)
+  static constexpr std::array names{CERIA_STATUS(CL_DEVICE_NOT_AVAILABLE),
+                                    CERIA_STATUS(CL_COMPILER_NOT_AVAILABLE),
+                                    CERIA_STATUS(CL_MEM_OBJECT_ALLOCATION_FAILURE),
+                                    CERIA_STATUS(CL_OUT_OF_RESOURCES),
+                                    CERIA_STATUS(CL_OUT_OF_HOST_MEMORY),
+                                    CERIA_STATUS(CL_MEM_COPY_OVERLAP),
+                                    CERIA_STATUS(CL_BUILD_PROGRAM_FAILURE),
+                                    CERIA_STATUS(CL_MISALIGNED_SUB_BUFFER_OFFSET),
+                                    CERIA_STATUS(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
+                                    CERIA_STATUS(CL_INVALID_VALUE),
+                                    CERIA_STATUS(CL_INVALID_CONTEXT),
+                                    CERIA_STATUS(CL_INVALID_COMMAND_QUEUE),
+                                    CERIA_STATUS(CL_INVALID_BINARY),
+                                    CERIA_STATUS(CL_INVALID_BUILD_OPTIONS),
+                                    CERIA_STATUS(CL_INVALID_ARG_VALUE),
+                                    CERIA_STATUS(CL_INVALID_ARG_SIZE),
+                                    CERIA_STATUS(CL_INVALID_KERNEL_ARGS),
+                                    CERIA_STATUS(CL_INVALID_WORK_GROUP_SIZE),
+                                    CERIA_STATUS(CL_INVALID_WORK_ITEM_SIZE),
+                                    CERIA_STATUS(CL_INVALID_BUFFER_SIZE),
+                                    CERIA_STATUS(CL_INVALID_GLOBAL_WORK_SIZE)};
+#undef CERIA_STATUS
+  const auto* found = std::find_if(names.begin(), names.end(),
+                                   [&](const auto& name) { return name.first == status; });
+  return (found != names.end() ? found->second : "an OpenCL error") +
+         (" (" + std::to_string(status) + ")");
+}
+
+Error Context::failure(cl_int status, const std::string& action) const {
+  const bool memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
+  return {memory ? ErrorCode::out_of_memory : ErrorCode::device_error,
+          info.id + " (" + info.name + ") cannot " + action + ": " + describe_status(status)};
+}
+
+}  // namespace opencl
+
+std::vector<std::unique_ptr<Device>> opencl_devices() {
+  // Drivers start up inside their first query, and not all do that safely from two threads.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const opencl::SignalHandlersKept handlers;
+
+  // A platform that fails to answer has no devices, and does not hide those of the others.
+  std::vector<cl::Platform> platforms;
+  cl::Platform::get(&platforms);
+  std::vector<std::unique_ptr<Device>> found;
+  for (const cl::Platform& platform : platforms) {
+    std::vector<cl::Device> devices;
+    platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+    for (const cl::Device& device : devices) {
+      const int index = static_cast<int>(found.size());
+      found.push_back(opencl::make_device(device, opencl::describe(platform, device, index)));
+    }
+  }
+  return found;
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "Gpu/device.hpp"
+#include "Gpu/opencl/bindings.hpp"
+
+#include <ceria/device_storage.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace ceria::detail::opencl {
+
+/// Whether queues keep the device's own times. Without them, a timed operation is taken to last
+/// from when it was enqueued until it was seen to have ended.
+inline constexpr bool profiling_queues = true;
+
+inline std::int64_t host_time() {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
+}
+
+/// The end of an operation of one or more commands.
+struct QueueEvent final : Event {
+  /// Placed on the host's clock by when the first command was enqueued, which both clocks saw.
+  [[nodiscard]] Interval interval() const {
+    const std::int64_t now = host_time();
+    const cl::Event& head = first() != nullptr ? first : last;
+    cl_ulong queued = 0;
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    if (head.getProfilingInfo(CL_PROFILING_COMMAND_QUEUED, &queued) != CL_SUCCESS ||
+        head.getProfilingInfo(CL_PROFILING_COMMAND_START, &start) != CL_SUCCESS ||
+        last.getProfilingInfo(CL_PROFILING_COMMAND_END, &end) != CL_SUCCESS || end < start) {
+      return {enqueued, now};
+    }
+    const auto duration = std::min(static_cast<std::int64_t>(end - start), now - enqueued);
+    const auto delay = static_cast<std::int64_t>(start - queued);
+    const std::int64_t begin =
+        enqueued + std::clamp<std::int64_t>(delay, 0, now - enqueued - duration);
+    return {begin, begin + duration};
+  }
+
+  cl::Event first;  ///< only for a timed operation of several commands
+  cl::Event last;
+  std::int64_t enqueued = 0;            ///< only for a timed operation
+  mutable std::int64_t suspicious = 0;  ///< when to ask whether the device is still there
+};
+
+/// The last three arguments of every clEnqueue function.
+struct Links {
+  cl_uint count = 0;
+  const cl_event* waits = nullptr;
+  cl_event* event = nullptr;
+};
+
+struct Queue {
+  cl::CommandQueue handle;
+  std::vector<cl::Event> waits;  ///< for the next command
+  DeviceStorage storage;
+
+  /// The links of one of an operation's commands. `event` is null if it is untracked.
+  Links links(QueueEvent* event, bool last) const {
+    static_assert(sizeof(cl::Event) == sizeof(cl_event));
+    Links links{static_cast<cl_uint>(waits.size()), waits.empty() ? nullptr : &waits.front()()};
+    if (event != nullptr && last) {
+      links.event = &event->last();
+    } else if (event != nullptr && event->enqueued != 0 && event->first() == nullptr) {
+      links.event = &event->first();
+    }
+    return links;
+  }
+};
+
+}  // namespace ceria::detail::opencl
