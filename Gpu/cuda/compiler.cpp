@@ -55,6 +55,7 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const BuildRequest& req
   // A header shared with host code has functions that are not marked __device__.
   add_default("-default-device", "--device-as-default-execution-space", "");
   if (!nvrtc.include_folder.empty()) {
+    options.emplace_back("--diag-suppress=47");  // libcu++ defines INT_MAX and its like again
     options.push_back("--include-path=" + nvrtc.include_folder);
     options.push_back("--include-path=" + nvrtc.include_folder + "/cccl");
   }
@@ -164,7 +165,9 @@ void name_entries(std::vector<Entry>& entries, const std::vector<Declaration>& d
 void name_parameters(Entry& entry, const std::vector<Declaration>& declarations) {
   auto& parameters = entry.signature.parameters;
   const Declaration* declared = find_declaration(declarations, entry.spelling, [&](const auto& d) {
-    return d.parameters.size() == parameters.size() && !d.parameters.back().empty();
+    return d.parameters.size() == parameters.size() &&
+           std::any_of(d.parameters.begin(), d.parameters.end(),
+                       [](const std::string& name) { return !name.empty(); });
   });
   for (std::size_t i = 0; declared != nullptr && i < parameters.size(); ++i) {
     parameters[i].name = declared->parameters[i];
@@ -254,9 +257,7 @@ Binary compile_cuda(const BuildRequest& request, int architecture) {
   Binary binary;
   binary.code = std::move(output.cubin.empty() ? output.ptx : output.cubin);
   for (cuda::Entry& entry : entries) {
-    if (!entry.signature.parameters.empty()) {
-      cuda::name_parameters(entry, declarations);
-    }
+    cuda::name_parameters(entry, declarations);
     binary.signatures.push_back(std::move(entry.signature));
     binary.notes += entry.symbol + "\n";
   }

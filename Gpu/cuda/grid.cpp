@@ -28,7 +28,8 @@ std::size_t threads_for(std::size_t extent, std::size_t limit) {
     return extent;
   }
   for (const std::size_t step : {warp, std::size_t{1}}) {
-    for (std::size_t size = limit / step * step; size * 4 >= limit; size -= step) {
+    const std::size_t shrink = step == warp ? 4 : 2;
+    for (std::size_t size = limit / step * step; size * shrink >= limit; size -= step) {
       if (extent % size == 0) {
         return size;
       }
@@ -46,14 +47,10 @@ Extents default_block(const Range& range, std::size_t max_size) {
   block[2] = threads_for(range[2], std::min(max_threads[2], budget / (block[0] * block[1])));
 
   // A tall range needs tall blocks to stay within the grid's limits.
-  for (std::size_t d = 1; d < 3; ++d) {
-    const std::size_t needed = blocks_for(range[d], max_blocks[d]);
-    const std::size_t room = std::min(max_threads[d], max_size / block[3 - d]);
-    if (needed > block[d] && needed <= room) {
-      const std::size_t divisor = threads_for(range[d], std::min(2 * needed, room));
-      block[d] = std::max(needed, divisor);
-      block[0] = threads_for(range[0], std::min(block[0], max_size / (block[1] * block[2])));
-    }
+  const std::size_t y = blocks_for(range[1], max_blocks[1]);
+  const std::size_t z = blocks_for(range[2], max_blocks[2]);
+  if ((y > block[1] || z > block[2]) && z <= max_threads[2] && y <= max_size / z) {
+    block = {threads_for(range[0], std::min(block[0], max_size / (y * z))), y, z};
   }
   return block;
 }

@@ -16,11 +16,13 @@ static_assert(static_cast<int>(Parameter::Kind::buffer) == 0 &&
               static_cast<int>(Parameter::Kind::value) == 1 &&
               static_cast<int>(Parameter::Kind::unsupported) == 3);
 
-constexpr std::string_view source = R"(
+// Reserved names keep a -D option from rewriting it.
+constexpr std::string_view probe_text = R"(
 struct __half;
 struct __half2;
 namespace ceria_probe {
-template <int _Scalar, int _Lanes = 1> struct is { static const int scalar = _Scalar, lanes = _Lanes; };
+template <int _Scalar, int _Lanes = 1>
+struct is { static const int scalar = _Scalar, lanes = _Lanes; };
 template <class _Type, bool _Enum = __is_enum(_Type)> struct number : is<0> {};
 template <class _Type> struct number<_Type, true> : number<__underlying_type(_Type)> {};
 #define CERIA_NUMBER(type, ...) template <> struct number<type> : is<__VA_ARGS__> {};
@@ -36,11 +38,13 @@ CERIA_FAMILY(long long, longlong, 9) CERIA_FAMILY(unsigned long long, ulonglong,
 CERIA_FAMILY(float, float, 12) CERIA_FAMILY(double, double, 13)
 
 template <class _Type, class = decltype(sizeof(0))> struct size { static const long bytes = 0; };
-template <class _Type> struct size<_Type, decltype(sizeof(_Type))> { static const long bytes = sizeof(_Type); };
+template <class _Type>
+struct size<_Type, decltype(sizeof(_Type))> { static const long bytes = sizeof(_Type); };
 
 template <int _Kind, int _Const, int _Scalar, int _Lanes, long _Bytes, class _Type> struct facts;
 template <int _Kind, int _Const, class _Type> struct element {
-  typedef facts<_Kind, _Const, number<_Type>::scalar, number<_Type>::lanes, size<_Type>::bytes, _Type> type;
+  typedef number<_Type> found;
+  typedef facts<_Kind, _Const, found::scalar, found::lanes, size<_Type>::bytes, _Type> type;
 };
 template <int _Kind, int _Const, class _Type>
 struct element<_Kind, _Const, volatile _Type> : element<_Kind, _Const, _Type> {};
@@ -51,7 +55,8 @@ template <class _Type> struct parameter<_Type* __restrict__> : parameter<_Type*>
 template <class _Type> struct parameter<_Type&> : element<3, 0, _Type> {};
 
 template <class... _Type> struct list;
-template <class... _Type> __device__ list<typename parameter<_Type>::type...>* ceria_list(void (*)(_Type...));
+template <class... _Type>
+__device__ list<typename parameter<_Type>::type...>* ceria_list(void (*)(_Type...));
 template <class _List> __global__ void ceria_tell() {}
 }
 )";
@@ -93,7 +98,7 @@ std::vector<std::string> template_arguments(std::string_view text) {
 
 }  // namespace
 
-std::string_view probe_source() { return source; }
+std::string_view probe_source() { return probe_text; }
 
 std::string probe_expression(const std::string& pointer) {
   return "ceria_probe::ceria_tell<decltype(ceria_probe::ceria_list(" + pointer + "))>";

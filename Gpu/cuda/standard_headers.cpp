@@ -99,12 +99,12 @@ constexpr const char* mathematics = R"(#pragma once
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 #ifndef INFINITY
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
 #endif
 #ifndef HUGE_VAL
-#define HUGE_VAL __builtin_huge_val()
-#define HUGE_VALF __builtin_huge_valf()
+#define HUGE_VAL ((double)INFINITY)
+#define HUGE_VALF INFINITY
 #endif
 namespace std {
 using ::abs, ::fabs, ::fmin, ::fmax, ::fma, ::fmod, ::fdim, ::remainder, ::copysign, ::nextafter;
