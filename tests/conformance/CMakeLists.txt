@@ -1,0 +1,2 @@
+ceria_add_test(conformance_test conformance_test.cpp)
+ceria_embed_kernels(conformance_test FILES conformance.cl conformance.cu groups.cl groups.cu)
