@@ -1,1 +1,1 @@
-ceria_add_room(ceria_cpu .)
+ceria_add_room(ceria_cpu . USES TBB::tbb Hwloc::hwloc)

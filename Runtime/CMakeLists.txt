@@ -1,19 +1,24 @@
 ceria_add_room(ceria_runtime .)
 
-find_package(TBB REQUIRED)
-find_package(OpenCL REQUIRED)
-find_library(CERIA_HWLOC_LIBRARY hwloc REQUIRED)
-set(dependencies TBB::tbb OpenCL::OpenCL ${CERIA_HWLOC_LIBRARY} ${CMAKE_DL_LIBS})
+set(dependencies Threads::Threads TBB::tbb OpenCL::OpenCL Hwloc::hwloc ${CMAKE_DL_LIBS})
 get_property(objects GLOBAL PROPERTY CERIA_OBJECTS)
 
 add_library(ceria ${objects})
 add_library(Ceria::ceria ALIAS ceria)
-set_target_properties(ceria PROPERTIES LINKER_LANGUAGE CXX)
+# Before 1.0 each minor version may change the binary interface.
+set_target_properties(ceria PROPERTIES LINKER_LANGUAGE CXX
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(ceria PUBLIC cxx_std_20)
 target_include_directories(ceria PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/TaskManager/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(ceria PUBLIC Threads::Threads PRIVATE ${dependencies})
+target_link_libraries(ceria PRIVATE ${dependencies})
+if(BUILD_SHARED_LIBS)
+  # nodelete: threads of the host program may outlive a plugin, and run our thread-local destructors.
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(ceria PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  set_target_properties(ceria PROPERTIES LINK_DEPENDS ${exports})
+endif()
 
 # The same objects with their internals in reach, for the tests and the ceria tool.
 add_library(ceria_internal STATIC EXCLUDE_FROM_ALL ${objects})
@@ -21,4 +26,4 @@ set_target_properties(ceria_internal PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(ceria_internal PUBLIC cxx_std_20)
 target_include_directories(ceria_internal PUBLIC
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/TaskManager/include)
-target_link_libraries(ceria_internal PUBLIC Threads::Threads ${dependencies})
+target_link_libraries(ceria_internal PUBLIC ${dependencies})

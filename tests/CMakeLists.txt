@@ -19,4 +19,6 @@ function(ceria_add_test target)
 endfunction()
 
 set_target_properties(ceria_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-ceria_add_subdirectories()
+
+set(CERIA_TEST_FOLDERS "" CACHE STRING "The folders of the tests to build; empty for all")
+ceria_add_subdirectories(${CERIA_TEST_FOLDERS})

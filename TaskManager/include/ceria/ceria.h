@@ -1,0 +1,272 @@
+/* Ceria's C interface. Each call means what its C++ namesake does.
+ *
+ * A call that can fail returns a status, and then leaves null in the handle that it was to make.
+ * Every handle is destroyed once; destroying null does nothing. Tasks keep what they use alive,
+ * and handles may outlive their manager. Any thread may call, but a builder has one at a time. */
+#ifndef CERIA_CERIA_H
+#define CERIA_CERIA_H
+
+#include <ceria/export.hpp>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ceria_manager ceria_manager;
+typedef struct ceria_buffer ceria_buffer;
+typedef struct ceria_view ceria_view;
+typedef struct ceria_kernel ceria_kernel;
+typedef struct ceria_builder ceria_builder;
+typedef struct ceria_task ceria_task;
+typedef struct ceria_graph ceria_graph;
+typedef struct ceria_param ceria_param;
+
+/* ---- Failure ---- */
+
+/* CERIA_OK, or one of the codes of ceria::ErrorCode, or CERIA_TASK_FAILED. */
+typedef int ceria_status;
+enum {
+  CERIA_OK,
+  CERIA_INVALID_ARGUMENT,
+  CERIA_INVALID_CONFIG,
+  CERIA_NOT_FOUND,
+  CERIA_COMPILE_FAILED,
+  CERIA_UNSUPPORTED,
+  CERIA_LIMIT_EXCEEDED,
+  CERIA_OUT_OF_MEMORY,
+  CERIA_DEVICE_ERROR,
+  CERIA_DEVICE_LOST,
+  CERIA_CANCELLED,
+  CERIA_DEADLOCK,
+  CERIA_INVALID_STATE,
+  CERIA_IO_ERROR,
+  CERIA_REMOTE_FAILURE,
+  CERIA_TASK_FAILED = 100 /* a function of the program's own failed */
+};
+
+/* The message of this thread's latest failure, or "". It lasts until the next one. */
+CERIA_API const char* ceria_last_error(void);
+
+/* Sets this thread's last error and returns `status`. A function that Ceria calls can end with
+ * `return ceria_fail(CERIA_TASK_FAILED, "why");`, and whoever waits for it gets both. */
+CERIA_API ceria_status ceria_fail(ceria_status status, const char* message);
+
+/* ---- The manager ---- */
+
+/* A field left 0 or null takes its environment variable, then its default. */
+typedef struct ceria_config {
+  int64_t cpu_workers;
+  const char* devices;
+  int64_t stages;
+  int64_t device_memory;
+  const char* cache_dir;
+  const char* trace;
+  int64_t max_pending;
+} ceria_config;
+
+typedef struct ceria_stats {
+  uint64_t cpu_tasks;
+  uint64_t device_tasks;
+  uint64_t bytes_uploaded;
+  uint64_t bytes_downloaded;
+  uint64_t evictions;
+  uint64_t programs_compiled;
+  uint64_t programs_loaded;
+} ceria_stats;
+
+/* `config` may be null. */
+CERIA_API ceria_status ceria_manager_create(const ceria_config* config, ceria_manager** manager);
+
+/* Finishes the work and brings wrapped memory home. */
+CERIA_API void ceria_manager_destroy(ceria_manager* manager);
+
+/* Waits for the tasks so far, hands wrapped memory back, and returns the first failure not yet
+ * reported. */
+CERIA_API ceria_status ceria_wait(ceria_manager* manager);
+
+CERIA_API ceria_status ceria_get_stats(ceria_manager* manager, ceria_stats* stats);
+
+/* The devices in use. A name lives as long as the manager. */
+CERIA_API ceria_status ceria_device_count(ceria_manager* manager, int* count);
+CERIA_API ceria_status ceria_device_name(ceria_manager* manager, int device, const char** name);
+
+/* ---- Data ---- */
+
+/* The type of an element or a value: a number below, or CERIA_STRUCT(sizeof(T)). */
+typedef int ceria_type;
+enum {
+  CERIA_I8 = 1,
+  CERIA_U8,
+  CERIA_I16,
+  CERIA_U16,
+  CERIA_I32,
+  CERIA_U32,
+  CERIA_I64,
+  CERIA_U64,
+  CERIA_F32,
+  CERIA_F64
+};
+#define CERIA_STRUCT(bytes) (-(int)(bytes))
+
+/* What a task or a view does with a buffer. */
+typedef int ceria_mode;
+enum {
+  CERIA_VALUE, /* not a buffer; for ceria_parameter only */
+  CERIA_IN,
+  CERIA_OUT,
+  CERIA_INOUT,
+  CERIA_REDUCE_SUM,
+  CERIA_REDUCE_MINIMUM,
+  CERIA_REDUCE_MAXIMUM
+};
+
+/* Takes `count` elements of the program's own memory, which must live until it is handed back. */
+CERIA_API ceria_status ceria_wrap(ceria_manager* manager, void* data, ceria_type type, size_t count,
+                                  ceria_buffer** buffer);
+
+/* Zeroed memory of Ceria's. */
+CERIA_API ceria_status ceria_allocate(ceria_manager* manager, ceria_type type, size_t count,
+                                      ceria_buffer** buffer);
+
+CERIA_API ceria_status ceria_slice(const ceria_buffer* buffer, size_t offset, size_t count,
+                                   ceria_buffer** slice);
+
+/* A task that sets every element to the one at `value`. */
+CERIA_API ceria_status ceria_fill(ceria_manager* manager, const ceria_buffer* buffer,
+                                  const void* value);
+
+/* Waits for the buffer's tasks and hands its memory back. */
+CERIA_API ceria_status ceria_release(const ceria_buffer* buffer);
+
+/* Drops the handle. Wrapped memory is handed back by ceria_wait or ceria_release, not by this. */
+CERIA_API void ceria_buffer_destroy(ceria_buffer* buffer);
+
+/* Waits until the elements are at `*data` on the host, to read (CERIA_IN) or to change
+ * (CERIA_INOUT). Later tasks that conflict with the view wait until it is destroyed. */
+CERIA_API ceria_status ceria_view_create(const ceria_buffer* buffer, ceria_mode mode, void** data,
+                                         ceria_view** view);
+CERIA_API void ceria_view_destroy(ceria_view* view);
+
+/* A value that is read at each ceria_replay, or at submission outside a recording. */
+CERIA_API ceria_status ceria_param_create(ceria_type type, const void* value, ceria_param** param);
+CERIA_API ceria_status ceria_param_set(ceria_param* param, const void* value);
+CERIA_API void ceria_param_destroy(ceria_param* param);
+
+/* ---- Kernels ---- */
+
+/* The indices that one call covers: begin[d] <= i < end[d]. */
+typedef struct ceria_block {
+  size_t begin[3];
+  size_t end[3];
+} ceria_block;
+
+/* One argument of a call: a buffer's elements and their number, or a value's address. */
+typedef struct ceria_argument {
+  void* data;
+  size_t count;
+} ceria_argument;
+
+/* A CPU implementation. It is called for parts of the range, from several threads at once.
+ * A status other than CERIA_OK fails the task. */
+typedef ceria_status (*ceria_function)(const ceria_block* block, const ceria_argument* arguments,
+                                       void* user);
+
+/* What a function takes in one place. Each task's arguments are checked against these. */
+typedef struct ceria_parameter {
+  ceria_mode mode; /* CERIA_VALUE, CERIA_IN for a buffer that is only read, any other if written */
+  ceria_type type;
+} ceria_parameter;
+
+/* Compiles `entry` in a .cl or .cu file. `defines` is null or like "TILE=16 FAST". */
+CERIA_API ceria_status ceria_register_task(ceria_manager* manager, const char* file,
+                                           const char* entry, const char* defines,
+                                           ceria_kernel** kernel);
+
+/* Makes a kernel with a CPU implementation only. */
+CERIA_API ceria_status ceria_register_function(ceria_manager* manager, const char* name,
+                                               ceria_function function,
+                                               const ceria_parameter* parameters, int count,
+                                               void* user, ceria_kernel** kernel);
+
+/* Each adds one more implementation. */
+CERIA_API ceria_status ceria_kernel_add_file(ceria_kernel* kernel, const char* file,
+                                             const char* entry, const char* defines);
+CERIA_API ceria_status ceria_kernel_add_function(ceria_kernel* kernel, ceria_function function,
+                                                 const ceria_parameter* parameters, int count,
+                                                 void* user);
+
+CERIA_API ceria_status ceria_find_task(ceria_manager* manager, const char* name,
+                                       ceria_kernel** kernel);
+CERIA_API void ceria_kernel_destroy(ceria_kernel* kernel);
+
+/* ---- Tasks ---- */
+
+typedef int ceria_target;
+enum { CERIA_ON_ANY, CERIA_ON_CPU, CERIA_ON_DEVICE, CERIA_ON_IO };
+
+typedef int ceria_piece;
+enum { CERIA_PIECE_SIZE, CERIA_PIECE_OFFSET, CERIA_PIECE_HALO_FRONT, CERIA_PIECE_HALO_BACK };
+
+/* A builder collects a task's arguments and options, and may submit many times, with changes in
+ * between. Once a ceria_set_* or ceria_wait_for call on it has failed, every submission returns
+ * that failure: checking the submission's status is enough. */
+CERIA_API ceria_status ceria_create_task(ceria_manager* manager, const ceria_kernel* kernel,
+                                         ceria_builder** builder);
+CERIA_API void ceria_builder_destroy(ceria_builder* builder);
+
+/* Arguments are counted from 0, in the kernel's own order. A value is copied at once. */
+CERIA_API ceria_status ceria_set_buffer(ceria_builder* builder, int index,
+                                        const ceria_buffer* buffer, ceria_mode mode);
+CERIA_API ceria_status ceria_set_value(ceria_builder* builder, int index, ceria_type type,
+                                       const void* value);
+CERIA_API ceria_status ceria_set_param(ceria_builder* builder, int index, const ceria_param* param);
+CERIA_API ceria_status ceria_set_local(ceria_builder* builder, int index, ceria_type type,
+                                       size_t count);
+CERIA_API ceria_status ceria_set_piece(ceria_builder* builder, int index, ceria_piece piece);
+
+/* As ceria_set_buffer, and lets Ceria cut the range into pieces that each see their own part of
+ * the buffer. `stride` is the elements for each index, or 0 for the default. */
+CERIA_API ceria_status ceria_set_split(ceria_builder* builder, int index,
+                                       const ceria_buffer* buffer, ceria_mode mode, size_t stride,
+                                       size_t halo);
+
+CERIA_API ceria_status ceria_set_target(ceria_builder* builder, ceria_target target);
+CERIA_API ceria_status ceria_set_device(ceria_builder* builder, int device);
+CERIA_API ceria_status ceria_set_priority(ceria_builder* builder, int priority);
+CERIA_API ceria_status ceria_set_name(ceria_builder* builder, const char* name);
+CERIA_API ceria_status ceria_set_group_size(ceria_builder* builder, int dimensions,
+                                            const size_t* extents);
+CERIA_API ceria_status ceria_wait_for(ceria_builder* builder, const ceria_task* task);
+
+/* Submit one call, or a loop in 1 to 3 dimensions. `task` is null if no handle is wanted. */
+CERIA_API ceria_status ceria_spawn(ceria_builder* builder, ceria_task** task);
+CERIA_API ceria_status ceria_iterate(ceria_builder* builder, int dimensions, const size_t* extents,
+                                     ceria_task** task);
+
+/* Waits, and returns the task's failure. Moves no data. */
+CERIA_API ceria_status ceria_task_wait(const ceria_task* task);
+CERIA_API ceria_status ceria_task_done(const ceria_task* task, int* done);
+
+/* `cancelled` is null, or learns whether the task had not started. */
+CERIA_API ceria_status ceria_task_cancel(const ceria_task* task, int* cancelled);
+CERIA_API void ceria_task_destroy(ceria_task* task);
+
+/* ---- Record and replay ---- */
+
+/* Captures the tasks that `body` submits from this thread, and runs none of them. A status other
+ * than CERIA_OK from `body` drops the recording. */
+CERIA_API ceria_status ceria_record(ceria_manager* manager, ceria_status (*body)(void* user),
+                                    void* user, ceria_graph** graph);
+
+/* Runs the tasks `count` times over. `task` is null if no handle is wanted. */
+CERIA_API ceria_status ceria_replay(const ceria_graph* graph, size_t count, ceria_task** task);
+CERIA_API void ceria_graph_destroy(ceria_graph* graph);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,12 @@
+function(add_saxpy name source library)
+  add_executable(${name} ${source})
+  ceria_set_warnings(${name})
+  target_link_libraries(${name} PRIVATE ${library})
+  ceria_embed_kernels(${name} FILES saxpy.cl)
+  install(TARGETS ${name})
+endfunction()
+
+add_saxpy(saxpy_c saxpy.c Ceria::ceria)
+if(TARGET Ceria::fortran)
+  add_saxpy(saxpy_fortran saxpy.f90 Ceria::fortran)
+endif()

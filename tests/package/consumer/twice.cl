@@ -1,0 +1,1 @@
+kernel void twice(global float* v) { v[get_global_id(0)] *= 2; }
