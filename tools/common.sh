@@ -1,0 +1,40 @@
+# Sourced by the scripts here: goes to the root of the checkout, and installs what they need.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
+
+# Debian's and Ubuntu's names. PoCL is an OpenCL device for machines without a GPU.
+build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwloc-dev ocl-icd-opencl-dev
+  opencl-clhpp-headers pocl-opencl-icd libxxhash-dev libcli11-dev nlohmann-json3-dev libhwy-dev
+  libpng-dev libfftw3-dev)
+test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev oclgrind gfortran)
+
+# Installs those of the packages that are missing. Without apt, says what they are and goes on.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "Ceria needs these packages, given by their Debian names. Install your system's" >&2
+    echo "equivalents if the build does not find them: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == ?i* ]] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+
+  if [ "$(id -u)" -ne 0 ]; then
+    if ! command -v sudo >/dev/null; then
+      echo "Run this as root, then try again: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}"
+  # One unreachable third-party source is no reason to stop: the installation will tell.
+  "${as_root[@]}" apt-get -qq update || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+    install --yes --no-install-recommends "${missing[@]}"
+}
