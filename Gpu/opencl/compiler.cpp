@@ -1,5 +1,6 @@
 #include "Gpu/opencl/compiler.hpp"
 
+#include "Gpu/opencl/build_log.hpp"
 #include "Gpu/opencl/compiler_text.hpp"
 #include "Gpu/opencl/kernel.hpp"
 
@@ -189,8 +190,8 @@ Program compile_program(const Context& context, const BuildRequest& request, Bin
     if (status != CL_BUILD_PROGRAM_FAILURE || log.empty()) {
       log += "\n" + describe_status(status) + " with the flags " + input.flags;
     }
-    throw build_failure(request.source->name, context.info,
-                        context.device.getInfo<CL_DEVICE_EXTENSIONS>(), log);
+    const std::string extensions = context.device.getInfo<CL_DEVICE_EXTENSIONS>();
+    throw build_failure({request.source->name, input.text, log, extensions}, context.info);
   }
   binary.signatures = describe_kernels(context, program);
   resolve_types(context, input, binary.signatures);

@@ -2,13 +2,12 @@
 
 #include "TaskManager/kernel/source_text.hpp"
 
-#include <algorithm>
+#include <ceria/error.hpp>
+
 #include <vector>
 
 namespace ceria::detail::opencl {
 namespace {
-
-constexpr std::size_t npos = std::string_view::npos;
 
 struct ScalarName {
   std::string_view name;
@@ -57,85 +56,6 @@ std::string kind_macro(const ScalarName& scalar) {
          terms + "\n#else\n" + head + "\n#endif\n";
 }
 
-std::vector<std::string_view> words_of(std::string_view text) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    const std::string_view word = leading_identifier(text);
-    if (!word.empty()) {
-      words.push_back(word);
-    }
-    text.remove_prefix(std::max<std::size_t>(word.size(), 1));
-  }
-  return words;
-}
-
-/// The extension that a word in an error message belongs to; empty if none.
-std::string_view extension_behind(std::string_view word) {
-  if (word.starts_with("cl_khr_") || word.starts_with("cl_ext_")) {
-    return word;
-  }
-  for (const ScalarName& scalar : scalar_names) {
-    if (word.substr(0, word.find_first_of("123468")) == scalar.name) {
-      return scalar.extension;
-    }
-  }
-  static constexpr std::array<std::array<std::string_view, 2>, 7> families{
-      {{"sub_group_", "cl_khr_subgroups"},
-       {"get_sub_group_", "cl_khr_subgroups"},
-       {"intel_sub_group_", "cl_intel_subgroups"},
-       {"atom_", "cl_khr_int64_base_atomics"},
-       {"amd_", "cl_amd_media_ops"},
-       {"cl_intel_", ""},
-       {"cl_amd_", ""}}};
-  for (const auto& [prefix, extension] : families) {
-    if (word.starts_with(prefix)) {
-      return extension.empty() ? word : extension;
-    }
-  }
-  return {};
-}
-
-/// What a line of a log says that the device lacks; empty if nothing.
-std::string lack_in(std::string_view line, const std::vector<std::string_view>& extensions) {
-  if (line.find("too much shared data") != npos) {
-    return "more local memory";
-  }
-  if (line.find("-cl-std") != npos && line.find("support") != npos) {
-    return "a newer OpenCL C";
-  }
-  const std::size_t message = std::min(line.find("error: "), line.find("Cannot find symbol"));
-  for (const std::string_view word : words_of(line.substr(std::min(message, line.size())))) {
-    const std::string_view extension = extension_behind(word);
-    if (!extension.empty() && std::count(extensions.begin(), extensions.end(), extension) == 0) {
-      return std::string(extension) + (extension == "cl_khr_fp64"   ? " (double precision)"
-                                       : extension == "cl_khr_fp16" ? " (half precision)"
-                                                                    : "");
-    }
-  }
-  return {};
-}
-
-/// PoCL writes "error: file:1:2 <Spelling=other:3:4>: text"; others "file:1:2: error: text".
-std::string with_place_first(std::string line) {
-  if (const std::size_t start = line.find(" <Spelling="); start != npos) {
-    const std::size_t end = line.find(">: ", start);
-    line.erase(start, end == npos ? 0 : end + 1 - start);
-  }
-  for (const std::string severity : {"error: ", "warning: "}) {
-    if (!line.starts_with(severity)) {
-      continue;
-    }
-    for (std::size_t end = line.find(": ", severity.size()); end != npos;
-         end = line.find(": ", end + 1)) {
-      const std::size_t colon = line.find_last_not_of("0123456789", end - 1);
-      if (colon + 1 < end && line[colon] == ':') {
-        return line.insert(end + 2, severity).substr(severity.size());
-      }
-    }
-  }
-  return line;
-}
-
 }  // namespace
 
 CompilerInput compiler_input(const BuildRequest& request) {
@@ -150,10 +70,10 @@ CompilerInput compiler_input(const BuildRequest& request) {
       const std::size_t equals = text.find('=');
       if (option[1] == 'D') {
         defines.emplace_back(text.substr(0, equals),
-                             equals == npos ? "1" : text.substr(equals + 1));
+                             equals == std::string::npos ? "1" : text.substr(equals + 1));
       }
     } else if (!option.starts_with('-') ||
-               option.find_first_of(std::string_view(" \t\r\n\"'\0", 7)) != npos) {
+               option.find_first_of(std::string_view(" \t\r\n\"'\0", 7)) != std::string::npos) {
       throw Error(ErrorCode::invalid_argument,
                   request.source->name + ": " + string_literal(option) +
                       " is not one compiler flag; give each flag as an element of its own");
@@ -162,33 +82,12 @@ CompilerInput compiler_input(const BuildRequest& request) {
     }
   }
   // Nobody sees the warnings of a build that succeeds, but some drivers print their number.
-  if (flags.find(" -W") == npos) {
+  if (flags.find(" -W") == std::string::npos) {
     flags += " -w";
   }
   return {
       "#line 1 \"<defines>\"\n" + define_lines(defines) + request.defines + request.source->text,
       flags};
-}
-
-Error build_failure(const std::string& file, const DeviceInfo& device, std::string_view extensions,
-                    std::string_view log) {
-  const std::vector<std::string_view> supported = words_of(extensions);
-  std::string lack;
-  std::string diagnostics;
-  while (!log.empty()) {
-    const std::string line = with_place_first(std::string(log.substr(0, log.find('\n'))));
-    log.remove_prefix(std::min(log.find('\n'), log.size() - 1) + 1);
-    if (!line.empty() && line.find("failed to build the program") == npos) {
-      diagnostics += "\n" + line;
-      lack = lack.empty() ? lack_in(line, supported) : lack;
-    }
-  }
-  const std::string where = device.id + " (" + device.name + ")";
-  if (!lack.empty()) {
-    return {ErrorCode::unsupported,
-            file + " needs " + lack + ", which " + where + " lacks:" + diagnostics};
-  }
-  return {ErrorCode::compile_failed, file + " does not compile for " + where + ":" + diagnostics};
 }
 
 std::string element_type_name(std::string_view reported) {

@@ -2,9 +2,6 @@
 
 #include "TaskManager/kernel/program.hpp"
 
-#include <ceria/device_info.hpp>
-#include <ceria/error.hpp>
-
 #include <array>
 #include <cstddef>
 #include <optional>
@@ -21,11 +18,6 @@ struct CompilerInput {
 
 /// Throws for an option that the driver would read as several.
 CompilerInput compiler_input(const BuildRequest& request);
-
-/// `unsupported` if the log shows a need for something that the device's `extensions` lack, or
-/// else `compile_failed`. Each of the message's diagnostics starts with `file:line:`.
-Error build_failure(const std::string& file, const DeviceInfo& device, std::string_view extensions,
-                    std::string_view log);
 
 /// The element type in a driver's name for a parameter's type, without qualifiers.
 std::string element_type_name(std::string_view reported);

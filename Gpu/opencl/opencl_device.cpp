@@ -206,6 +206,10 @@ class OpenClDevice final : public Device {
       lose(status != CL_SUCCESS ? status : state);
     }
     if (state == CL_COMPLETE) {
+      // Only a wait, which returns at once here, promises that the host sees what was written.
+      if (const cl_int waited = polled.last.wait(); waited != CL_SUCCESS) {
+        lose(waited);
+      }
       return true;
     }
     if (const std::int64_t now = host_time(); now > polled.suspicious) {

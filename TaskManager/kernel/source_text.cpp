@@ -10,8 +10,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t npos = std::string_view::npos;
-
 struct Encoding {
   std::size_t width = 1;
   bool big_endian = false;
@@ -150,7 +148,7 @@ class LineReader {
   char peek() {
     while (!done() && text_[at_] == '\\') {
       const std::size_t end = text_.find_first_not_of(" \t", at_ + 1);
-      if (end == npos || text_[end] != '\n') {
+      if (end == std::string::npos || text_[end] != '\n') {
         break;
       }
       at_ = end + 1;
@@ -181,12 +179,12 @@ class LineReader {
 
   bool skip_raw_string() {
     const std::size_t open = text_.find_first_of("( \\\"\n", at_);
-    if (open == npos || text_[open] != '(') {
+    if (open == std::string::npos || text_[open] != '(') {
       return false;
     }
     const std::string closing = ")" + std::string(text_.substr(at_, open - at_)) + '"';
     const std::size_t end = text_.find(closing, open);
-    if (end == npos) {
+    if (end == std::string::npos) {
       return false;
     }
     const std::string_view body = text_.substr(at_, end - at_);
@@ -239,7 +237,7 @@ std::string clean_text(std::string_view bytes, const std::string& name) {
   }
   // A C string's terminator, or the end-of-file mark of DOS.
   text.erase(text.find_last_not_of("\0\x1a"sv) + 1);
-  if (text.find('\0') != npos) {
+  if (text.find('\0') != std::string::npos) {
     throw Error(ErrorCode::invalid_argument,
                 name + " is not a text file: it holds a zero byte; give the kernel's source");
   }
