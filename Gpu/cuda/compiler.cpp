@@ -62,6 +62,12 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const BuildRequest& req
   return options;
 }
 
+/// Files written for nvcc take these two names from the host's headers.
+std::string text_of(const BuildRequest& request) {
+  return "typedef unsigned uint;\ntypedef unsigned short ushort;\n" + request.defines +
+         request.source->text;
+}
+
 /// Rewrites NVRTC's "file(12): error" as "file:12: error", which editors follow.
 std::string tidy_log(const std::string& log) {
   std::istringstream lines(log);
@@ -86,7 +92,8 @@ std::string tidy_log(const std::string& log) {
 struct Entry {
   std::string symbol;
   KernelName spelling;
-  std::string pointer;  ///< an expression for its address
+  std::string scope;  ///< where the source declares an `extern "C"` kernel, as in "a::b::"
+  bool overloaded = false;
   Signature signature;
 };
 
@@ -148,16 +155,12 @@ void name_entries(std::vector<Entry>& entries, const std::vector<Declaration>& d
     const auto namesakes = std::count_if(entries.begin(), entries.end(), [&](const Entry& other) {
       return other.spelling.name == entry.spelling.name;
     });
-    entry.signature.name = name;
-    if (parameters.empty()) {
-      const Declaration* declared =
-          find_declaration(declarations, entry.spelling, [](const Declaration&) { return true; });
-      entry.pointer = "&" + (declared != nullptr ? declared->scope : "") + name;
-    } else if (namesakes > 1) {
-      entry.signature.name += parameters;
-      entry.pointer = "(void (*)" + parameters + ")nullptr";
-    } else {
-      entry.pointer = "&" + name;
+    entry.overloaded = namesakes > 1 && !parameters.empty();
+    entry.signature.name = entry.overloaded ? name + parameters : name;
+    const Declaration* declared =
+        find_declaration(declarations, entry.spelling, [](const Declaration&) { return true; });
+    if (parameters.empty() && declared != nullptr) {
+      entry.scope = declared->scope;
     }
   }
 }
@@ -174,20 +177,34 @@ void name_parameters(Entry& entry, const std::vector<Declaration>& declarations)
   }
 }
 
+/// Takes each kernel's type from its name, or with `by_symbol` from the types in its symbol.
+Output run_probes(const Nvrtc& nvrtc, const BuildRequest& request,
+                  const std::vector<std::string>& options, const std::vector<Entry>& entries,
+                  bool by_symbol) {
+  std::string text = std::string(probe_source()) + text_of(request) + "\n#line 1 \"<probe>\"\n";
+  std::vector<std::string> expressions;
+  for (const Entry& entry : entries) {
+    const auto& [name, parameters] = entry.spelling;
+    const bool spelled = entry.overloaded || (by_symbol && !parameters.empty());
+    const std::string pointer = spelled ? "(void (*)" + parameters + ")0" : "&" + name;
+    const Probe probe = make_probe(expressions.size(), entry.scope, pointer);
+    text += probe.declaration;
+    expressions.push_back(probe.expression);
+  }
+  return run_nvrtc(nvrtc, text, options, expressions);
+}
+
 /// Runs the compiler's front end once more, now that the kernels' names are known.
 void find_parameters(const Nvrtc& nvrtc, const BuildRequest& request,
                      std::vector<std::string> options, std::vector<Entry>& entries) {
-  std::vector<std::string> probes;
-  probes.reserve(entries.size());
-  for (const Entry& entry : entries) {
-    probes.push_back(probe_expression(entry.pointer));
-  }
   options.emplace_back("--disable-warnings");
   if (nvrtc.major >= 13) {
     options.emplace_back("--fdevice-syntax-only");
   }
-  const std::string text = std::string(probe_source()) + request.defines + request.source->text;
-  const Output output = run_nvrtc(nvrtc, text, options, probes);
+  Output output = run_probes(nvrtc, request, options, entries, false);
+  if (!output.compiled) {  // a kernel may share its name with a function that is not one
+    output = run_probes(nvrtc, request, options, entries, true);
+  }
   if (!output.compiled) {
     throw Error(
         ErrorCode::compile_failed,
@@ -208,7 +225,7 @@ void add_instance(std::vector<Entry>& entries, const BuildRequest& request,
                 request.source->name + ": " + request.instance + " is not a __global__ function");
   }
   found->signature.name = request.instance;
-  found->pointer = "&" + request.instance;
+  found->spelling.name = request.instance;
 }
 
 }  // namespace
@@ -237,7 +254,7 @@ Binary compile_cuda(const BuildRequest& request, int architecture) {
   if (!request.instance.empty()) {
     instances.push_back(request.instance);
   }
-  cuda::Output output = cuda::run_nvrtc(nvrtc, request.defines + source.text, options, instances);
+  cuda::Output output = cuda::run_nvrtc(nvrtc, cuda::text_of(request), options, instances);
   if (!output.compiled) {
     const std::string what = instances.empty() ? "" : " with " + request.instance;
     throw Error(ErrorCode::compile_failed,

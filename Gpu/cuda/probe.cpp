@@ -100,8 +100,15 @@ std::vector<std::string> template_arguments(std::string_view text) {
 
 std::string_view probe_source() { return probe_text; }
 
-std::string probe_expression(const std::string& pointer) {
-  return "ceria_probe::ceria_tell<decltype(ceria_probe::ceria_list(" + pointer + "))>";
+Probe make_probe(std::size_t number, std::string_view scope, const std::string& pointer) {
+  const std::string alias = "ceria_kernel_" + std::to_string(number);
+  std::string declaration =
+      "typedef decltype(::ceria_probe::ceria_list(" + pointer + ")) " + alias + ";\n";
+  if (!scope.empty()) {
+    const std::string name(scope.substr(0, scope.size() - 2));
+    declaration = "namespace " + name + " { " + declaration + "}\n";
+  }
+  return {declaration, "ceria_probe::ceria_tell<" + std::string(scope) + alias + ">"};
 }
 
 std::vector<Parameter> read_probe(const std::string& symbol) {

@@ -13,8 +13,13 @@ namespace ceria::detail::cuda {
 /// The probe's source. It goes before the user's defines, which could otherwise rewrite it.
 std::string_view probe_source();
 
-/// The name expression that instantiates the probe for an expression that points to a kernel.
-std::string probe_expression(const std::string& pointer);
+struct Probe {
+  std::string declaration;  ///< goes after the user's source
+  std::string expression;   ///< for NVRTC to lower
+};
+
+/// The probe for a kernel. `pointer` has its type when read inside `scope`, such as "a::b::".
+Probe make_probe(std::size_t number, std::string_view scope, const std::string& pointer);
 
 /// The parameters, without names, in the symbol that such an expression was lowered to.
 std::vector<Parameter> read_probe(const std::string& symbol);

@@ -120,6 +120,19 @@ constexpr const char* library = R"(#include <cstddef>
 namespace std { using ::printf, ::memcpy, ::memset, ::malloc, ::free, ::abs; }
 )";
 
+constexpr const char* comparisons = R"(#pragma once
+namespace std {
+template <class _Type>
+constexpr const _Type& min(const _Type& __a, const _Type& __b) { return __b < __a ? __b : __a; }
+template <class _Type>
+constexpr const _Type& max(const _Type& __a, const _Type& __b) { return __a < __b ? __b : __a; }
+template <class _Type>
+constexpr const _Type& clamp(const _Type& __value, const _Type& __low, const _Type& __high) {
+  return __value < __low ? __low : __high < __value ? __high : __value;
+}
+}
+)";
+
 #define CERIA_FORWARD(name) \
   Header { name, "#include <cuda/std/" name ">\nnamespace std { using namespace ::cuda::std; }\n" }
 
@@ -142,12 +155,12 @@ constexpr std::array headers{
     Header{"stdlib.h", library},
     Header{"cstring", library},
     Header{"string.h", library},
+    Header{"algorithm", comparisons},
     Header{"cassert", ""},
     Header{"assert.h", ""},
     Header{"stdbool.h", ""},
     CERIA_FORWARD("array"),
     CERIA_FORWARD("bit"),
-    CERIA_FORWARD("complex"),
     CERIA_FORWARD("concepts"),
     CERIA_FORWARD("functional"),
     CERIA_FORWARD("limits"),
