@@ -1,0 +1,20 @@
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(CERIA_OPENBLAS QUIET IMPORTED_TARGET GLOBAL openblas)
+endif()
+if(NOT CERIA_OPENBLAS_FOUND)
+  message(STATUS "The cholesky example is left out: it needs OpenBLAS")
+  return()
+endif()
+
+ceria_add_example_library(ceria_cholesky
+  SOURCES cholesky.cpp cpu_tiles.cpp test_matrix.cpp LIBRARIES PkgConfig::CERIA_OPENBLAS)
+ceria_add_example(cholesky SOURCES main.cpp LIBRARIES ceria_cholesky)
+
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cublas AND TARGET CUDA::cusolver)
+  target_sources(ceria_cholesky PRIVATE cuda_tiles.cpp)
+  target_link_libraries(ceria_cholesky PUBLIC CUDA::cudart CUDA::cublas CUDA::cusolver)
+  target_compile_definitions(ceria_cholesky PUBLIC CHOLESKY_HAS_CUDA)
+  set_target_properties(cholesky PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
