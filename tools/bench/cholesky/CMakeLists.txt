@@ -1,0 +1,5 @@
+ceria_add_suite(cholesky cholesky_suite.cpp)
+if(TARGET ceria_cholesky)
+  target_link_libraries(bench_cholesky PRIVATE ceria_cholesky)
+  target_link_libraries(ceria-bench PRIVATE ceria_cholesky)
+endif()
