@@ -64,7 +64,7 @@ template <class Handle, class Make>
 ceria_status create(const char* function, Handle** handle, Make make) noexcept {
   return guarded(function, [&] {
     *need(handle, "the place for the new handle") = nullptr;
-    *handle = new Handle{make()};
+    *handle = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): guarded
   });
 }
 

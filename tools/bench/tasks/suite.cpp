@@ -74,9 +74,10 @@ class Works {
     for (const Peer& peer : peers) {
       const char* how = peer.ours == ceria_replayed ? ", replayed against " : ", inferred against ";
       work("METG(50%), " + name + how + peer.name, [&] {
+        const double theirs = metg_of(peer.make);
         session_.report({.ceria = metg_of(peer.ours),
                          .baseline_name = peer.name,
-                         .baseline = metg_of(peer.make),
+                         .baseline = theirs,
                          .bar = judged ? peer.bar : Bar{}});
       });
     }
