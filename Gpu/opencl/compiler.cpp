@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace ceria::detail::opencl {
 namespace {
@@ -25,9 +26,19 @@ cl_int build(const Context& context, const cl::Program& program, const std::stri
   return clBuildProgram(program(), 1, &context.device(), flags.c_str(), nullptr, nullptr);
 }
 
+/// PoCL puts this before any name that a built-in function has too, such as `step` or `mix`.
+constexpr std::string_view renaming_prefix = "_cl_";
+
+std::string as_written(const std::string& reported) {
+  return tidy(reported).substr(reported.starts_with(renaming_prefix) ? renaming_prefix.size() : 0);
+}
+
 cl::Kernel kernel_of(const Context& context, const cl::Program& program, const std::string& name) {
   cl_int status = CL_SUCCESS;
   cl::Kernel kernel(program, name.c_str(), &status);
+  if (status == CL_INVALID_KERNEL_NAME) {
+    kernel = cl::Kernel(program, (std::string(renaming_prefix) + name).c_str(), &status);
+  }
   context.check(status, "create a kernel");
   return kernel;
 }
@@ -56,11 +67,13 @@ Parameter describe_parameter(const Context& context, const cl::Kernel& kernel, c
   const std::string reported = tidy(argument_info<CL_KERNEL_ARG_TYPE_NAME>(context, kernel, index));
 
   Parameter parameter;
-  parameter.name = tidy(argument_info<CL_KERNEL_ARG_NAME>(context, kernel, index));
+  parameter.name = as_written(argument_info<CL_KERNEL_ARG_NAME>(context, kernel, index));
   parameter.type_name = element_type_name(reported);
   const std::string& type = parameter.type_name;
-  const bool opaque = access != CL_KERNEL_ARG_ACCESS_NONE || type == "sampler_t" ||
-                      type == "queue_t" || (type.starts_with("image") && type.ends_with("d_t"));
+  const bool has_access =
+      access != CL_KERNEL_ARG_ACCESS_NONE && space != CL_KERNEL_ARG_ADDRESS_PRIVATE;
+  const bool opaque = has_access || type == "sampler_t" || type == "queue_t" ||
+                      (type.starts_with("image") && type.ends_with("d_t"));
   if (opaque && reported.find('*') == std::string::npos) {
     parameter.kind = Parameter::Kind::unsupported;
   } else if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
@@ -81,7 +94,7 @@ std::vector<Signature> describe_kernels(const Context& context, cl::Program& pro
   std::vector<Signature> signatures;
   for (const cl::Kernel& kernel : kernels) {
     Signature& signature = signatures.emplace_back();
-    signature.name = tidy(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>());
+    signature.name = as_written(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>());
     signature.required_group = group_info<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(context, kernel);
     signature.max_group_size = group_info<CL_KERNEL_WORK_GROUP_SIZE>(context, kernel);
     signature.static_local_memory = group_info<CL_KERNEL_LOCAL_MEM_SIZE>(context, kernel);
@@ -96,8 +109,9 @@ std::vector<Signature> describe_kernels(const Context& context, cl::Program& pro
 /// By name; null for a sampler.
 using Types = std::map<std::string, std::optional<Type>>;
 
-bool run_probes(const Context& context, const CompilerInput& input,
-                std::span<const TypeProbe> probes, bool kinds, Types& types) {
+/// Returns the log if the probes do not compile.
+std::optional<std::string> run_probes(const Context& context, const CompilerInput& input,
+                                      std::span<const TypeProbe> probes, bool kinds, Types& types) {
   std::string text =
       input.text + TypeProbe::prelude(kinds, input.text.find("sampler_t") != std::string::npos);
   for (const TypeProbe& probe : probes) {
@@ -105,7 +119,7 @@ bool run_probes(const Context& context, const CompilerInput& input,
   }
   const cl::Program program = program_from(context, text);
   if (build(context, program, input.flags) != CL_SUCCESS) {
-    return false;
+    return program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
   }
   for (const TypeProbe& probe : probes) {
     TypeProbe::Groups groups{};
@@ -117,7 +131,7 @@ bool run_probes(const Context& context, const CompilerInput& input,
       types[probe.type_name] = TypeProbe::decode(groups);
     }
   }
-  return true;
+  return std::nullopt;
 }
 
 /// A type that no probe can measure, such as an incomplete struct, stays unknown.
@@ -135,15 +149,19 @@ void resolve_types(const Context& context, const CompilerInput& input,
   std::vector<TypeProbe> probes;
   for (const Parameter* parameter : parameters) {
     const std::optional<Type> builtin = builtin_type(parameter->type_name);
-    if (types.emplace(parameter->type_name, builtin.value_or(Type{})).second && !builtin) {
+    const bool nameless = parameter->type_name.find(" at ") != std::string::npos;  // "(unnamed at"
+    if (types.emplace(parameter->type_name, builtin.value_or(Type{})).second && !builtin &&
+        !nameless) {
       probes.push_back({parameter->type_name, probes.size()});
     }
   }
-  if (!probes.empty() && !run_probes(context, input, probes, true, types)) {
-    for (const TypeProbe& probe : probes) {
-      if (!run_probes(context, input, {&probe, 1}, true, types)) {
-        run_probes(context, input, {&probe, 1}, false, types);
-      }
+  for (bool kinds = true; !probes.empty();) {
+    const std::optional<std::string> log = run_probes(context, input, probes, kinds, types);
+    const auto is_blamed = [&](const TypeProbe& probe) {
+      return log->find("incomplete type '" + probe.type_name + "'") != std::string::npos;
+    };
+    if (!log || (std::erase_if(probes, is_blamed) == 0 && !std::exchange(kinds, false))) {
+      break;
     }
   }
   for (Parameter* parameter : parameters) {

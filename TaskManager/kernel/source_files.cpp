@@ -167,7 +167,7 @@ std::vector<SourcePlace> places_of_header(const fs::path& header, bool angled,
   }
   if (has_file) {
     // Many kernels expect to be compiled with `-I .`, and an edited copy of an embedded kernel
-    // still needs its headers.
+    // still needs the headers from INCLUDE_DIRS.
     places.push_back(includer.embedded ? embedded_as(beside) : SourcePlace{beside});
     places.push_back(embedded_as(header));
   } else {

@@ -19,7 +19,7 @@ kernel void number(global uint* cells, uint width, uint height, uint depth) {
 }
 
 kernel void note_last(global ulong* last, ulong first, ulong count) {
-  if (get_global_id(0) >= first) {
+  if (get_global_id(0) >= first && get_global_id(0) <= count) {
     last[get_global_id(0) - first] = get_global_id(0);
   }
 }
