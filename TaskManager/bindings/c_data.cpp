@@ -93,13 +93,10 @@ ceria_status ceria_wrap(ceria_manager* manager, void* data, ceria_type type, siz
 ceria_status ceria_allocate(ceria_manager* manager, ceria_type type, size_t count,
                             ceria_buffer** buffer) {
   return create(__func__, buffer, [&] {
-    // Whole cache lines, which are aligned for any element.
-    struct alignas(64) Line {};
     const auto& element = type_of(type);
     const std::size_t bytes = bytes_of(element, count, "count");
-    const auto lines =
-        manager_of(manager).allocate<Line>((bytes + sizeof(Line) - 1) / sizeof(Line));
-    return ceria_buffer{lines.as<std::byte>().slice(0, bytes), &element};
+    // Allocations start on a cache line, which suits any element.
+    return ceria_buffer{manager_of(manager).allocate<std::byte>(bytes), &element};
   });
 }
 

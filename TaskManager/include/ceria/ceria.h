@@ -174,7 +174,8 @@ typedef struct ceria_argument {
 typedef ceria_status (*ceria_function)(const ceria_block* block, const ceria_argument* arguments,
                                        void* user);
 
-/* What a function takes in one place. Each task's arguments are checked against these. */
+/* What a function takes in one place. Each task's arguments are checked against these.
+ * Local memory arrives as a buffer that is written. */
 typedef struct ceria_parameter {
   ceria_mode mode; /* CERIA_VALUE, CERIA_IN for a buffer that is only read, any other if written */
   ceria_type type;
