@@ -22,39 +22,44 @@
 namespace {
 
 using many_task::Kind;
+using many_task::Where;
 
 struct Job {
   std::size_t length = std::size_t{1} << 24U;
   std::string type = "u32";
   many_task::Distribution distribution{};
-  many_task::Where where{};
-  std::optional<std::string> input;
-  std::optional<std::string> output;
+  Where where{};
+  std::string input;
+  std::string output;
 };
 
 template <class Word>
 void run(const ceria::Config& config, const Job& job, Kind kind) {
   std::optional<examples::OutputFile> output;
-  if (job.output) {
-    output.emplace(*job.output);
+  if (!job.output.empty()) {
+    output.emplace(job.output);
   }
+  const bool from_file = !job.input.empty();
   std::vector<Word> loaded;
-  if (job.input) {
-    loaded = many_task::read_keys<Word>(*job.input);
+  if (from_file) {
+    loaded = many_task::read_keys<Word>(job.input);
   } else {
     many_task::check_host_room(job.length, sizeof(Word));
   }
 
   ceria::TaskManager manager(config);
-  many_task::WordSorter<Word> sorter(manager, job.where, {});
   // The keys cross to a device once each way, too seldom to repay pinning them.
   const ceria::Buffer<Word> keys =
-      job.input ? manager.wrap(loaded) : manager.allocate<Word>(job.length, ceria::Usage::scratch);
-  if (!job.input) {
+      from_file ? manager.wrap(loaded) : manager.allocate<Word>(job.length, ceria::Usage::scratch);
+  if (!from_file) {
     generate(manager, keys, kind, job.distribution);
   }
   const many_task::Survey before = many_task::survey<Word>(manager, keys, kind);
 
+  // Few keys stay on the CPU in any case, and then no kernel need be compiled.
+  const many_task::Tuning tuning;
+  const bool few = job.where == Where::any && keys.size() < tuning.device_keys;
+  many_task::WordSorter<Word> sorter(manager, few ? Where::cpu : job.where, tuning);
   const auto start = std::chrono::steady_clock::now();
   sorter.sort(keys, kind);
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
@@ -89,24 +94,20 @@ int main(int argc, char** argv) {
   Job job;
   std::string place = places.front();
   std::string distribution = distributions.front();
-  std::string input;
-  std::string output;
 
   examples::CommandLine command("many_task", "Sorts keys in ascending order, NaNs last.");
   command.option("--length", job.length, "Number of keys to generate");
   command.choice("--distribution", distribution, "Keys to generate", distributions);
-  command.option("--input", input, "File of raw little-endian keys to sort instead");
-  command.option("--output", output, "File for the sorted keys; it may be the input");
+  command.option("--input", job.input, "File of raw little-endian keys to sort instead");
+  command.option("--output", job.output, "File for the sorted keys; it may be the input");
   command.choice("--type", job.type, "Type of key", {"u32", "u64", "i32", "i64", "f32", "f64"});
   command.choice("--on", place, "Processors that sort", places);
   command.exclude("--input", "--length");
   command.exclude("--input", "--distribution");
 
   return command.run(argc, argv, [&](const ceria::Config& config) {
-    job.where = named<many_task::Where>(places, place);
+    job.where = named<Where>(places, place);
     job.distribution = named<many_task::Distribution>(distributions, distribution);
-    job.input = command.given("--input") ? std::optional(input) : std::nullopt;
-    job.output = command.given("--output") ? std::optional(output) : std::nullopt;
     const auto kind = named<Kind>({"u", "i", "f"}, job.type.substr(0, 1));
     if (job.type.ends_with("32")) {
       run<std::uint32_t>(config, job, kind);

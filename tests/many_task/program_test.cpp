@@ -102,7 +102,7 @@ TEST_F(ManyTask, NamesTheCauseOfAnErrorAndKeepsTheOutput) {
   expect_error({"--input", "twelve", "--type", "f64", "--output", "twelve"}, "not a multiple");
   expect_error({"--input", "absent", "--output", "out"}, "absent: No such file");
   expect_error({"--input", "folder", "--output", "out"}, "folder: Is a directory");
-  expect_error({"--input", "", "--output", "out"}, "cannot read");
+  expect_error({"--input", "", "--output", "out"}, "--input");
   expect_error({"--input", "twelve", "--output", "absent/out"}, "absent/out");
   expect_error({"--input", "twelve", "--output", "/dev/full"}, "No space");
   expect_error({"--input", "twelve", "--length", "3", "--output", "out"}, "--length");
