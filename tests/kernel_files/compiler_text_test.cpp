@@ -1,0 +1,72 @@
+// What the OpenCL back end decides without a driver, for drivers that this machine may lack.
+
+#include "Gpu/opencl/compiler_text.hpp"
+#include "Gpu/opencl/build_log.hpp"
+#include "Gpu/opencl/launch_plan.hpp"
+#include "tests/kernel_files/checks.hpp"
+
+namespace ceria::test {
+namespace {
+
+namespace opencl = detail::opencl;
+
+Error failure_from(std::string_view log, std::string_view extensions = "cl_khr_icd") {
+  return opencl::build_failure({"a.cl", "", log, extensions}, {});
+}
+
+TEST(BuildLog, DiagnosticsStartWithTheirPlace) {
+  for (const char* log : {"error: a: b.cl:3:7: expected ';'\n", "a: b.cl:3:7: error: expected ';'",
+                          "error: a: b.cl:3:7 <Spelling=c.h:1:2>: expected ';'"}) {
+    EXPECT_TRUE(mentions(failure_from(log).what(), {"\na: b.cl:3:7: error: expected ';'"}));
+  }
+}
+
+TEST(BuildLog, LineMarksAreFollowedForACompilerThatIgnoresThem) {
+  const char* text = "#line 1 \"a.cl\"\nx\n#line 7 \"b\\?.h\"\n\ny\n";
+  const char* log = "<kernel>:2:1: error: x\ninput.cl:5:3: error: y\na.cl:5:1: error: z";
+  EXPECT_TRUE(mentions(opencl::build_failure({"a.cl", text, log, ""}, {}).what(),
+                       {"\na.cl:1:1: error: x\nb?.h:8:3: error: y\na.cl:5:1: error: z"}));
+}
+
+TEST(BuildLog, AMissingFeatureIsNamed) {
+  const char* doubles = "a.cl:1:1: error: use of type 'double' requires cl_khr_fp64 support";
+  EXPECT_EQ(failure_from(doubles).code(), ErrorCode::unsupported);
+  EXPECT_TRUE(mentions(failure_from(doubles).what(), {"needs cl_khr_fp64 (double precision)"}));
+  EXPECT_EQ(failure_from(doubles, "cl_khr_icd cl_khr_fp64").code(), ErrorCode::compile_failed);
+  EXPECT_EQ(failure_from("half.cl:1:1: error: use of undeclared identifier 'halfway'").code(),
+            ErrorCode::compile_failed);
+  EXPECT_EQ(failure_from("error: half.cl:1:1: use of undeclared identifier 'half1'").code(),
+            ErrorCode::compile_failed);
+}
+
+TEST(CompilerInput, TextInOptionsNeverBecomesAnotherFlag) {
+  detail::BuildRequest request{std::make_shared<detail::Source>(), "", {}, ""};
+  request.options = {"-DA=1 -cl-opt-disable", "-D", "B", "-I", "a b", "-cl-mad-enable"};
+  const opencl::CompilerInput input = opencl::compiler_input(request);
+  EXPECT_EQ(input.flags, "-cl-kernel-arg-info -cl-mad-enable -w");
+  EXPECT_TRUE(mentions(input.text, {"#define A 1 -cl-opt-disable\n#define B 1\n"}));
+  request.options = {"-cl-mad-enable -w"};
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"not one compiler flag"},
+                         [&] { opencl::compiler_input(request); }));
+}
+
+TEST(LaunchPlan, OnlyAnAwkwardRangeOfABlindKernelIsCut) {
+  const auto parts = [](Range range, bool sees_groups = false) {
+    return opencl::plan_launch({}, range, {}, sees_groups).count;
+  };
+  EXPECT_EQ(parts(1'000'003), 2U);
+  EXPECT_EQ(parts(Range{3, 1'000'003}), 2U);
+  EXPECT_EQ(parts(1'000'003, true), 1U);
+  EXPECT_EQ(parts(1'000'000), 1U);
+  EXPECT_EQ(parts(1009), 1U);
+  EXPECT_TRUE(fails_with(ErrorCode::limit_exceeded, {"groups"},
+                         [&] { parts((std::size_t{1} << 32U) + 15, true); }));
+
+  EXPECT_FALSE(opencl::may_see_groups("target_local[get_global_id(0)] = get_value();"));
+  for (const char* code : {"get_global_size(0)", "get_local_id(0)", "get_##what(0)", "asm(\"\")"}) {
+    EXPECT_TRUE(opencl::may_see_groups(code)) << code;
+  }
+}
+
+}  // namespace
+}  // namespace ceria::test

@@ -1,0 +1,3 @@
+#pragma once
+#include <units.h>
+#define TENS 40

@@ -1,0 +1,1 @@
+#define UNITS 2

@@ -1,0 +1,3 @@
+#include "detail/tens.h"
+
+kernel void mark(global int* result) { *result = TENS + UNITS; }

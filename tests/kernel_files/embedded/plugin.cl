@@ -1,0 +1,1 @@
+kernel void from_plugin(global int* result) { *result = 1; }
