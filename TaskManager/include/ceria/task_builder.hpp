@@ -59,13 +59,13 @@ class TaskBuilder {
 
   template <class... Arguments>
   Task spawn(Arguments&&... arguments) {
-    return detail::submit_body<false>(*core_, &options_, nullptr, body(),
+    return detail::submit_body<false>(*core_, &options_, nullptr, next_body(),
                                       std::forward<Arguments>(arguments)...);
   }
 
   template <class... Arguments>
   Task iterate(Range range, Arguments&&... arguments) {
-    return detail::submit_body<true>(*core_, &options_, &range, body(),
+    return detail::submit_body<true>(*core_, &options_, &range, next_body(),
                                      std::forward<Arguments>(arguments)...);
   }
 
@@ -73,7 +73,7 @@ class TaskBuilder {
   friend class TaskManager;
   TaskBuilder(detail::Core& core, Body body) : core_(&core), body_(std::move(body)) {}
 
-  decltype(auto) body() {
+  decltype(auto) next_body() {
     if constexpr (std::is_copy_constructible_v<Body>) {
       return std::as_const(body_);
     } else {

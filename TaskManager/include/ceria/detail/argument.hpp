@@ -20,6 +20,7 @@ struct Argument {
   Storage* storage = nullptr;
   std::size_t stride = 0;
   std::size_t halo = 0;
+  std::uint32_t reuse = 1;  ///< set by the library: uses that may share one transfer
 };
 
 template <class T, Role Mode>

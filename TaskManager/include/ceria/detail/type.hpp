@@ -34,6 +34,7 @@ struct Type {
   const std::type_info* identity = {};  ///< host types only
 };
 
+// NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer, passed by value
 template <class T>
 constexpr Scalar scalar_of() {
   if constexpr (std::is_same_v<T, bool>) {
@@ -55,7 +56,6 @@ constexpr Scalar scalar_of() {
   }
 }
 
-// NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer, passed by value
 template <class T>
 inline constexpr Type type_of{scalar_of<T>(), 1, sizeof(T), &typeid(T)};
 // NOLINTEND(bugprone-sizeof-expression)

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "TaskManager/executor.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+/// Containers of jobs. Their owners lock them.
+namespace ceria::detail {
+
+/// First in, first out, through the jobs' own links.
+struct JobList {
+  Job* head = nullptr;
+  Job* tail = nullptr;
+  std::size_t size = 0;
+
+  /// The jobs of a stack, oldest first.
+  static JobList from_stack(Job* top) {
+    JobList list{nullptr, top};
+    for (; top != nullptr; ++list.size) {
+      Job* below = std::exchange(top->next, list.head);
+      list.head = std::exchange(top, below);
+    }
+    return list;
+  }
+
+  void append(JobList other) {
+    if (other.size != 0) {
+      (size != 0 ? tail->next : head) = other.head;
+      tail = other.tail;
+      size += other.size;
+    }
+  }
+
+  /// Removes the first `count`, of which there are at least one and no more than `size`.
+  JobList take(std::size_t count) {
+    JobList front{head, head, count};
+    for (std::size_t taken = 1; taken < count; ++taken) {
+      front.tail = front.tail->next;
+    }
+    size -= count;
+    head = size != 0 ? front.tail->next : nullptr;
+    return front;
+  }
+};
+
+/// Highest priority first, then first in.
+class JobHeap {
+ public:
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] int top_priority() const { return entries_.front().priority; }
+
+  void push(Job& job) {
+    entries_.push_back({job.priority, --rank_, &job});
+    std::push_heap(entries_.begin(), entries_.end());
+  }
+
+  Job& pop() {
+    std::pop_heap(entries_.begin(), entries_.end());
+    Job& job = *entries_.back().job;
+    entries_.pop_back();
+    return job;
+  }
+
+ private:
+  struct Entry {
+    int priority;
+    std::int64_t rank;
+    Job* job;
+
+    bool operator<(const Entry& other) const {
+      return std::pair(priority, rank) < std::pair(other.priority, other.rank);
+    }
+  };
+
+  std::vector<Entry> entries_;
+  std::int64_t rank_ = 0;
+};
+
+}  // namespace ceria::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+#include "Cpu/job_queues.hpp"
+#include "TaskManager/support/spin_lock.hpp"
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+namespace ceria::detail {
+
+class Workers;
+
+/// One worker's queues, and the right to be a worker: a thread runs jobs only while it has a lane.
+/// As a job, a lane is the request for a thread to take it.
+struct alignas(2 * cache_line) Lane : Job {
+  enum class State : std::uint8_t { asleep, busy, spinning };
+
+  /// Other threads hand jobs over without a lock.
+  void deliver(Job& job) {
+    job.next = nullptr;
+    while (!inbox.compare_exchange_weak(job.next, &job)) {
+    }
+  }
+
+  JobList empty_inbox() {
+    return inbox.load() != nullptr ? JobList::from_stack(inbox.exchange(nullptr)) : JobList{};
+  }
+
+  void push(JobList jobs) {
+    const std::lock_guard guard(lock);
+    queue.append(jobs);
+    queued.fetch_add(jobs.size);
+  }
+
+  void push_child(Job& job) {
+    const std::lock_guard guard(lock);
+    children.push_back(&job);
+    queued.fetch_add(1);
+  }
+
+  /// The owner takes its newest child, or else its oldest job.
+  Job* pop() {
+    if (queued.load(std::memory_order_relaxed) == 0) {
+      return nullptr;
+    }
+    const std::lock_guard guard(lock);
+    if (children.size() > stolen) {
+      return take_child(children.size() - 1);
+    }
+    return queue.size != 0 ? take(1).head : nullptr;
+  }
+
+  /// A thief takes the oldest child, which has the most work below it, or else some jobs.
+  JobList steal() {
+    if (queued.load(std::memory_order_relaxed) == 0 || !lock.try_lock()) {
+      return {};
+    }
+    const std::lock_guard guard(lock, std::adopt_lock);
+    if (children.size() > stolen) {
+      Job* job = take_child(stolen);
+      return {job, job, 1};
+    }
+    return queue.size != 0 ? take(std::min<std::size_t>(queue.size / 2 + queue.size % 2, 16))
+                           : JobList{};
+  }
+
+  /// The rest need `lock`.
+  JobList take(std::size_t count) {
+    queued.store(queued.load(std::memory_order_relaxed) - count, std::memory_order_relaxed);
+    return queue.take(count);
+  }
+
+  Job* take_child(std::size_t index) {
+    Job* job = children[index];
+    if (index == stolen) {
+      ++stolen;
+    } else {
+      children.erase(children.begin() + static_cast<std::ptrdiff_t>(index));
+    }
+    if (2 * stolen >= children.size()) {
+      children.erase(children.begin(),
+                     children.begin() + static_cast<std::ptrdiff_t>(std::exchange(stolen, 0)));
+    }
+    queued.store(queued.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+    return job;
+  }
+
+  Workers* workers = nullptr;
+  std::size_t number = 0;
+  bool on_arena = false;  ///< where the thread that is to take it comes from
+
+  // The owner spins on this line.
+  alignas(2 * cache_line) std::atomic<Job*> inbox{nullptr};
+  std::atomic<State> state{State::asleep};
+
+  // Thieves watch this one.
+  alignas(2 * cache_line) std::atomic<std::size_t> queued{0};
+  SpinLock lock;  ///< guards all below
+  JobList queue;
+  std::vector<Job*> children;
+  std::size_t stolen = 0;  ///< from the front of `children`
+};
+
+}  // namespace ceria::detail

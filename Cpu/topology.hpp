@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+struct hwloc_topology;  // NOLINT(readability-identifier-naming)
+struct hwloc_bitmap_s;  // NOLINT(readability-identifier-naming)
+
+namespace ceria::detail {
+
+/// The cores that the control groups of this process allow, rounded up; unset without a quota.
+/// `root` is where the file system starts.
+std::optional<std::size_t> cgroup_quota(const std::filesystem::path& root = "/");
+
+/// The cores that the calling thread may use.
+class Topology {
+ public:
+  Topology();
+
+  /// By the affinity mask and the quota; at least one.
+  [[nodiscard]] std::size_t usable_cores() const { return cores_; }
+
+  /// Keeps the calling thread, number `index` of `count`, on one NUMA node. Its core is left to
+  /// the system, which knows of the program's other threads.
+  void bind(std::size_t index, std::size_t count) const;
+
+ private:
+  std::shared_ptr<hwloc_topology> topology_;
+  std::vector<const hwloc_bitmap_s*> node_of_core_;  ///< empty on a machine with one node
+  std::size_t cores_ = 1;
+};
+
+}  // namespace ceria::detail

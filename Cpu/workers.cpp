@@ -1,0 +1,318 @@
+#include "Cpu/workers.hpp"
+
+#include "TaskManager/support/clock.hpp"
+#include "TaskManager/tuning.hpp"
+
+#include <climits>
+
+namespace ceria::detail {
+namespace {
+
+/// Enough for many files at once; blocked in Ceria's own waits, a thread does not count.
+constexpr std::size_t io_threads = 64;
+
+// ThreadSanitizer cannot see into a prebuilt oneTBB, so under it spare threads do all the work.
+#if defined(__SANITIZE_THREAD__)
+constexpr bool use_arena = false;
+#elif defined(__has_feature)
+constexpr bool use_arena = !__has_feature(thread_sanitizer);
+#else
+constexpr bool use_arena = true;
+#endif
+
+}  // namespace
+
+/// A thread's part as a worker.
+struct Workers::Seat {
+  const Workers* workers;
+  Lane* lane;      ///< null from when it blocks until it gets another
+  Lane* children;  ///< where it puts its task's children
+  bool on_arena;
+  Job* next = nullptr;  ///< runs in place of the job that is ending
+};
+
+constinit thread_local Workers::Seat* Workers::seat_ = nullptr;
+
+Workers::Workers(const Topology& topology, std::size_t count)
+    : lanes_(count),
+      spares_("ceria-spare", SIZE_MAX / 2),
+      io_("ceria-io", io_threads),
+      asleep_(count) {
+  for (std::size_t index = 0; index < count; ++index) {
+    lanes_[index].workers = this;
+    lanes_[index].number = index;
+    lanes_[index].run = [](Job& job) noexcept {
+      auto& lane = static_cast<Lane&>(job);
+      lane.workers->drain(lane);
+    };
+  }
+  if (use_arena) {
+    arena_.emplace(topology, count);
+  }
+}
+
+Workers::Seat* Workers::own_seat() const {
+  return seat_ != nullptr && seat_->workers == this ? seat_ : nullptr;
+}
+
+bool Workers::claim(Lane& lane) {
+  Lane::State expected = Lane::State::asleep;
+  if (lane.state.load() != expected ||
+      !lane.state.compare_exchange_strong(expected, Lane::State::busy)) {
+    return false;
+  }
+  --asleep_;
+  return true;
+}
+
+bool Workers::wake(Lane& lane) {
+  if (!claim(lane)) {
+    return false;
+  }
+  lane.on_arena = arena_ && ++arena_threads_in_use_ <= lanes_.size();
+  if (lane.on_arena) {
+    arena_->enqueue(lane);
+  } else {
+    arena_threads_in_use_ -= arena_ ? 1 : 0;
+    spares_.post(lane);
+  }
+  return true;
+}
+
+// A job is queued before this looks for a sleeper, and a lane is marked asleep before its thread
+// looks for jobs a last time: one of the two sees the other.
+void Workers::wake_any() {
+  if (asleep_.load() != 0) {
+    static_cast<void>(
+        std::any_of(lanes_.begin(), lanes_.end(), [&](Lane& lane) { return wake(lane); }));
+  }
+}
+
+void Workers::post_ranked(Job& job) {
+  {
+    const std::lock_guard lock(ranked_lock_);
+    urgent_ += job.priority > 0 ? 1 : 0;
+    ++ranked_count_;
+    ranked_.push(job);
+  }
+  wake_any();
+}
+
+Job* Workers::take_ranked(int least_priority) {
+  const std::lock_guard lock(ranked_lock_);
+  if (ranked_.size() == 0 || ranked_.top_priority() < least_priority) {
+    return nullptr;
+  }
+  urgent_ -= ranked_.top_priority() > 0 ? 1 : 0;
+  --ranked_count_;
+  return &ranked_.pop();
+}
+
+void Workers::post_from_outside(Job& job) {
+  static constinit thread_local std::size_t turn = 0;
+  std::size_t index = (job.lane != Job::any_lane ? job.lane : ++turn) % lanes_.size();
+  // A lane that is awake starts sooner than the data's own would.
+  if (const std::size_t asleep = asleep_.load(std::memory_order_relaxed);
+      asleep != 0 && asleep < lanes_.size()) {
+    for (std::size_t step = 0; step < lanes_.size(); ++step) {
+      const std::size_t other = (index + step) % lanes_.size();
+      if (lanes_[other].state.load(std::memory_order_relaxed) == Lane::State::spinning) {
+        index = other;
+        break;
+      }
+    }
+  }
+  Lane& lane = lanes_[index];
+  lane.deliver(job);
+  const bool crowded = lane.state.load() != Lane::State::spinning;
+  if (crowded && !wake(lane)) {
+    wake_any();
+  }
+}
+
+void Workers::post(Job& job, Handover handover) {
+  Seat* seat = own_seat();
+  if (job.priority != 0) [[unlikely]] {
+    post_ranked(job);
+    return;
+  }
+  if (seat != nullptr && handover == Handover::child) {
+    seat->children->push_child(job);
+    wake_any();
+    return;
+  }
+  if (seat == nullptr || seat->lane == nullptr) {
+    post_from_outside(job);
+    return;
+  }
+  Lane* home = job.lane != Job::any_lane ? &lanes_[job.lane % lanes_.size()] : nullptr;
+  const bool ending = handover != Handover::shared;
+  const bool stays = handover == Handover::follower && seat->next == nullptr;
+  if (!stays && home != nullptr && home != seat->lane &&
+      home->state.load(std::memory_order_relaxed) == Lane::State::spinning) {
+    home->deliver(job);
+    if (home->state.load() != Lane::State::spinning) {
+      wake_any();
+    }
+    return;
+  }
+  Job* queued = &job;
+  if (ending && (seat->next == nullptr || home == seat->lane)) {
+    queued = std::exchange(seat->next, &job);
+  }
+  if (queued != nullptr) {
+    seat->lane->push({queued, queued, 1});
+    wake_any();
+  }
+}
+
+Job* Workers::take_child(bool (*wanted)(const Job&, const void*), const void* context) {
+  constexpr std::size_t depth = 16;
+  const Seat* seat = own_seat();
+  if (seat == nullptr) {
+    return nullptr;
+  }
+  Lane& lane = *seat->children;
+  const std::lock_guard lock(lane.lock);
+  const std::size_t size = lane.children.size();
+  for (std::size_t index = size; index-- > lane.stolen && size - index <= depth;) {
+    if (wanted(*lane.children[index], context)) {
+      return lane.take_child(index);
+    }
+  }
+  return nullptr;
+}
+
+bool Workers::has_work() const {
+  return ranked_count_.load() != 0 ||
+         std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) {
+           return lane.inbox.load() != nullptr || lane.queued.load() != 0;
+         });
+}
+
+/// Returns the first job, and queues the others where thieves see them.
+Job* Workers::keep_rest(Lane& lane, JobList jobs) {
+  if (jobs.size <= 1) {
+    return jobs.head;
+  }
+  Job* first = jobs.take(1).head;
+  lane.push(jobs);
+  return first;
+}
+
+/// Other lanes' inboxes are searched only if `thorough`, since their owners spin on them.
+Job* Workers::find(Lane& lane, bool thorough) {
+  Job* job = urgent_.load(std::memory_order_relaxed) != 0 ? take_ranked(1) : nullptr;
+  job = job != nullptr ? job : lane.pop();
+  job = job != nullptr ? job : keep_rest(lane, lane.empty_inbox());
+  for (std::size_t step = 1; job == nullptr && step < lanes_.size(); ++step) {
+    const std::size_t index = lane.number + step;
+    Lane& victim = lanes_[index < lanes_.size() ? index : index - lanes_.size()];
+    job = keep_rest(lane, victim.steal());
+    job = job != nullptr || !thorough ? job : keep_rest(lane, victim.empty_inbox());
+  }
+  if (job == nullptr && ranked_count_.load(std::memory_order_relaxed) != 0) {
+    job = thorough ? take_ranked(INT_MIN) : find(lane, true);
+  }
+  return job;
+}
+
+Job* Workers::spin(Lane& lane) {
+  lane.state.store(Lane::State::spinning, std::memory_order_relaxed);
+  Job* job = nullptr;
+  std::int64_t since = 0;
+  for (unsigned turn = 1; job == nullptr; ++turn) {
+    relax();
+    const bool thorough = turn % 256 == 64;
+    job = find(lane, thorough);
+    if (job == nullptr && thorough) {
+      since = since != 0 ? since : now();
+      if (now() - since > tuning::spin_before_sleep || stopping_.load(std::memory_order_relaxed)) {
+        break;
+      }
+      std::this_thread::yield();
+    }
+  }
+  lane.state.store(Lane::State::busy);
+  return job;
+}
+
+void Workers::leave(Seat& seat) {
+  Lane& lane = *std::exchange(seat.lane, nullptr);
+  if (Job* job = std::exchange(seat.next, nullptr)) {
+    lane.push({job, job, 1});
+  }
+  ++asleep_;
+  lane.state.store(Lane::State::asleep);
+  if (has_work()) {
+    wake_any();
+  }
+}
+
+void Workers::drain(Lane& lane) {
+  Seat seat{this, &lane, &lane, lane.on_arena};
+  Seat* const outer = std::exchange(seat_, &seat);
+  unsigned in_place = 0;
+  while (seat.lane != nullptr) {
+    Lane& own = *seat.lane;
+    seat.children = &own;
+    Job* job = std::exchange(seat.next, nullptr);
+    // A chain gives way to urgent jobs, and now and then to those that have waited.
+    if (job != nullptr && (urgent_.load(std::memory_order_relaxed) != 0 || ++in_place % 256 == 0)) {
+      JobList jobs = own.empty_inbox();
+      jobs.append({job, job, 1});
+      own.push(jobs);
+      job = nullptr;
+    }
+    if (job == nullptr) {
+      job = find(own, false);
+      job = job != nullptr ? job : spin(own);
+      if (job == nullptr) {
+        break;
+      }
+      // Whoever saw this lane spinning woke nobody for what is still in it.
+      if (asleep_.load() != 0 && (own.inbox.load() != nullptr || own.queued.load() != 0)) {
+        wake_any();
+      }
+    }
+    job->run(*job);
+  }
+  arena_threads_in_use_ -= seat.on_arena ? 1 : 0;
+  if (seat.lane != nullptr) {
+    leave(seat);
+  }
+  seat_ = outer;
+}
+
+void Workers::begin_blocking() {
+  if (Seat* seat = own_seat(); seat != nullptr && seat->lane != nullptr) {
+    leave(*seat);
+  } else if (ThreadPool::current() == &io_) {
+    io_.count_blocked(1);
+  }
+}
+
+void Workers::end_blocking() {
+  if (Seat* seat = own_seat()) {
+    // With none free it finishes its task beside the workers, and then stands down.
+    const auto lane =
+        std::find_if(lanes_.begin(), lanes_.end(), [&](Lane& free) { return claim(free); });
+    seat->lane = lane != lanes_.end() ? &*lane : nullptr;
+  } else if (ThreadPool::current() == &io_) {
+    io_.count_blocked(-1);
+  }
+}
+
+void Workers::stop_threads() {
+  stopping_ = true;
+  io_.stop();
+  while (asleep_ != lanes_.size() || has_work()) {
+    std::this_thread::yield();
+  }
+  if (arena_) {
+    arena_->stop();
+  }
+  spares_.stop();
+}
+
+}  // namespace ceria::detail

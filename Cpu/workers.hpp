@@ -1,0 +1,68 @@
+#pragma once
+
+#include "Cpu/arena.hpp"
+#include "Cpu/lane.hpp"
+#include "Cpu/thread_pool.hpp"
+#include "TaskManager/executor.hpp"
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+namespace ceria::detail {
+
+/// The CPU workers. The arena lends a thread to each lane that has work; it runs the lanes' jobs
+/// until it has found none for a moment, and then goes back to sleep in the arena.
+///
+/// A task that waits keeps its thread, so its locks and thread-locals stay valid, but gives up its
+/// lane, which a spare thread then takes.
+class Workers final : public Executor {
+ public:
+  Workers(const Topology& topology, std::size_t count);
+  ~Workers() override { stop_threads(); }
+
+  [[nodiscard]] std::size_t workers() const override { return lanes_.size(); }
+  void post(Job& job, Handover handover) override;
+  void post_io(Job& job) override { io_.post(job); }
+  Job* take_child(bool (*wanted)(const Job&, const void*), const void* context) override;
+  void begin_blocking() override;
+  void end_blocking() override;
+  void stop() override { stop_threads(); }
+
+ private:
+  struct Seat;
+
+  [[nodiscard]] Seat* own_seat() const;
+  void post_from_outside(Job& job);
+  void post_ranked(Job& job);
+  Job* take_ranked(int least_priority);
+  bool claim(Lane& lane);
+  bool wake(Lane& lane);
+  void wake_any();
+  [[nodiscard]] bool has_work() const;
+  Job* keep_rest(Lane& lane, JobList jobs);
+  Job* find(Lane& lane, bool thorough);
+  Job* spin(Lane& lane);
+  void leave(Seat& seat);
+  void drain(Lane& lane);
+  void stop_threads();
+
+  static thread_local Seat* seat_;
+
+  std::vector<Lane> lanes_;
+  std::optional<Arena> arena_;
+  ThreadPool spares_;
+  ThreadPool io_;
+
+  // Read for every job, and rarely written.
+  alignas(2 * cache_line) std::atomic<std::size_t> asleep_;
+  std::atomic<std::size_t> urgent_{0};  ///< jobs in `ranked_` with a priority above 0
+  std::atomic<std::size_t> ranked_count_{0};
+  std::atomic<bool> stopping_{false};
+
+  alignas(2 * cache_line) std::atomic<std::size_t> arena_threads_in_use_{0};
+  SpinLock ranked_lock_;  ///< guards `ranked_`
+  JobHeap ranked_;        ///< jobs with a priority other than 0
+};
+
+}  // namespace ceria::detail

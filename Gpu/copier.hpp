@@ -1,0 +1,53 @@
+#pragma once
+
+#include "TaskManager/support/signal.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace ceria::detail {
+
+/// Threads that share the copying between ordinary memory and stage buffers. They are not the
+/// CPU workers, whose tasks may run for long while a device starves.
+class Copier {
+ public:
+  struct Copy {
+    std::byte* to = nullptr;
+    const std::byte* from = nullptr;
+    std::size_t bytes = 0;
+    bool bypass_cache = false;  ///< the target will not be read soon
+    Signal* bell = nullptr;     ///< set at the end; it outlives the copier's threads
+    std::size_t claimed = 0;    ///< guarded by the copier's lock
+    std::atomic<std::size_t> left{0};
+
+    [[nodiscard]] bool done() const { return left.load(std::memory_order_acquire) == 0; }
+  };
+
+  /// Threads start when they are first needed.
+  explicit Copier(std::size_t threads) : most_threads_(threads) {}
+  Copier(const Copier&) = delete;
+  Copier& operator=(const Copier&) = delete;
+  ~Copier();
+
+  /// A small copy is done when this returns.
+  void start(Copy& copy);
+
+ private:
+  void serve();
+
+  const std::size_t most_threads_;
+  std::atomic<std::size_t> queued_{0};
+  std::mutex mutex_;  ///< guards all below
+  std::condition_variable wake_;
+  std::deque<Copy*> copies_;
+  std::vector<std::thread> threads_;
+  std::size_t sleeping_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace ceria::detail

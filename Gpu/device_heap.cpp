@@ -1,0 +1,283 @@
+#include "Gpu/device_heap.hpp"
+
+#include "TaskManager/core.hpp"
+#include "TaskManager/graph/batch.hpp"
+#include "TaskManager/support/text.hpp"
+
+namespace ceria::detail {
+namespace {
+
+bool needs_block(const Argument& argument) { return is_buffer(argument) && argument.count != 0; }
+
+/// The earlier argument whose block this one uses, or else its own index.
+std::size_t first_of_block(const Node& node, std::size_t index) {
+  const Argument& argument = node.arguments[index];
+  if (node.kind == Kind::batch) {
+    return node.details.batch->stretch_of(span_of(argument));
+  }
+  for (std::size_t earlier = 0; earlier < index && is_data(argument); ++earlier) {
+    if (is_data(node.arguments[earlier]) && span_of(node.arguments[earlier]) == span_of(argument)) {
+      return earlier;
+    }
+  }
+  return index;
+}
+
+}  // namespace
+
+void DeviceHeap::uncount(std::size_t bytes) {
+  held_ -= bytes;
+  context_.budget.used -= bytes;
+  context_.counters.memory = held_;
+}
+
+bool DeviceHeap::has_room(std::size_t bytes) const {
+  return held_ + bytes <= driver_limit_ && context_.budget.used + bytes <= context_.budget.cap;
+}
+
+void DeviceHeap::retire(DeviceBlock& block) {
+  pooled_bytes_ += block.allocation.bytes;
+  pool_.emplace(block.allocation.bytes, std::move(block.allocation));
+  blocks_.erase(block.place);
+}
+
+void DeviceHeap::collect_stale() {
+  if (!context_.core.directory.any_stale()) {
+    return;
+  }
+  stale_.clear();
+  context_.core.directory.take_stale(context_.accelerator, stale_);
+  for (Replica* replica : stale_) {
+    auto& block = static_cast<DeviceBlock&>(*replica);
+    block.maybe_empty = true;
+    if (block.pins == 0) {
+      retire(block);
+    }
+  }
+}
+
+std::optional<Allocation> DeviceHeap::from_pool(std::size_t bytes, bool tight) {
+  const auto first = pool_.lower_bound(bytes);
+  const std::size_t most = tight ? bytes : bytes + bytes / 4;
+  auto fit = first;
+  std::size_t busy = 0;
+  const std::size_t stages = context_.core.settings.stages;
+  const auto fits = [&] { return fit != pool_.end() && fit->first <= most && busy < stages; };
+  for (; fits() && !context_.queues.idle(fit->second.hazards); ++fit) {
+    ++busy;
+  }
+  if (!fits()) {
+    // Memory that is still in use makes its next user wait on the device, so it is a last resort.
+    if (busy == 0 || (busy < stages && has_room(bytes))) {
+      return std::nullopt;
+    }
+    fit = first;
+  }
+  pooled_bytes_ -= fit->first;
+  return std::move(pool_.extract(fit).mapped());
+}
+
+std::optional<Allocation> DeviceHeap::from_driver(std::size_t bytes) {
+  if (!has_room(bytes)) {
+    return std::nullopt;
+  }
+  held_ += bytes;
+  if (context_.budget.used.fetch_add(bytes) + bytes > context_.budget.cap) {
+    uncount(bytes);  // the card's other API was quicker
+    return std::nullopt;
+  }
+  try {
+    Allocation allocation{context_.device.allocate(bytes), bytes, ++last_serial_, {}};
+    context_.counters.memory = held_;
+    return allocation;
+  } catch (const Error& error) {
+    uncount(bytes);
+    if (error.code() != ErrorCode::out_of_memory) {
+      throw;
+    }
+    driver_limit_ = held_;
+    return std::nullopt;
+  }
+}
+
+bool DeviceHeap::free_idle() {
+  const auto idle = std::find_if(pool_.rbegin(), pool_.rend(), [&](const auto& entry) {
+    return context_.queues.idle(entry.second.hazards);
+  });
+  if (idle == pool_.rend()) {
+    return false;
+  }
+  const std::size_t bytes = idle->first;
+  pool_.erase(std::prev(idle.base()));
+  pooled_bytes_ -= bytes;
+  uncount(bytes);
+  return true;
+}
+
+/// Moves one clean block to the pool. If there is none, starts writing back and returns false.
+bool DeviceHeap::evict(std::size_t wanted) {
+  constexpr std::size_t most_looks = 64;
+  Directory& directory = context_.core.directory;
+  SmallVector<DeviceBlock*, most_looks> dirty;
+  std::size_t leaving = 0;
+  std::size_t looks = 0;
+  bool dropped = false;
+  for (auto block = blocks_.begin(); block != blocks_.end() && looks < most_looks; ++block) {
+    if (block->pins != 0) {
+      continue;
+    }
+    ++looks;
+    const Directory::Eviction state = directory.evict(*block);
+    if (state == Directory::Eviction::dropped) {
+      ++context_.counters.evictions;
+      retire(*block);
+      dropped = true;
+      break;
+    }
+    if (state == Directory::Eviction::busy) {
+      leaving += block->allocation.bytes;
+    } else {
+      dirty.push_back(&*block);
+    }
+  }
+  // More than is wanted now, so that the next tasks find clean blocks and the link stays busy.
+  const std::size_t ahead =
+      wanted + std::min(context_.budget.cap / 4, context_.core.settings.stages * wanted);
+  for (std::size_t index = 0; !dropped && index < dirty.size() && leaving < ahead; ++index) {
+    directory.send_home(dirty[index]->span);
+    leaving += dirty[index]->allocation.bytes;
+  }
+  return dropped;
+}
+
+std::optional<Allocation> DeviceHeap::obtain(std::size_t bytes, bool tight) {
+  while (true) {
+    std::optional<Allocation> allocation = from_pool(bytes, tight);
+    allocation = allocation ? std::move(allocation) : from_driver(bytes);
+    if (allocation) {
+      return allocation;
+    }
+    if (!free_idle() && (pooled_bytes_ >= bytes || !evict(bytes))) {
+      return std::nullopt;
+    }
+  }
+}
+
+void DeviceHeap::make_room(std::size_t bytes) {
+  collect_stale();
+  while (context_.budget.used + bytes > context_.budget.cap && (free_idle() || evict(bytes))) {
+  }
+}
+
+/// A `tight` attempt takes nothing larger than it needs.
+DeviceHeap::Outcome DeviceHeap::try_reserve(const Node& node, Blocks& blocks, bool tight) {
+  blocks.assign(node.arguments.size(), nullptr);
+  const auto pin = [&](std::size_t index, DeviceBlock* block) {
+    blocks[index] = block;
+    if (block != nullptr && block->pins++ == 0 && !block->foreign) {
+      blocks_.splice(blocks_.end(), blocks_, block->place);
+    }
+  };
+  for (std::size_t index = 0; index < blocks.size(); ++index) {
+    const Argument& argument = node.arguments[index];
+    if (!is_data(argument) || first_of_block(node, index) != index) {
+      continue;
+    }
+    Replica* replica =
+        argument.storage->foreign ? argument.storage->foreign->replica.get() : nullptr;
+    if (replica == nullptr || replica->device != &context_.accelerator) {
+      const std::size_t alignment =
+          tight ? 0 : std::max<std::size_t>(context_.accelerator.alignment(), 8);
+      replica =
+          context_.core.directory.best_replica(span_of(argument), context_.accelerator, alignment);
+    }
+    auto* block = static_cast<DeviceBlock*>(replica);
+    const bool oversized = tight && block != nullptr && !block->foreign &&
+                           block->allocation.bytes != bytes_of(argument);
+    pin(index, oversized ? nullptr : block);
+  }
+  for (std::size_t index = 0; index < blocks.size(); ++index) {
+    const Argument& argument = node.arguments[index];
+    if (blocks[index] != nullptr || !needs_block(argument)) {
+      continue;
+    }
+    if (const std::size_t first = first_of_block(node, index); first != index) {
+      pin(index, blocks[first]);
+      continue;
+    }
+    std::optional<Allocation> allocation = obtain(bytes_of(argument), tight);
+    if (!allocation) {
+      const bool others =
+          !pool_.empty() ||
+          std::any_of(blocks_.begin(), blocks_.end(), [&](const DeviceBlock& block) {
+            return block.pins >
+                       static_cast<std::size_t>(std::count(blocks.begin(), blocks.end(), &block)) ||
+                   block.pins == 0;
+          });
+      unpin(blocks);
+      return others ? Outcome::waiting : Outcome::stuck;
+    }
+    DeviceBlock& block = blocks_.emplace_back();
+    block.place = std::prev(blocks_.end());
+    block.span = span_of(argument);
+    block.device = &context_.accelerator;
+    block.allocation = std::move(*allocation);
+    pin(index, &block);
+  }
+  return Outcome::done;
+}
+
+bool DeviceHeap::reserve(const Node& node, Blocks& blocks) {
+  std::size_t need = 0;
+  for (const Argument& argument : node.arguments) {
+    need += needs_block(argument) ? bytes_of(argument) : 0;
+  }
+  Budget& budget = context_.budget;
+  const Accelerator* self = &context_.accelerator;
+  Outcome outcome = Outcome::stuck;
+  // Blocks larger than they need be are tried first, and a driver that has refused is asked again.
+  for (int attempt = tight_for_ == &node ? 1 : 0; outcome == Outcome::stuck && attempt < 3;
+       ++attempt) {
+    driver_limit_ = attempt == 2 ? SIZE_MAX : driver_limit_;
+    collect_stale();
+    outcome = try_reserve(node, blocks, attempt != 0);
+    tight_for_ = attempt != 0 && outcome == Outcome::waiting ? &node : nullptr;
+  }
+  if (outcome == Outcome::stuck && budget.used > held_) {
+    const Accelerator* nobody = nullptr;
+    if (budget.starving.compare_exchange_strong(nobody, self) || nobody == self) {
+      // If it is the driver that refuses, the other API must give up all it can.
+      budget.wanted =
+          driver_limit_ != SIZE_MAX ? budget.cap.load() : std::min<std::size_t>(need, budget.cap);
+    }
+    return false;
+  }
+  if (outcome != Outcome::waiting && budget.starving.load(std::memory_order_relaxed) == self) {
+    budget.starving = nullptr;
+  }
+  if (outcome == Outcome::stuck) {
+    driver_limit_ = SIZE_MAX;
+    throw Error(ErrorCode::out_of_memory,
+                text(node.label(), " needs ", size_text(need), " on ", self->info().id,
+                     ", but the driver gives less, although there should be room for ",
+                     size_text(budget.cap), "; is another program using the device?"));
+  }
+  return outcome == Outcome::done;
+}
+
+void DeviceHeap::unpin(DeviceBlock& block) {
+  if (--block.pins == 0 && std::exchange(block.maybe_empty, false)) {
+    context_.core.directory.check_stale(block);
+  }
+}
+
+void DeviceHeap::unpin(Blocks& blocks) {
+  for (DeviceBlock* block : blocks) {
+    if (block != nullptr) {
+      unpin(*block);
+    }
+  }
+  blocks.clear();
+}
+
+}  // namespace ceria::detail

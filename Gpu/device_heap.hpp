@@ -1,0 +1,63 @@
+#pragma once
+
+#include "Gpu/device_context.hpp"
+#include "TaskManager/task/node.hpp"
+
+#include <list>
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace ceria::detail {
+
+/// One block for each argument of a task; null where it needs none.
+using Blocks = std::vector<DeviceBlock*>;
+
+/// A device's memory: the blocks that hold data, and a pool of those that held some. It makes room
+/// from the pool, then by dropping clean blocks, then by writing back, least recently used first.
+class DeviceHeap {
+ public:
+  explicit DeviceHeap(DeviceContext& context) : context_(context) {}
+  DeviceHeap(const DeviceHeap&) = delete;
+  DeviceHeap& operator=(const DeviceHeap&) = delete;
+  ~DeviceHeap() { write_off(); }
+
+  /// Pins all of a task's blocks or none, so that tasks cannot starve each other. False means that
+  /// room is being made. Throws if there will never be enough.
+  bool reserve(const Node& node, Blocks& blocks);
+  void unpin(DeviceBlock& block);
+  void unpin(Blocks& blocks);
+
+  /// Gives memory back to the driver until the card has room for `bytes`, as far as it can now.
+  void make_room(std::size_t bytes);
+
+  /// Stops counting the memory of a lost device against its card. The blocks stay until the end,
+  /// since downloads on their way here still name them.
+  void write_off() { uncount(held_); }
+
+ private:
+  enum class Outcome { done, waiting, stuck };
+
+  Outcome try_reserve(const Node& node, Blocks& blocks, bool tight);
+  std::optional<Allocation> obtain(std::size_t bytes, bool tight);
+  std::optional<Allocation> from_pool(std::size_t bytes, bool tight);
+  std::optional<Allocation> from_driver(std::size_t bytes);
+  [[nodiscard]] bool has_room(std::size_t bytes) const;
+  bool free_idle();
+  bool evict(std::size_t wanted);
+  void retire(DeviceBlock& block);
+  void collect_stale();
+  void uncount(std::size_t bytes);
+
+  DeviceContext& context_;
+  std::list<DeviceBlock> blocks_;  ///< least recently used first
+  std::multimap<std::size_t, Allocation> pool_;
+  std::size_t pooled_bytes_ = 0;
+  std::size_t held_ = 0;
+  std::size_t driver_limit_ = SIZE_MAX;  ///< what was held when the driver last refused
+  std::uint64_t last_serial_ = 0;
+  const Node* tight_for_ = nullptr;  ///< waits for room, and fits only if nothing is wasted
+  std::vector<Replica*> stale_;
+};
+
+}  // namespace ceria::detail

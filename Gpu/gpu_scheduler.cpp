@@ -1,0 +1,206 @@
+#include "Gpu/gpu_scheduler.hpp"
+
+#include "Gpu/pipeline.hpp"
+#include "TaskManager/core.hpp"
+#include "TaskManager/support/clock.hpp"
+#include "TaskManager/support/text.hpp"
+
+#include <sys/prctl.h>
+
+namespace ceria::detail {
+namespace {
+constinit thread_local const GpuScheduler* own_scheduler = nullptr;
+}
+
+GpuScheduler::GpuScheduler(Core& core, std::unique_ptr<Device> device,
+                           std::shared_ptr<Copier> copier, GpuScheduler* same_card)
+    : Accelerator(core.accelerators.size()),
+      core_(core),
+      info_(device->info()),
+      device_(std::move(device)),
+      copier_(std::move(copier)),
+      budget_(same_card != nullptr ? same_card->budget_ : std::make_shared<Budget>()),
+      programs_(std::make_unique<ProgramCache>(*device_, core.settings.cache_dir)) {
+  if (same_card != nullptr) {
+    twin = same_card;
+    same_card->twin = this;
+  }
+}
+
+GpuScheduler::~GpuScheduler() { shut_down(); }
+
+void GpuScheduler::shut_down() {
+  stopping_ = true;
+  bell_.set();
+  if (thread_.joinable()) {
+    thread_.join();
+  }
+  pipeline_.reset();
+  context_.reset();
+  programs_.reset();
+  device_.reset();
+  copier_.reset();
+}
+
+DeviceStats GpuScheduler::stats() const {
+  DeviceStats stats;
+  stats.device_tasks = counters_.tasks;
+  stats.bytes_uploaded = counters_.uploaded;
+  stats.bytes_downloaded = counters_.downloaded;
+  stats.evictions = counters_.evictions;
+  stats.programs_compiled = programs_->compiled();
+  stats.programs_loaded = programs_->loaded();
+  stats.device_memory = counters_.memory;
+  stats.stage_memory = counters_.stage_memory;
+  stats.id = info_.id;
+  stats.name = info_.name;
+  stats.lost = lost;
+  return stats;
+}
+
+void GpuScheduler::open() {
+  if (is_open()) {
+    return;
+  }
+  const std::lock_guard lock(opening_);
+  if (!is_open() && !open_error_) {
+    try {
+      const std::size_t queues = Queues::count_for(core_.settings.stages);
+      device_->open(queues);
+      alignment_ = device_->alignment();
+      const auto free = static_cast<std::size_t>(static_cast<double>(device_->free_memory()) *
+                                                 tuning::device_memory_share);
+      const std::size_t cap = core_.settings.device_memory;
+      std::size_t unset = 0;
+      budget_->cap.compare_exchange_strong(unset, cap != 0 ? std::min(cap, info_.memory) : free);
+      context_.reset(new DeviceContext{core_, *this, *device_, *budget_, *copier_, counters_, bell_,
+                                       Queues(*device_, queues)});
+      pipeline_ = std::make_unique<Pipeline>(*context_);
+      thread_ = std::thread([this] { run(); });
+      open_.store(true, std::memory_order_release);
+    } catch (...) {
+      open_error_ = std::current_exception();
+      lost = true;
+    }
+  }
+  if (open_error_) {
+    std::rethrow_exception(open_error_);
+  }
+}
+
+std::shared_ptr<const Program> GpuScheduler::build(const BuildRequest& request) {
+  return programs_->get(request);
+}
+
+void GpuScheduler::submit(Node& node) {
+  if (own_scheduler == this && !loss_) {
+    pipeline_->add(node);
+    return;
+  }
+  {
+    const std::lock_guard lock(mail_lock_);
+    nodes_.push_back(&node);
+  }
+  bell_.set();
+}
+
+void GpuScheduler::download(TransferPtr transfer) {
+  {
+    const std::lock_guard lock(mail_lock_);
+    downloads_.push_back(std::move(transfer));
+  }
+  bell_.set();
+}
+
+std::shared_ptr<std::byte> GpuScheduler::allocate_pinned(std::size_t bytes) {
+  try {
+    open();
+    const std::shared_ptr<PinnedMemory> memory = device_->allocate_pinned(bytes);
+    return {memory, memory->data};
+  } catch (const Error&) {
+    return nullptr;  // ordinary memory serves as well, only slower
+  }
+}
+
+std::shared_ptr<Replica> GpuScheduler::adopt(const void* pointer, Span shadow) {
+  auto block = std::make_shared<DeviceBlock>();
+  block->span = shadow;
+  block->device = this;
+  block->foreign = true;
+  // Serials count down from the top, away from those of the heap.
+  block->allocation = {device_->adopt(pointer, shadow.size()), shadow.size(), --adopted_, {}};
+  return block->allocation.memory ? block : nullptr;
+}
+
+std::shared_ptr<void> GpuScheduler::mark_stream(void* stream) {
+  return lost ? nullptr : std::shared_ptr<Event>(device_->record_foreign(stream));
+}
+
+bool GpuScheduler::step() {
+  bool any = false;
+  if (bell_.is_set()) {
+    bell_.reset();
+    const std::lock_guard lock(mail_lock_);
+    taken_nodes_.swap(nodes_);
+    taken_downloads_.swap(downloads_);
+    any = !taken_nodes_.empty() || !taken_downloads_.empty();
+  }
+  for (Node* node : taken_nodes_) {
+    pipeline_->add(*node);
+  }
+  for (const TransferPtr& transfer : taken_downloads_) {
+    pipeline_->add(transfer);
+  }
+  taken_nodes_.clear();
+  taken_downloads_.clear();
+  try {
+    any |= !loss_ && pipeline_->advance();
+  } catch (const std::exception& error) {
+    loss_ = make_failure(ErrorCode::device_lost, text(info_.id, " (", info_.name,
+                                                      ") faulted and is retired: ", error.what()));
+    lost = true;
+    any = true;
+  }
+  if (loss_ && any) {
+    pipeline_->abandon(loss_);
+  }
+  if (budget_->starving.load(std::memory_order_relaxed) == this) {
+    static_cast<GpuScheduler*>(twin)->bell_.set();
+  }
+  return any;
+}
+
+/// Waits a little, after `quiet` nanoseconds in which nothing has happened.
+void GpuScheduler::rest(std::int64_t quiet) {
+  // A device that is the CPU needs the core more than this thread does.
+  const std::int64_t spin =
+      tuning::spin_before_sleep * (info_.type == DeviceType::cpu || pipeline_->idle() ? 1 : 4);
+  if (quiet < spin) {
+    static_cast<void>(bell_.spin(0));
+  } else if (pipeline_->idle()) {
+    bell_.sleep();
+  } else {
+    // A completion is noticed at most 2% late.
+    bell_.sleep(std::clamp(quiet / 50, 10 * tuning::microsecond, 2 * tuning::millisecond));
+  }
+}
+
+void GpuScheduler::run() {
+  pthread_setname_np(pthread_self(), "ceria-device");
+  prctl(PR_SET_TIMERSLACK, tuning::microsecond);
+  own_scheduler = this;
+  const Frame frame(Frame::Activity::device, core_);
+  std::int64_t quiet_since = 0;
+  while (true) {
+    if (step()) {
+      quiet_since = 0;
+    } else if (stopping_ && pipeline_->idle()) {
+      return;
+    } else {
+      quiet_since = quiet_since != 0 ? quiet_since : now();
+      rest(now() - quiet_since);
+    }
+  }
+}
+
+}  // namespace ceria::detail

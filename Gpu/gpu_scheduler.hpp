@@ -1,0 +1,76 @@
+#pragma once
+
+#include "Gpu/device_context.hpp"
+#include "Gpu/program_cache.hpp"
+#include "TaskManager/accelerator.hpp"
+#include "TaskManager/support/spin_lock.hpp"
+
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace ceria::detail {
+
+class Pipeline;
+
+/// The accelerator for any `Device`: a thread that keeps the device's pipeline going, and the
+/// mailbox through which other threads reach it. It polls while work is in flight, ever more
+/// rarely, and sleeps when there is none.
+class GpuScheduler final : public Accelerator {
+ public:
+  /// With a `twin`, which is the same card, the two share their memory.
+  GpuScheduler(Core& core, std::unique_ptr<Device> device, std::shared_ptr<Copier> copier,
+               GpuScheduler* same_card);
+  ~GpuScheduler() override;
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] DeviceStats stats() const override;
+  void open() override;
+  [[nodiscard]] bool is_open() const override { return open_.load(std::memory_order_acquire); }
+  [[nodiscard]] std::size_t capacity() const override { return budget_->cap; }
+  [[nodiscard]] std::size_t alignment() const override { return alignment_; }
+  std::shared_ptr<const Program> build(const BuildRequest& request) override;
+  void submit(Node& node) override;
+  void download(TransferPtr transfer) override;
+  std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override;
+  std::shared_ptr<Replica> adopt(const void* pointer, Span shadow) override;
+  std::shared_ptr<void> mark_stream(void* stream) override;
+  void stop() override { shut_down(); }
+
+ private:
+  void run();
+  bool step();
+  void rest(std::int64_t quiet);
+  void shut_down();
+
+  Core& core_;
+  const DeviceInfo info_;
+  std::unique_ptr<Device> device_;
+  std::shared_ptr<Copier> copier_;
+  std::shared_ptr<Budget> budget_;
+  std::unique_ptr<ProgramCache> programs_;
+  DeviceCounters counters_;
+  std::size_t alignment_ = 1;
+
+  std::mutex opening_;
+  std::exception_ptr open_error_;
+  std::atomic<bool> open_{false};
+  std::atomic<bool> stopping_{false};
+  std::atomic<std::uint64_t> adopted_{0};
+  std::thread thread_;
+
+  // The thread's own.
+  std::unique_ptr<DeviceContext> context_;
+  std::unique_ptr<Pipeline> pipeline_;
+  FailurePtr loss_;
+  std::vector<Node*> taken_nodes_;
+  std::vector<TransferPtr> taken_downloads_;
+
+  alignas(cache_line) Signal bell_;
+  SpinLock mail_lock_;  ///< guards both below
+  std::vector<Node*> nodes_;
+  std::vector<TransferPtr> downloads_;
+};
+
+}  // namespace ceria::detail

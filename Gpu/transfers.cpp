@@ -1,0 +1,315 @@
+#include "Gpu/transfers.hpp"
+
+#include "TaskManager/core.hpp"
+#include "TaskManager/support/clock.hpp"
+
+namespace ceria::detail {
+
+Transfers::Transfers(DeviceContext& context)
+    : context_(context),
+      chunk_bytes_(
+          std::min(tuning::stage_bytes,
+                   tuning::stage_total / (2 * context.core.settings.stages) / 4096 * 4096)) {}
+
+bool Transfers::is_pinned(Storage& storage, std::size_t bytes) {
+  if (storage.pinned_for(context_.accelerator)) {
+    return true;
+  }
+  if (storage.count_staged(bytes)) {
+    try {
+      if (auto pin = context_.device.pin(storage.span().data(), storage.span().size())) {
+        storage.add_pin(context_.accelerator, std::move(pin));
+        return true;
+      }
+    } catch (const Error&) {
+      return false;  // staging works as well, and finds out if the device is lost
+    }
+  }
+  return false;
+}
+
+std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::byte* host) {
+  Queues& queues = context_.queues;
+  const std::size_t queue = up ? queues.upload() : queues.download();
+  const bool sample = span.size() >= tuning::mib && (up ? up_ : down_).operations++ % 8 == 0;
+  const Track track = sample ? Track::timed : Track::end;
+  queues.prepare(queue, block.allocation.hazards, up);
+  EventPtr event = up ? context_.device.upload(queue, block.extent(span), host, track)
+                      : context_.device.download(queue, host, block.extent(span), track);
+  Queues::Timing timing;
+  if (sample) {
+    Link& link = context_.accelerator.link;
+    timing = [&rate = up ? link.up : link.down, bytes = span.size()](Interval interval) {
+      rate.observe(static_cast<double>(bytes), static_cast<double>(interval.end - interval.begin));
+    };
+  }
+  const std::uint64_t number = queues.note(queue, std::move(event), std::move(timing));
+  queues.stamp(queue, block.allocation.hazards, up);
+  (up ? context_.counters.uploaded : context_.counters.downloaded) += span.size();
+  return number;
+}
+
+void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
+  Directory& directory = context_.core.directory;
+  const auto sent = [&directory, &block, span](const FailurePtr& failure) {
+    --block.unsent;
+    if (failure) {
+      directory.undo_read(block, span);
+      ++block.faults;
+      block.fault = failure;
+    }
+  };
+  ++block.unsent;
+  if (!is_pinned(storage, span.size())) {
+    up_.jobs.push_back({&block, span, span.data(), false, nullptr, sent});
+    return;
+  }
+  try {
+    const std::uint64_t number = enqueue(true, block, span, span.data());
+    direct_.push_back({context_.queues.upload(), number,
+                       [&directory, transfer = directory.begin_upload(span, &storage)](
+                           const FailurePtr&) { directory.finish(*transfer, nullptr); }});
+    sent(nullptr);
+  } catch (...) {
+    sent(local_failure());
+  }
+}
+
+void Transfers::download(const TransferPtr& transfer) {
+  Job& job = down_.jobs.emplace_back(
+      Job{static_cast<DeviceBlock*>(transfer->source), transfer->span, transfer->span.data(), false,
+          transfer, [&directory = context_.core.directory, transfer](const FailurePtr& failure) {
+            directory.finish(*transfer, failure);
+          }});
+  job.pinned = !context_.accelerator.lost && is_pinned(*transfer->storage, transfer->span.size());
+}
+
+void Transfers::download(DeviceBlock& block, std::byte* target, Done done) {
+  down_.jobs.push_back({&block, block.span, target, false, nullptr, std::move(done)});
+}
+
+/// Gives the job's next chunk a stage. Null if there is none now; the job fails if there never is.
+Transfers::Stage* Transfers::take_stage(Direction& direction, Job& job) {
+  if (direction.free.empty() && direction.stages.size() < context_.core.settings.stages) {
+    try {
+      auto memory = context_.device.allocate_pinned(chunk_bytes_);
+      direction.free.push_back(&direction.stages.emplace_back());
+      direction.free.back()->memory = std::move(memory);
+      context_.counters.stage_memory += chunk_bytes_;
+    } catch (...) {
+      const FailurePtr failure = local_failure();
+      job.failure = direction.stages.empty() ? failure : job.failure;
+    }
+  }
+  if (direction.free.empty()) {
+    return nullptr;
+  }
+  Stage* stage = direction.free.back();
+  direction.free.pop_back();
+  stage->job = &job;
+  stage->offset = job.started;
+  stage->bytes = std::min(chunk_bytes_, job.span.size() - job.started);
+  job.started += stage->bytes;
+  ++job.chunks;
+  return stage;
+}
+
+void Transfers::start_copy(Stage& stage, bool up) {
+  Copier::Copy& copy = stage.copy;
+  std::byte* host = stage.job->host + stage.offset;
+  copy.to = up ? stage.memory->data : host;
+  copy.from = up ? host : stage.memory->data;
+  copy.bytes = stage.bytes;
+  copy.bypass_cache = stage.bytes >= tuning::mib;
+  copy.bell = &context_.bell;
+  if (copies_++ == 0) {
+    copying_since_ = now();
+    copied_bytes_ = 0;
+  }
+  context_.copier.start(copy);
+}
+
+void Transfers::measure_copying(std::size_t finished_bytes) {
+  copied_bytes_ += finished_bytes;
+  if (--copies_ == 0 ? copied_bytes_ >= 2 * tuning::mib : copied_bytes_ >= 64 * tuning::mib) {
+    const std::int64_t end = now();
+    context_.accelerator.link.staging.observe(
+        static_cast<double>(std::exchange(copied_bytes_, 0)),
+        static_cast<double>(end - std::exchange(copying_since_, end)));
+  }
+}
+
+bool Transfers::start_uploads() {
+  bool any = false;
+  for (Job& job : up_.jobs) {
+    while (!job.failure && job.started < job.span.size()) {
+      Stage* stage = take_stage(up_, job);
+      if (stage == nullptr) {
+        return any;
+      }
+      up_.first.push_back(stage);
+      start_copy(*stage, true);
+      any = true;
+    }
+  }
+  return any;
+}
+
+bool Transfers::send_stages() {
+  bool any = false;
+  for (; !up_.first.empty() && up_.first.front()->copy.done(); any = true) {
+    Stage& stage = *up_.first.front();
+    Job& job = *stage.job;
+    stage.number = 0;
+    try {
+      const std::uintptr_t begin = job.span.begin + stage.offset;
+      stage.number = enqueue(true, *job.block, {begin, begin + stage.bytes}, stage.memory->data);
+    } catch (...) {
+      job.failure = local_failure();
+    }
+    measure_copying(stage.bytes);
+    --job.chunks;
+    up_.first.pop_front();
+    up_.second.push_back(&stage);
+  }
+  const Queues& queues = context_.queues;
+  for (; !up_.second.empty() && queues.reached(queues.upload(), up_.second.front()->number);
+       any = true) {
+    up_.free.push_back(up_.second.front());
+    up_.second.pop_front();
+  }
+  return any;
+}
+
+bool Transfers::start_downloads() {
+  bool any = false;
+  const auto is_done = [](const TransferPtr& earlier) { return earlier->done.load(); };
+  for (auto job = down_.jobs.begin(); job != down_.jobs.end();) {
+    const auto next = std::next(job);
+    const bool free_to_start = !job->transfer || std::all_of(job->transfer->after.begin(),
+                                                             job->transfer->after.end(), is_done);
+    while (free_to_start && !job->failure && job->started < job->span.size()) {
+      Stage* stage = job->pinned ? nullptr : take_stage(down_, *job);
+      if (stage == nullptr && !job->pinned) {
+        return any;
+      }
+      any = true;
+      try {
+        if (job->pinned) {
+          const std::uint64_t number = enqueue(false, *job->block, job->span, job->host);
+          direct_.push_back({context_.queues.download(), number, std::move(job->done)});
+          down_.jobs.erase(job);
+          break;
+        }
+        const std::uintptr_t begin = job->span.begin + stage->offset;
+        stage->number =
+            enqueue(false, *job->block, {begin, begin + stage->bytes}, stage->memory->data);
+        down_.first.push_back(stage);
+      } catch (...) {
+        job->failure = local_failure();
+        if (stage != nullptr) {
+          --job->chunks;
+          down_.free.push_back(stage);
+        }
+      }
+    }
+    job = next;
+  }
+  return any;
+}
+
+bool Transfers::receive_stages() {
+  bool any = false;
+  const Queues& queues = context_.queues;
+  for (; !down_.first.empty() && queues.reached(queues.download(), down_.first.front()->number);
+       any = true) {
+    down_.second.push_back(down_.first.front());
+    down_.first.pop_front();
+    start_copy(*down_.second.back(), false);
+  }
+  for (; !down_.second.empty() && down_.second.front()->copy.done(); any = true) {
+    Stage* stage = down_.second.front();
+    measure_copying(stage->bytes);
+    --stage->job->chunks;
+    down_.second.pop_front();
+    down_.free.push_back(stage);
+  }
+  return any;
+}
+
+bool Transfers::finish_jobs(Direction& direction) {
+  bool any = false;
+  std::size_t untouched = 0;
+  // Jobs start nearly in order, so those that have ended are near the front.
+  for (auto job = direction.jobs.begin();
+       job != direction.jobs.end() && untouched <= context_.core.settings.stages;) {
+    if (job->chunks != 0 || (!job->failure && job->started < job->span.size())) {
+      untouched += job->started == 0 && (!job->transfer || job->transfer->after.empty()) ? 1 : 0;
+      ++job;
+      continue;
+    }
+    any = true;
+    // A download may be of the only copy, so it gets a second try.
+    if (job->failure && &direction == &down_ && !std::exchange(job->retried, true)) {
+      job->failure = nullptr;
+      job->started = 0;
+      continue;
+    }
+    const Job ended = std::move(*job);
+    job = direction.jobs.erase(job);
+    ended.done(ended.failure);
+  }
+  return any;
+}
+
+bool Transfers::finish_direct() {
+  bool any = false;
+  std::array<bool, 2> behind{};  // in each direction, the rest has not ended either
+  for (auto copy = direct_.begin(); copy != direct_.end() && !(behind[0] && behind[1]);) {
+    if (context_.queues.reached(copy->queue, copy->number)) {
+      const Done done = std::move(copy->done);
+      copy = direct_.erase(copy);
+      done(nullptr);
+      any = true;
+    } else {
+      behind.at(copy->queue % 2) = true;
+      ++copy;
+    }
+  }
+  return any;
+}
+
+bool Transfers::advance() {
+  if (idle()) {
+    return false;
+  }
+  bool any = finish_direct();
+  any |= receive_stages();
+  any |= start_downloads();
+  any |= finish_jobs(down_);
+  any |= send_stages();
+  any |= start_uploads();
+  any |= send_stages();
+  any |= finish_jobs(up_);
+  return any;
+}
+
+void Transfers::abandon(const FailurePtr& failure) {
+  for (Direction* direction : {&up_, &down_}) {
+    for (const Stage& stage : direction->stages) {
+      while (!stage.copy.done()) {
+        std::this_thread::yield();
+      }
+    }
+    direction->first.clear();
+    direction->second.clear();
+    for (const Job& job : std::exchange(direction->jobs, {})) {
+      job.done(failure);
+    }
+  }
+  for (const Direct& copy : std::exchange(direct_, {})) {
+    copy.done(failure);
+  }
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,103 @@
+#pragma once
+
+#include "Gpu/device_context.hpp"
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+namespace ceria::detail {
+
+/// Moves data between the host and one device: pinned memory directly, and ordinary memory in
+/// chunks through a ring of pinned stage buffers for each direction. Only its thread calls.
+class Transfers {
+ public:
+  /// Takes the failure, or null.
+  using Done = std::function<void(const FailurePtr&)>;
+
+  explicit Transfers(DeviceContext& context);
+
+  /// Makes `span` of the block hold the host's bytes. The block's `unsent` counts it until it is
+  /// enqueued; if it fails, the block has one more fault.
+  void upload(DeviceBlock& block, Span span, Storage& storage);
+
+  void download(const TransferPtr& transfer);
+  /// Downloads all of a block that the directory does not know.
+  void download(DeviceBlock& block, std::byte* target, Done done);
+
+  /// Returns whether anything moved on.
+  bool advance();
+  [[nodiscard]] bool idle() const {
+    return up_.jobs.empty() && down_.jobs.empty() && direct_.empty();
+  }
+
+  /// Fails all that is under way; the device is lost.
+  void abandon(const FailurePtr& failure);
+
+ private:
+  struct Job {
+    DeviceBlock* block = nullptr;
+    Span span;  ///< of the block
+    std::byte* host = nullptr;
+    bool pinned = false;
+    TransferPtr transfer;  ///< of a download that the directory asked for
+    Done done;
+    std::size_t started = 0;  ///< bytes
+    std::size_t chunks = 0;   ///< in stages now
+    FailurePtr failure{};
+    bool retried = false;
+  };
+
+  struct Stage {
+    std::unique_ptr<PinnedMemory> memory;
+    Copier::Copy copy;
+    Job* job = nullptr;
+    std::size_t offset = 0;  ///< within the job
+    std::size_t bytes = 0;
+    std::uint64_t number = 0;  ///< of its operation in the queue
+  };
+
+  /// A stage goes from `free` through `first` and `second`: for an upload the host's copy and then
+  /// the device's, for a download the other way round.
+  struct Direction {
+    std::list<Job> jobs;
+    std::deque<Stage> stages;
+    std::vector<Stage*> free;
+    std::deque<Stage*> first;
+    std::deque<Stage*> second;
+    std::uint64_t operations = 0;
+  };
+
+  /// A copy straight to or from pinned memory.
+  struct Direct {
+    std::size_t queue;
+    std::uint64_t number;
+    Done done;
+  };
+
+  bool is_pinned(Storage& storage, std::size_t bytes);
+  std::uint64_t enqueue(bool up, DeviceBlock& block, Span span, std::byte* host);
+  Stage* take_stage(Direction& direction, Job& job);
+  void start_copy(Stage& stage, bool up);
+  bool start_uploads();
+  bool send_stages();
+  bool start_downloads();
+  bool receive_stages();
+  bool finish_jobs(Direction& direction);
+  bool finish_direct();
+  void measure_copying(std::size_t finished_bytes);
+
+  DeviceContext& context_;
+  const std::size_t chunk_bytes_;
+  Direction up_;
+  Direction down_;
+  std::list<Direct> direct_;
+
+  std::size_t copies_ = 0;  ///< that the copier has now
+  std::int64_t copying_since_ = 0;
+  std::size_t copied_bytes_ = 0;
+};
+
+}  // namespace ceria::detail

@@ -1,0 +1,138 @@
+#pragma once
+
+#include "TaskManager/data/span.hpp"
+#include "TaskManager/support/small_vector.hpp"
+#include "TaskManager/task/node.hpp"
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+namespace ceria::detail {
+
+/// Who last wrote each byte, and who has read it since. Its owner's lock guards it.
+class History {
+ public:
+  /// A node as it was: a recycled node has another id.
+  struct User {
+    Node* node = nullptr;
+    std::uint64_t id = 0;
+
+    [[nodiscard]] bool current() const { return node != nullptr && node->id == id; }
+    [[nodiscard]] bool unfinished() const { return current() && !node->done(); }
+    friend bool operator==(const User&, const User&) = default;
+  };
+
+  /// Bytes that share their users.
+  struct Segment {
+    Span span;
+    User writer;
+    SmallVector<User, 3> readers;
+    std::uint32_t prune_at = 8;
+    std::uint16_t lane = Job::any_lane;
+    std::uint16_t streak = 0;       ///< uses in a row by tasks that may run on a device
+    std::uint16_t last_streak = 0;  ///< how long the run before was
+
+    void end_streak() {
+      if (streak != 0) {
+        last_streak = std::exchange(streak, 0);
+      }
+    }
+  };
+
+  /// What `add` found.
+  struct Findings {
+    std::uint16_t lane = Job::any_lane;  ///< of the bytes, if they are written
+    std::uint32_t reuse = 1;  ///< how often a device may expect to use them before the host does
+    bool streak_began = false;
+  };
+
+  /// How a use bears on streaks.
+  enum class Place : std::uint8_t { host, anywhere, neither };
+
+  /// Enters one use of `span`, and calls `depend(Node&)` for each node that it must follow.
+  template <class Depend>
+  Findings add(Span span, bool write, Place place, User user, Depend depend) {
+    Findings findings;
+    const auto found = by_begin_.find(span.begin);
+    if (found != by_begin_.end() && found->second->span.end == span.end) [[likely]] {
+      use(*found->second, write, place, user, findings, depend);
+      return findings;
+    }
+    auto segment = cover(span);
+    for (; segment != segments_.end() && segment->first < span.end; ++segment) {
+      use(segment->second, write, place, user, findings, depend);
+    }
+    coalesce(span, write);
+    return findings;
+  }
+
+  /// Calls `visit(Segment&)` for each segment that overlaps `span`.
+  template <class Visit>
+  void for_each(Span span, Visit visit) {
+    for (auto segment = first_overlap(span.begin);
+         segment != segments_.end() && segment->first < span.end; ++segment) {
+      visit(segment->second);
+    }
+  }
+
+  /// The unfinished nodes that a use of `span` would follow.
+  void collect_conflicts(Span span, bool write, std::vector<Node*>& nodes);
+
+  void erase(Span span);
+
+ private:
+  using Map = std::map<std::uintptr_t, Segment>;
+
+  template <class Depend>
+  void use(Segment& segment, bool write, Place place, User user, Findings& findings,
+           Depend& depend) {
+    if (segment.writer.current()) {
+      depend(*segment.writer.node);
+    }
+    if (write) {
+      for (const User& reader : segment.readers) {
+        if (reader.current()) {
+          depend(*reader.node);
+        }
+      }
+      segment.readers.clear();
+      segment.writer = user;
+      if (segment.lane == Job::any_lane) {
+        segment.lane = next_lane_++ % 0x8000;
+      }
+      findings.lane = segment.lane;
+    } else {
+      if (segment.readers.size() >= segment.prune_at) {
+        prune(segment);
+      }
+      segment.readers.push_back(user);
+    }
+    if (place == Place::anywhere) {
+      findings.streak_began |= segment.streak == 0;
+      segment.streak += segment.streak < 0xffff ? 1 : 0;
+      findings.reuse =
+          std::max<std::uint32_t>({findings.reuse, segment.streak, segment.last_streak});
+    } else if (place == Place::host) {
+      segment.end_streak();
+    }
+  }
+
+  static void prune(Segment& segment);
+  Map::iterator first_overlap(std::uintptr_t address);
+  Map::iterator insert(Map::iterator hint, const Segment& segment);
+  Map::iterator remove(Map::iterator segment);
+  void cut(std::uintptr_t address);
+  /// Makes `span` a whole number of segments, and returns the first.
+  Map::iterator cover(Span span);
+  void coalesce(Span span, bool written);
+  void drop_idle_segments();
+
+  Map segments_;
+  std::unordered_map<std::uintptr_t, Segment*> by_begin_;
+  std::size_t drop_at_ = 0;
+  std::uint16_t next_lane_ = 0;
+};
+
+}  // namespace ceria::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ceria/buffer.hpp>
+#include <ceria/task_manager.hpp>
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace ceria::detail {
+
+class Accelerator;
+class Core;
+
+/// Zeroed, ordinary memory; large blocks take their pages on first touch.
+std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes, std::size_t alignment);
+
+/// The host memory of allocated buffers.
+class HostAllocator {
+ public:
+  explicit HostAllocator(Core& core) : core_(core) {}
+
+  Memory allocate(std::size_t bytes, std::size_t alignment, Usage usage);
+
+  /// Frees the pool, and keeps nothing from now on.
+  void close();
+
+ private:
+  struct Pinned {
+    const Accelerator* device;
+    std::shared_ptr<std::byte> memory;
+  };
+
+  Accelerator* pinning_device();
+  std::shared_ptr<std::byte> allocate_pinned(Accelerator& device, std::size_t bytes);
+
+  Core& core_;
+  std::mutex mutex_;  ///< guards all below
+  std::multimap<std::size_t, Pinned> pool_;
+  std::size_t pooled_bytes_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace ceria::detail

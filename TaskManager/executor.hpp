@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ceria::detail {
+
+/// A unit of work for a host thread. It is in at most one queue at a time.
+struct Job {
+  static constexpr std::uint16_t any_lane = 0xffff;
+
+  void (*run)(Job& job) noexcept = nullptr;
+  Job* next = nullptr;  ///< the executor's own link
+  int priority = 0;
+  /// Jobs with the same number use the same data, and do best on one worker.
+  std::uint16_t lane = any_lane;
+  bool is_node = false;
+};
+
+/// How a job relates to the thread that posts it.
+enum class Handover : std::uint8_t {
+  shared,     ///< for any worker
+  child,      ///< submitted by the running job, which may wait for it: newest first
+  successor,  ///< freed by the job that is ending; it goes to its own lane if that is idle
+  follower,   ///< freed by the job that is ending and by no other: it runs in place
+};
+
+/// The host's threads, as the rest of the library sees them.
+class Executor {
+ public:
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  [[nodiscard]] virtual std::size_t workers() const = 0;
+
+  /// Neither ever runs the job before it returns, or blocks.
+  virtual void post(Job& job, Handover handover) = 0;
+  virtual void post_io(Job& job) = 0;
+
+  /// Removes a job that the calling worker posted as a child and that `wanted` accepts.
+  virtual Job* take_child(bool (*wanted)(const Job& job, const void* context),
+                          const void* context) = 0;
+
+  /// Bracket a sleep. If the caller is one of this executor's threads, another takes its place.
+  virtual void begin_blocking() = 0;
+  virtual void end_blocking() = 0;
+
+  /// Joins all threads. No job is left.
+  virtual void stop() = 0;
+};
+
+}  // namespace ceria::detail

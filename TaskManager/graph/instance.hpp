@@ -1,0 +1,77 @@
+#pragma once
+
+#include "TaskManager/graph/batch.hpp"
+#include "TaskManager/task/node.hpp"
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+namespace ceria::detail {
+
+class Recording;
+
+/// How a recording's tasks are run: each by itself, or as part of one of these batches.
+struct ReplayPlan {
+  Window tasks;
+  std::vector<std::shared_ptr<Batch>> batches;  ///< in order
+
+  /// Whether one batch is all there is.
+  [[nodiscard]] bool fused() const {
+    return batches.size() == 1 && batches[0]->tasks.size() == tasks.size();
+  }
+};
+
+/// Nodes that run a plan over and over, with fixed edges within a round and to the next, so that
+/// there is no barrier between rounds. A node is used again once it is done, so a plan that uses
+/// devices has several copies in turn: the device then never waits for the host.
+class Instance final : public Observer {
+ public:
+  /// Called with the last release, and then with the last completion.
+  using Callback = void (*)(Node& owner, bool ending_job);
+
+  Instance(Recording& recording, std::shared_ptr<const ReplayPlan> plan, std::size_t copies);
+
+  /// What a round of the run needs.
+  struct Run {
+    Node* owner = nullptr;  ///< gets the first failure
+    std::size_t rounds = 1;
+    std::size_t repeat = 1;    ///< of each batch, in each round
+    std::size_t expected = 1;  ///< rounds that the data is likely to stay for
+    Callback released = nullptr;
+    Callback done = nullptr;
+  };
+  void begin(const Run& run);
+
+  Node& owner() override { return *run_.owner; }
+  void on_released(Node& node, bool ending_job) override;
+  void on_done(Node& node, bool ending_job) override;
+
+  const std::shared_ptr<const ReplayPlan> plan;
+  const std::size_t copies;
+  std::atomic<bool> busy{false};
+
+ private:
+  struct alignas(2 * cache_line) Step {
+    std::atomic<std::uint32_t> gate{0};  ///< what its next run still waits for
+    std::uint32_t first_gate = 0;
+    std::uint32_t later_gate = 1;  ///< its own last run among them
+    NodePtr node;
+    std::atomic<bool> skipped{false};
+    FailurePtr cause;
+    alignas(cache_line) std::size_t runs_left = 0;
+    SmallVector<Step*, 4> on_release;
+    SmallVector<Step*, 2> on_done;
+  };
+
+  void link(std::size_t from, std::size_t to, bool back, bool strict);
+  static void pass(Step& step, Handover handover);
+
+  Run run_;
+  std::size_t width_ = 0;  ///< steps in one copy
+  std::vector<Step> steps_;
+  alignas(cache_line) std::atomic<std::size_t> unreleased_{0};
+  std::atomic<std::size_t> unfinished_{0};
+};
+
+}  // namespace ceria::detail

@@ -1,0 +1,241 @@
+#include "TaskManager/graph/recording.hpp"
+
+#include "TaskManager/core.hpp"
+#include "TaskManager/kernel/argument_check.hpp"
+#include "TaskManager/schedule/pieces.hpp"
+#include "TaskManager/support/text.hpp"
+#include "TaskManager/task/prepare.hpp"
+
+#include <bit>
+#include <cstring>
+
+namespace ceria::detail {
+
+Recording::Recording(Core& owner) : core(owner), keep_core_(owner.shared_from_this()) {}
+
+Recording::~Recording() {
+  instances_.clear();
+  for (Node* task : tasks_) {
+    task->drop_function();
+    task->drop_reference();
+  }
+}
+
+Node& Recording::append(NodePtr node) {
+  node->recorded = true;
+  node->details.slot = tasks_.size();
+  tasks_.push_back(node.get());
+  return *node.release();
+}
+
+Task Recording::add(const Submission& submission) {
+  NodePtr fresh(new Node(core));
+  prepare(*fresh, submission);
+  if (submission.closure_type != nullptr && !submission.closure_type->repeatable) {
+    throw Error(ErrorCode::invalid_argument,
+                text(fresh->label(),
+                     " cannot be recorded: its callable consumes an argument, so "
+                     "it can run only once; take the argument by reference"));
+  }
+  const std::vector<Task> after = std::exchange(fresh->details.after, {});
+  for (const Task& task : after) {
+    const std::size_t slot = task.node()->recorded ? task.node()->details.slot : 0;
+    if (task.node()->recorded && (slot >= tasks_.size() || tasks_[slot] != task.node())) {
+      throw Error(ErrorCode::invalid_argument,
+                  text(fresh->label(),
+                       " waits for a task of another graph; wait for that "
+                       "graph's replay() instead"));
+    }
+  }
+  const auto position = static_cast<std::uint32_t>(tasks_.size());
+  for (const Task& task : after) {
+    if (task.node()->recorded) {
+      explicit_edges_.push_back(
+          {static_cast<std::uint32_t>(task.node()->details.slot), position, false, true});
+    } else {
+      outside_.push_back(task);
+    }
+  }
+  for (std::size_t index = 0; index < submission.arguments.size(); ++index) {
+    const Argument& argument = submission.arguments[index];
+    if (argument.role == Role::param) {
+      const auto* cell = static_cast<const ParamCell*>(argument.data);
+      params_.push_back({cell->shared_from_this(), position, index, param_bytes_});
+      param_bytes_ += argument.type->size;
+    } else if (is_buffer(argument)) {
+      kept_.push_back(argument.storage->handle());
+    }
+  }
+  Node& node = append(std::move(fresh));
+  if (!node.details.work.reduces) {
+    return handle_to(node);
+  }
+  Node& tail = append(NodePtr(new Node(core)));
+  prepare_tail(tail, node);
+  tail.details.after.clear();
+  explicit_edges_.push_back({position, position + 1, false, true});
+  return handle_to(tail);
+}
+
+void Recording::add(const Recording& other, std::size_t count) {
+  kept_.push_back(other.shared_from_this());
+  outside_.insert(outside_.end(), other.outside_.begin(), other.outside_.end());
+  for (std::size_t round = 0; round < count; ++round) {
+    const auto first = static_cast<std::uint32_t>(tasks_.size());
+    for (const Node* task : other.tasks_) {
+      append(NodePtr(new Node(core))).imitate(*task);
+    }
+    for (const Edge& edge : other.explicit_edges_) {
+      explicit_edges_.push_back({first + edge.from, first + edge.to, false, true});
+    }
+    for (const ParamUse& use : other.params_) {
+      // A value of its own, since both graphs may be replayed at once.
+      Argument& argument = tasks_[first + use.task]->arguments[use.argument];
+      const std::size_t size = argument.type->size;
+      const std::shared_ptr<std::byte> value = allocate_zeroed(size, 1);
+      argument.data = value.get();
+      kept_.push_back(value);
+      params_.push_back({use.cell, first + use.task, use.argument, param_bytes_});
+      param_bytes_ += size;
+    }
+  }
+}
+
+void Recording::finish() {
+  std::sort(kept_.begin(), kept_.end());
+  kept_.erase(std::unique(kept_.begin(), kept_.end()), kept_.end());
+  footprint_ = footprint(tasks_, true);
+  for (const Argument& argument : footprint(tasks_, false)) {
+    footprint_.push_back(argument);
+  }
+  for (const Node* task : tasks_) {
+    const Work& work = task->details.work;
+    uses_devices_ |= !work.devices.empty();
+    has_choices_ |= work.devices.size() + (work.on_cpu ? 1 : 0) > 1;
+  }
+  data_edges_ = find_edges(tasks_);
+  devices_.resize(tasks_.size());
+}
+
+void Recording::describe(Node& replay) const {
+  replay.arguments.assign(footprint_);
+  replay.details.after = outside_;
+  if (uses_devices_) {
+    replay.details.work.devices.push_back(0);
+  }
+}
+
+void Recording::read_params(std::byte* values) const {
+  for (const ParamUse& use : params_) {
+    load_param(*use.cell, values + use.offset);
+  }
+  for (auto use = params_.begin(); use != params_.end();) {
+    const Node& task = *tasks_[use->task];
+    SmallVector<Argument, 16> arguments;
+    arguments.assign(task.arguments);
+    for (const std::size_t index = use->task; use != params_.end() && use->task == index; ++use) {
+      arguments[use->argument].data = values + use->offset;
+    }
+    if (const Implementations* kernel = task.details.work.implementations) {
+      check_arguments(*kernel, arguments, last_extent(task.details.work.range));
+    }
+  }
+}
+
+void Recording::set_params(const std::byte* values) {
+  for (const ParamUse& use : params_) {
+    const Argument& argument = tasks_[use.task]->arguments[use.argument];
+    std::memcpy(const_cast<void*>(argument.data), values + use.offset, argument.type->size);
+  }
+}
+
+std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
+  auto plan = std::make_shared<ReplayPlan>();
+  plan->tasks = {0, tasks_.size()};
+  // Skipping works task by task, so a `wait_for` stays outside batches.
+  std::vector<Accelerator*> devices = devices_;
+  for (const Edge& edge : explicit_edges_) {
+    const auto first = devices_.begin() + edge.from;
+    if (std::any_of(first, devices_.begin() + edge.to + 1, [&](auto* d) { return d != *first; })) {
+      devices[edge.from] = devices[edge.to] = nullptr;
+    }
+  }
+  for (std::size_t begin = 0, end = 0; begin < tasks_.size(); begin = end) {
+    for (end = begin + 1; end < tasks_.size() && devices[end] == devices[begin];) {
+      ++end;
+    }
+    if (devices[begin] != nullptr && (end - begin > 1 || tasks_.size() == 1)) {
+      if (auto batch =
+              make_batch(*devices[begin], {&tasks_[begin], &tasks_[end - 1] + 1}, {begin, end})) {
+        for (const ParamUse& use : params_) {
+          const Argument& value = tasks_[use.task]->arguments[use.argument];
+          if (use.task >= begin && use.task < end) {
+            batch->params.emplace_back(static_cast<const std::byte*>(value.data), value.type->size);
+          }
+        }
+        plan->batches.push_back(std::move(batch));
+      }
+    }
+  }
+  return plan;
+}
+
+std::shared_ptr<const ReplayPlan> Recording::plan(std::size_t expected_rounds, bool& certain) {
+  const std::lock_guard lock(mutex_);
+  certain = true;
+  bool changed = !plan_;
+  const bool to_decide = uses_devices_ && (changed || has_choices_);
+  // A long graph with a plan is judged by a sample of its tasks.
+  const std::size_t stride = changed ? 1 : tasks_.size() / 16 + 1;
+  const auto decide = [&](std::size_t step) {
+    for (std::size_t index = 0; to_decide && index < tasks_.size(); index += step) {
+      Node& task = *tasks_[index];
+      task.details.repeat = expected_rounds;
+      const auto preference =
+          task.may_use_device() ? core.scheduler.preference(task) : MainScheduler::Preference{};
+      certain &= preference.certain;
+      Accelerator* device = preference.device;
+      device =
+          device != nullptr && preference.certain && can_batch(task, *device) ? device : nullptr;
+      changed |= std::exchange(devices_[index], device) != device;
+    }
+  };
+  decide(stride);
+  if (changed && stride > 1) {
+    decide(1);
+  }
+  if (changed) {
+    plan_ = make_plan();
+  }
+  return plan_;
+}
+
+std::shared_ptr<const ReplayPlan> Recording::unfused(Window tasks) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& plan : unfused_) {
+    if (plan->tasks.begin == tasks.begin && plan->tasks.end == tasks.end) {
+      return plan;
+    }
+  }
+  return unfused_.emplace_back(std::make_shared<ReplayPlan>(ReplayPlan{tasks, {}}));
+}
+
+Instance& Recording::instance(const std::shared_ptr<const ReplayPlan>& plan, std::size_t rounds) {
+  const std::size_t width = plan->fused() ? 32 : plan->tasks.size();
+  const std::size_t copies =
+      uses_devices_ ? std::min(std::bit_ceil(rounds), std::max<std::size_t>(128 / width, 2)) : 1;
+  const std::lock_guard lock(mutex_);
+  for (const auto& instance : instances_) {
+    if (instance->plan == plan && instance->copies >= copies && !instance->busy.exchange(true)) {
+      return *instance;
+    }
+  }
+  std::erase_if(instances_, [&](const auto& instance) {
+    return instance->plan != plan_ && !instance->plan->batches.empty() && !instance->busy;
+  });
+  Instance& instance = *instances_.emplace_back(std::make_unique<Instance>(*this, plan, copies));
+  instance.busy = true;
+  return instance;
+}
+
+}  // namespace ceria::detail

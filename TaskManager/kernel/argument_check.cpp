@@ -1,0 +1,167 @@
+#include "TaskManager/kernel/argument_check.hpp"
+
+#include "TaskManager/data/span.hpp"
+#include "TaskManager/kernel/number.hpp"
+#include "TaskManager/support/text.hpp"
+
+namespace ceria::detail {
+namespace {
+
+using ParameterKind = Parameter::Kind;
+
+bool same_scalar(Scalar given, Scalar wanted) {
+  const auto is_character = [](Scalar scalar) {
+    return scalar == Scalar::byte || scalar == Scalar::i8 || scalar == Scalar::u8;
+  };
+  return given == wanted || (given == Scalar::byte && is_character(wanted)) ||
+         ((wanted == Scalar::byte || wanted == Scalar::boolean) && is_character(given)) ||
+         (given == Scalar::boolean && is_character(wanted)) ||
+         (given == Scalar::u16 && wanted == Scalar::f16);
+}
+
+/// For types that are not both single numbers.
+bool same_layout(const Type& given, const Type& wanted) {
+  if (given.identity != nullptr && wanted.identity != nullptr) {
+    return *given.identity == *wanted.identity;
+  }
+  if (given.size != wanted.size || is_number(given) ||
+      (is_number(wanted) && wanted.scalar != Scalar::f16)) {
+    return false;
+  }
+  return given.scalar == Scalar::none || wanted.scalar == Scalar::none ||
+         same_scalar(given.scalar, wanted.scalar);
+}
+
+/// A buffer of numbers may be seen as vectors of them, and the other way round.
+bool same_elements(const Type& given, const Type& wanted) {
+  return wanted.size == 0 ||
+         (given.scalar != Scalar::none && same_scalar(given.scalar, wanted.scalar) &&
+          (given.lanes == 1 || wanted.lanes == 1)) ||
+         same_layout(given, wanted);
+}
+
+std::string name_of(const Parameter& parameter, std::size_t position) {
+  return parameter.name.empty() ? text("#", position + 1) : parameter.name;
+}
+
+std::string type_of_parameter(const Parameter& parameter) {
+  if (parameter.type_name.empty()) {
+    return type_text(parameter.type);
+  }
+  return is_number(parameter.type) || parameter.type.size == 0
+             ? parameter.type_name
+             : text(parameter.type_name, " (", parameter.type.size, " bytes)");
+}
+
+[[noreturn]] void refuse_count(const Variant& variant, std::size_t given) {
+  const std::vector<Parameter>& parameters = variant.signature->parameters;
+  std::vector<std::string> names;
+  names.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) {
+    names.push_back(parameter.name.empty() ? type_of_parameter(parameter) : parameter.name);
+  }
+  throw Error(
+      ErrorCode::invalid_argument,
+      text(variant.title, " takes ", names.size(), names.size() == 1 ? " argument" : " arguments",
+           names.empty() ? "" : " (" + comma_list(names) + ")", ", but the task gives ", given));
+}
+
+struct Check {
+  const Variant& variant;
+  const Parameter& parameter;
+  std::size_t position;
+
+  [[noreturn]] void refuse(const std::string& why) const {
+    constexpr std::array kinds{"a buffer of ", "a value of type ", "local memory of ", "of type "};
+    throw Error(ErrorCode::invalid_argument,
+                text(variant.title, ": parameter ", name_of(parameter, position), " is ",
+                     kinds.at(static_cast<std::size_t>(parameter.kind)),
+                     parameter.is_const ? "const " : "", type_of_parameter(parameter), ", ", why));
+  }
+
+  [[noreturn]] void refuse_kind(const Argument& argument) const {
+    const char* kind = is_buffer(argument)            ? "a buffer of "
+                       : argument.role == Role::local ? "local memory of "
+                                                      : "a value of type ";
+    refuse(text("but the task gives ", kind, type_text(*argument.type)));
+  }
+
+  void buffer(const Argument& argument) const {
+    if (!is_buffer(argument) || !same_elements(*argument.type, parameter.type)) {
+      refuse_kind(argument);
+    }
+    if (parameter.is_const && argument.role != Role::in) {
+      refuse("but the task declares that it is written; pass it with in()");
+    }
+    if (!parameter.is_const && argument.role == Role::in && variant.side == Side::cpu) {
+      refuse("but the task passes it with in(); take a std::span<const T>");
+    }
+  }
+
+  void local(const Argument& argument) const {
+    if (!same_elements(*argument.type, parameter.type)) {
+      refuse_kind(argument);
+    }
+  }
+
+  void value(const Argument& argument, std::size_t extent) const {
+    if (is_buffer(argument) || argument.role == Role::local) {
+      refuse_kind(argument);
+    }
+    const Type& given = *argument.type;
+    if (!is_number(given) || !is_number(parameter.type)) {
+      if (!same_layout(given, parameter.type)) {
+        refuse_kind(argument);
+      }
+      return;
+    }
+    if (given.scalar == parameter.type.scalar) {
+      return;
+    }
+    // A piece's value is anything up to the extent; the odd one below shows a float's rounding.
+    const std::array<std::size_t, 2> extremes{extent, extent - (extent != 0 ? 1 : 0)};
+    const bool of_piece = argument.role != Role::value;
+    for (std::size_t turn = 0; turn < (of_piece ? 2 : 1); ++turn) {
+      const void* number = of_piece ? &extremes.at(turn) : argument.data;
+      std::uint64_t converted = 0;
+      if (!convert_number(given.scalar, number, parameter.type.scalar, converted)) {
+        refuse(text("which cannot hold ", number_text(given.scalar, number)));
+      }
+    }
+  }
+};
+
+}  // namespace
+
+void check_arguments(const Variant& variant, std::span<const Argument> arguments,
+                     std::size_t extent) {
+  const std::vector<Parameter>& parameters = variant.signature->parameters;
+  const auto given = static_cast<std::size_t>(std::count_if(
+      arguments.begin(), arguments.end(),
+      [&](const Argument& argument) { return has_parameter(argument, variant.side); }));
+  if (given != parameters.size()) {
+    refuse_count(variant, given);
+  }
+  std::size_t position = 0;
+  for (const Argument& argument : arguments) {
+    if (!has_parameter(argument, variant.side)) {
+      continue;
+    }
+    const Check check{variant, parameters[position], position};
+    ++position;
+    const ParameterKind kind = check.parameter.kind;
+    const ParameterKind local_kind =
+        variant.side == Side::cpu ? ParameterKind::buffer : ParameterKind::local;
+    if (argument.role == Role::local && kind == local_kind) {
+      check.local(argument);
+    } else if (kind == ParameterKind::buffer) {
+      check.buffer(argument);
+    } else if (kind == ParameterKind::value) {
+      check.value(argument, extent);
+    } else {
+      check.refuse("so the task must give ceria::local<T>(count)");
+    }
+  }
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,188 @@
+#include "TaskManager/schedule/offer.hpp"
+
+#include "TaskManager/core.hpp"
+#include "TaskManager/schedule/host_loop.hpp"
+#include "TaskManager/schedule/pieces.hpp"
+
+namespace ceria::detail {
+namespace {
+
+double reuse_of(const Node& node, const Argument& argument) {
+  return static_cast<double>(
+      std::min<std::size_t>(argument.reuse * node.details.repeat, tuning::most_reuse));
+}
+
+/// Adds the transfers that one buffer needs for a device.
+void locate_on_device(const Node& node, const Argument& argument, Accelerator& device,
+                      Offer& offer) {
+  const Directory::Whereabouts bytes = node.core->directory.locate(span_of(argument), &device);
+  const double reuse = reuse_of(node, argument);
+  const bool staged = !argument.storage->pinned_for(device);
+  const auto cross = [&](std::size_t size, const Rate& rate) {
+    const auto amount = static_cast<double>(size);
+    const double staging = staged ? amount / device.link.staging.get() : 0;
+    const double direct = amount / rate.get();
+    offer.staging += staging / reuse;
+    // Copying overlaps sending, but for the first stage buffer.
+    const double first = std::min(1.0, tuning::stage_bytes / std::max(amount, 1.0));
+    offer.latency += size != 0 ? tuning::transfer_latency / reuse : 0;
+    return std::max(staging, direct) + first * std::min(staging, direct);
+  };
+  offer.present += bytes.here;
+  offer.absent += bytes.at_home + bytes.elsewhere;
+  if (reads(argument)) {
+    const std::size_t from_home = argument.storage->pristine() ? 0 : bytes.at_home;
+    const double time = cross(from_home + 2 * bytes.elsewhere, device.link.up);
+    offer.up += time / reuse;
+    offer.moves += time;
+  }
+  if (writes(argument) && !argument.storage->foreign) {
+    offer.down += cross(bytes_of(argument), device.link.down) / reuse;
+  }
+}
+
+Offer locate_device(const Node& node, Accelerator& device, bool replayed) {
+  Offer offer{.processor = device.index + 1};
+  double reuse = 1;
+  for (const Argument& argument : node.arguments) {
+    if (is_data(argument)) {
+      locate_on_device(node, argument, device, offer);
+      reuse = std::max(reuse, reuse_of(node, argument));
+    }
+  }
+  const bool captured = replayed && device.info().api == Api::cuda;
+  offer.latency += (captured ? tuning::graph_launch_cost : tuning::launch_cost) +
+                   tuning::device_round_trip / (node.details.work.reduces ? 1 : reuse);
+  offer.wait = replayed ? 0 : static_cast<double>(device.backlog.load(std::memory_order_relaxed));
+  offer.pipelined = node.details.work.split && offer.absent >= 4 * tuning::smallest_piece;
+  return offer;
+}
+
+Offer locate_cpu(const Node& node) {
+  Offer offer;
+  double rate = tuning::link_rate;
+  for (const auto& device : node.core->accelerators) {
+    rate = std::min({rate, device->link.down.get(), device->link.staging.get()});
+  }
+  for (const Argument& argument : node.arguments) {
+    if (!is_data(argument)) {
+      continue;
+    }
+    const Directory::Whereabouts bytes = node.core->directory.locate(span_of(argument), nullptr);
+    offer.present += bytes.here;
+    offer.absent += bytes.elsewhere;
+    if (reads(argument) && bytes.elsewhere != 0) {
+      const double time = tuning::device_round_trip + static_cast<double>(bytes.elsewhere) / rate;
+      offer.up += time / reuse_of(node, argument);
+      offer.moves += time;
+    }
+  }
+  return offer;
+}
+
+}  // namespace
+
+double Offer::work(double time) const {
+  const double in_turn = up + time + down;
+  const double slowest = std::max({up, time, down, staging});
+  return pipelined ? slowest + (in_turn - slowest) / 8 : in_turn;
+}
+
+double size_of(const Node& node) {
+  std::size_t size = range_of(node, window_of(node)).count();
+  for (const Argument& argument : node.arguments) {
+    size += node.details.work.range.count() == 1 && is_buffer(argument) ? bytes_of(argument) : 0;
+  }
+  return static_cast<double>(size);
+}
+
+void locate_offers(Node& node, Offers& offers, bool replayed) {
+  if (node.details.work.on_cpu) {
+    offers.push_back(locate_cpu(node));
+  }
+  for (const std::uint32_t index : node.details.work.devices) {
+    Accelerator& device = *node.core->accelerators[index];
+    if (device.lost || node.details.refused.contains(index)) {
+      continue;
+    }
+    const Offer offer = locate_device(node, device, replayed);
+    Offer* twin = std::find_if(offers.begin(), offers.end(), [&](const Offer& other) {
+      return device.twin != nullptr && other.processor == device.twin->index + 1;
+    });
+    if (twin == offers.end()) {
+      offers.push_back(offer);
+    } else if (offer.present > twin->present ||
+               (offer.present == twin->present && device.info().api == Api::cuda)) {
+      *twin = offer;
+    }
+  }
+  // An input that is only on a device may still be in the making there, and nobody starts sooner.
+  const Offer* holder =
+      std::max_element(offers.begin(), offers.end(),
+                       [](const Offer& a, const Offer& b) { return a.moves > b.moves; });
+  const bool on_device_only =
+      !offers.empty() && holder->processor != cpu_processor &&
+      std::any_of(node.arguments.begin(), node.arguments.end(), [&](const Argument& a) {
+        return is_data(a) && reads(a) &&
+               node.core->directory.locate(span_of(a), nullptr).elsewhere != 0;
+      });
+  for (Offer& offer : offers) {
+    offer.wait = on_device_only ? std::max(offer.wait, holder->wait) : offer.wait;
+  }
+}
+
+void price_offers(const Node& node, const KernelCost& cost, Offers& offers) {
+  const double size = size_of(node);
+  const auto workers = static_cast<double>(node.core->executor->workers());
+  const auto is_gpu = [&](const Offer& offer) {
+    return offer.processor != cpu_processor &&
+           node.core->devices[offer.processor - 1].type != DeviceType::cpu;
+  };
+  for (Offer& offer : offers) {
+    const KernelCost::Estimate estimate = cost.estimate(offer.processor, size);
+    offer.measured = estimate.time != 0;
+    offer.known = estimate.known;
+    offer.on_trial = estimate.on_trial;
+    // Before any sample, a guess at the time for an index decides who is tried first.
+    offer.compute = offer.measured ? estimate.time : size * (is_gpu(offer) ? 0.02 : 2);
+    offer.floor = estimate.floor;
+    offer.busy = tuning::launch_cost + std::max(offer.compute, offer.moves);
+    if (offer.processor == cpu_processor) {
+      const auto width = static_cast<double>(HostLoop::width(node));
+      offer.busy = offer.compute;
+      offer.compute /= width;
+      offer.floor /= width;
+      offer.latency = width > 1 ? tuning::loop_cost : 0;
+      const double queued = static_cast<double>(node.core->scheduler.cpu_backlog());
+      offer.wait = std::max(offer.wait, (queued - (workers - width) * offer.compute) / workers);
+    }
+  }
+  // A loop that fills a GPU is not worth trying on the CPU in the hope that it computes faster.
+  const bool fills_gpu = node.details.work.range.count() >= 1 << 18 && !node.details.work.split;
+  for (const Offer& offer : offers) {
+    if (fills_gpu && is_gpu(offer) && offer.known && offers[0].processor == cpu_processor) {
+      offers[0].floor = std::max(offers[0].floor, offer.compute);
+    }
+  }
+}
+
+const Offer* best_measured(const Offers& offers) {
+  // Whoever has the data keeps it unless another is clearly better.
+  const auto rank = [](const Offer& offer) {
+    return offer.finish() * (offer.moves == 0 ? 0.85 : 1);
+  };
+  const Offer* best = nullptr;
+  for (const Offer& offer : offers) {
+    if (offer.measured && (best == nullptr || rank(offer) < rank(*best))) {
+      best = &offer;
+    }
+  }
+  return best;
+}
+
+bool worth_trying(const Offer& offer, const Offer* best) {
+  return !offer.known &&
+         (best == nullptr || &offer == best || offer.earliest_finish() < best->finish());
+}
+
+}  // namespace ceria::detail

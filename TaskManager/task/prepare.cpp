@@ -1,0 +1,216 @@
+#include "TaskManager/task/prepare.hpp"
+
+#include "TaskManager/core.hpp"
+#include "TaskManager/kernel/argument_check.hpp"
+#include "TaskManager/schedule/candidates.hpp"
+#include "TaskManager/schedule/partials.hpp"
+#include "TaskManager/schedule/pieces.hpp"
+#include "TaskManager/support/text.hpp"
+#include "TaskManager/task/lifecycle.hpp"
+
+#include <cstring>
+
+namespace ceria::detail {
+namespace {
+
+[[noreturn]] void refuse(const Node& node, const std::string& why) {
+  throw Error(ErrorCode::invalid_argument, text(node.label(), ": ", why));
+}
+
+void check_buffers(const Node& node) {
+  const auto& arguments = node.arguments;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const Argument& argument = arguments[index];
+    if (!is_buffer(argument)) {
+      continue;
+    }
+    if (argument.storage == nullptr) {
+      refuse(node, text("argument ", index + 1, " is a Buffer that was never given memory"));
+    }
+    if (&argument.storage->core() != node.core) {
+      refuse(node, text("argument ", index + 1, " is a buffer of another TaskManager"));
+    }
+    if (argument.role == Role::in) {
+      continue;
+    }
+    const Span span = span_of(argument);
+    for (std::size_t other = 0; other < arguments.size(); ++other) {
+      const Argument& second = arguments[other];
+      if (other != index && is_buffer(second) && span.overlaps(span_of(second)) &&
+          (span != span_of(second) || argument.split || second.split)) {
+        refuse(node,
+               text("arguments ", std::min(index, other) + 1, " and ", std::max(index, other) + 1,
+                    " overlap and one is written; they must be identical and unsplit, "
+                    "or apart"));
+      }
+    }
+  }
+}
+
+bool is_copied(const Argument& argument) {
+  return argument.role == Role::value || argument.role == Role::param;
+}
+
+std::size_t alignment_of(const Argument& value) {
+  return std::min(value.type->size & (~value.type->size + 1), 2 * cache_line);
+}
+
+/// Copies the values into the node, behind `offset` bytes left for a closure.
+std::byte* store_values(Node& node, std::size_t offset, std::size_t alignment) {
+  std::size_t size = offset;
+  for (const Argument& argument : node.arguments) {
+    if (is_copied(argument)) {
+      size = round_up(size, alignment_of(argument)) + argument.type->size;
+      alignment = std::max(alignment, alignment_of(argument));
+    }
+  }
+  std::byte* storage = node.storage.take(size, alignment);
+  for (Argument& argument : node.arguments) {
+    if (is_copied(argument)) {
+      offset = round_up(offset, alignment_of(argument));
+      if (argument.role == Role::param) {
+        load_param(*static_cast<const ParamCell*>(argument.data), storage + offset);
+      } else {
+        std::memcpy(storage + offset, argument.data, argument.type->size);
+      }
+      argument.role = Role::value;
+      argument.data = storage + offset;
+      offset += argument.type->size;
+    }
+  }
+  return storage;
+}
+
+void take_options(Node& node, const TaskOptions& options) {
+  node.priority = options.priority;
+  node.details.name = options.name;
+  node.details.work.group = options.group_size;
+  for (const Task& task : options.wait_for) {
+    if (task.node() != nullptr) {
+      node.details.after.push_back(task);
+    }
+  }
+}
+
+void check_range(Node& node) {
+  const Work& work = node.details.work;
+  std::size_t count = 1;
+  for (const std::size_t extent : work.range.extent) {
+    if (__builtin_mul_overflow(count, extent, &count) || count > PTRDIFF_MAX) {
+      refuse(node, text("the range ", range_text(work.range), " has too many indices"));
+    }
+  }
+  if (!work.group) {
+    return;
+  }
+  const Range& group = *work.group;
+  for (unsigned dimension = 0; dimension < 3; ++dimension) {
+    if (group[dimension] == 0 || (dimension >= work.range.dimensions && group[dimension] != 1)) {
+      refuse(node, text("the group size ", range_text(group), " does not suit the range ",
+                        range_text(work.range)));
+    }
+  }
+}
+
+/// Everything that a plain closure does not need.
+void prepare_details(Node& node, const Submission& submission) {
+  static const TaskOptions defaults;
+  const TaskOptions& options = submission.options != nullptr ? *submission.options : defaults;
+  Work& work = node.details.work;
+  node.plain = false;
+  take_options(node, options);
+  work.range = submission.range != nullptr ? *submission.range : Range{};
+  if (submission.kernel != nullptr) {
+    work.implementations = &implementations_of(*submission.kernel, *node.core);
+    work.takes_block = work.implementations->cpu_takes_block();
+  } else if (submission.closure_type != nullptr) {
+    work.side = submission.closure_type->side;
+    work.takes_block = submission.closure_type->takes_block;
+  } else {
+    node.kind = Kind::fill;
+  }
+  for (const Argument& argument : node.arguments) {
+    work.split |= argument.split;
+    work.reduces |= argument.role == Role::reduce;
+    work.late_arguments |= argument.role >= Role::reduce && argument.role != Role::captured;
+  }
+  check_range(node);
+  check_buffers(node);
+  if (work.split) {
+    check_split(node);
+  }
+}
+
+}  // namespace
+
+void prepare(Node& node, const Submission& submission) {
+  node.arguments.assign(submission.arguments);
+  const ClosureType* closure = submission.closure_type;
+  const bool plain =
+      closure != nullptr && closure->side == Side::cpu && submission.options == nullptr &&
+      submission.range == nullptr &&
+      std::all_of(node.arguments.begin(), node.arguments.end(), [](const Argument& a) {
+        return (a.role < Role::reduce && !a.split) || a.role == Role::captured;
+      });
+  std::byte* storage = nullptr;
+  if (plain) {
+    check_buffers(node);
+    storage = node.storage.take(closure->size, closure->alignment);
+  } else {
+    prepare_details(node, submission);
+    storage = closure != nullptr ? store_values(node, closure->size, closure->alignment)
+                                 : store_values(node, 0, 1);
+    if (const Implementations* implementations = node.details.work.implementations) {
+      check_arguments(*implementations, node.arguments, last_extent(node.details.work.range));
+    }
+    choose_candidates(node, submission.options);
+  }
+  if (plain || node.details.work.on_cpu) {
+    for (const Argument& argument : node.arguments) {
+      if (is_buffer(argument) && argument.role != Role::in) {
+        argument.storage->mark_written();
+      }
+    }
+  }
+  if (closure != nullptr) {
+    closure->move_to(storage, submission.closure);
+    node.invoke = closure->invoke;
+    node.function = storage;
+    node.destroy = closure->destroy;
+  }
+}
+
+void prepare_tail(Node& tail, Node& origin) {
+  tail.kind = Kind::tail;
+  tail.plain = false;
+  tail.details.name = origin.label();
+  tail.details.origin = &origin;
+  tail.details.after.push_back(handle_to(origin));
+  for (const Argument& argument : origin.arguments) {
+    if (argument.role == Role::reduce) {
+      argument.storage->mark_written();
+      tail.arguments.push_back(argument);
+      tail.arguments.back().role = Role::inout;
+    }
+  }
+  tail.details.reductions = tail.arguments.size();
+  tail.details.action = [](Node& node) {
+    Directory& directory = node.core->directory;
+    const std::span<const Argument> targets(node.arguments.data(), node.details.reductions);
+    for (const Argument& target : targets) {
+      if (const FailurePtr failure =
+              directory.in_use() ? directory.spoiled(span_of(target)) : nullptr) {
+        fail(node, failure);
+      }
+    }
+    if (node.has(Node::failed)) {
+      for (const Argument& target : targets) {
+        directory.spoil(span_of(target), target.storage, node.details.failure);
+      }
+    } else if (!targets.empty()) {
+      node.details.origin->partials->apply(node.details.origin->arguments);
+    }
+  };
+}
+
+}  // namespace ceria::detail

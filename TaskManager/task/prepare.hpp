@@ -1,0 +1,16 @@
+#pragma once
+
+#include "TaskManager/task/node.hpp"
+
+#include <ceria/detail/submit.hpp>
+
+namespace ceria::detail {
+
+/// Checks a submission and fills a blank node in. The node gets copies of all values, the present
+/// ones of `Param`s among them. A submission with neither kernel nor closure is a fill.
+void prepare(Node& node, const Submission& submission);
+
+/// Makes a blank node the tail of `origin`: it combines the reductions, and shares the failure.
+void prepare_tail(Node& tail, Node& origin);
+
+}  // namespace ceria::detail

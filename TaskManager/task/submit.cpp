@@ -1,0 +1,82 @@
+#include "TaskManager/task/submit.hpp"
+
+#include "TaskManager/core.hpp"
+#include "TaskManager/data/foreign.hpp"
+#include "TaskManager/graph/recording.hpp"
+#include "TaskManager/support/text.hpp"
+#include "TaskManager/task/prepare.hpp"
+
+namespace ceria::detail {
+namespace {
+
+/// The bytes of `node` that a running ancestor may write through its own spans. A device must
+/// neither keep the results of these nor copies of them.
+void add_ancestors_bytes(const Admission& admission, const Node& node,
+                         SmallVector<Argument, 4>& arguments) {
+  Admission::Parts parts;
+  for (std::size_t index = 0; index < node.arguments.size(); ++index) {
+    if (is_data(node.arguments[index])) {
+      admission.divide(span_of(node.arguments[index]), index, parts);
+    }
+  }
+  for (const Admission::Part& part : parts) {
+    if (part.ancestor != nullptr && part.writable) {
+      arguments.push_back(
+          bytes_argument(Role::inout, part.span, node.arguments[part.argument].storage));
+    }
+  }
+}
+
+}  // namespace
+
+Task enter_task(Core& core, Draft& draft) {
+  Node& node = *draft;
+
+  Admission admission(core);
+  if (!admission.order.foreign.empty()) {
+    for (const Argument& argument : node.arguments) {
+      if (is_buffer(argument)) {
+        take_foreign(admission, *argument.storage);
+      }
+    }
+  }
+  Task handle = admission.enter(draft);
+  if (node.plain) {
+    return handle;
+  }
+  SmallVector<Argument, 4> shared;
+  if (node.may_use_device() && !node.details.holders.empty()) {
+    add_ancestors_bytes(admission, node, shared);
+  }
+  if (!node.details.work.reduces && shared.empty()) {
+    return handle;
+  }
+  Node& tail = admission.make(Kind::tail);
+  prepare_tail(tail, node);
+  for (const Argument& argument : shared) {
+    tail.arguments.push_back(argument);
+  }
+  admission.enter(tail, History::Place::host);
+  return handle_to(tail);
+}
+
+Task submit(Core& core, const Submission& submission) {
+  core.check_usable();
+  if (const Frame* frame = Frame::find(Frame::Activity::recording, &core)) {
+    return frame->recording->add(submission);
+  }
+  Draft draft(core);
+  prepare(*draft, submission);
+  if (!draft->plain) {
+    for (const Task& task : draft->details.after) {
+      if (task.node()->recorded) {
+        throw Error(ErrorCode::invalid_argument,
+                    text(draft->label(), " waits for ", task.node()->label(),
+                         ", which is recorded and never runs itself; wait for replay()'s handle"));
+      }
+    }
+  }
+  return enter_task(core, draft);
+}
+
+}  // namespace ceria::detail

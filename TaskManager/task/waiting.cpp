@@ -1,0 +1,111 @@
+#include "TaskManager/task/waiting.hpp"
+
+#include "TaskManager/core.hpp"
+#include "TaskManager/support/text.hpp"
+#include "TaskManager/task/deadlock.hpp"
+#include "TaskManager/task/lifecycle.hpp"
+
+namespace ceria::detail {
+namespace {
+
+void run_children(const Frame& frame, const Signal& signal) {
+  const auto is_child = [](const Job& job, const void* parent) {
+    return job.is_node && static_cast<const Node&>(job).details.parent == parent;
+  };
+  while (!signal.is_set() && Frame::innermost()->depth < tuning::inline_depth) {
+    Job* child = frame.core->executor->take_child(is_child, frame.node);
+    if (child == nullptr) {
+      return;
+    }
+    child->run(*child);
+  }
+}
+
+/// Sleeps without a limit, unless that would be for ever.
+void sleep_checked(Node& target, Signal& signal, const char* call) {
+  Core& core = *target.core;
+  const Order::Sleeper sleeper{&target, Frame::innermost(), std::this_thread::get_id()};
+  {
+    const std::lock_guard lock(core.order.lock);
+    const std::vector<Node*> held = held_by(core, sleeper);
+    Node* const wanted = &target;
+    for (Node* blocker : held) {
+      if (holds_up(core.order, {&blocker, 1}, {&wanted, 1})) {
+        throw Error(ErrorCode::deadlock,
+                    text(call, " would never return: ", target.label(), " waits for ",
+                         blocker->kind == Kind::view
+                             ? "a view that this thread holds; let the view go first"
+                             : text("the calling task, ", blocker->label())));
+      }
+    }
+    core.order.sleepers.push_back(&sleeper);
+  }
+  signal.sleep();
+  const std::lock_guard lock(core.order.lock);
+  std::erase(core.order.sleepers, &sleeper);
+}
+
+}  // namespace
+
+std::size_t Frame::thread_number() {
+  static constinit std::atomic<std::size_t> last{0};
+  static constinit thread_local std::size_t number = 0;
+  if (number == 0) {
+    number = ++last;
+  }
+  return number;
+}
+
+void check_may_wait(const Core& core, const char* call) {
+  core.check_process();
+  if (Frame::find(Frame::Activity::recording, &core) != nullptr) {
+    throw Error(
+        ErrorCode::deadlock,
+        text(call, " cannot wait inside record(), which runs nothing; wait after replay()"));
+  }
+  if (Frame::find(Frame::Activity::device, &core) != nullptr) {
+    throw Error(ErrorCode::deadlock,
+                text(call, " cannot wait inside a native call, which may only enqueue work"));
+  }
+}
+
+void await_signal(Node& target, Signal& signal, const char* call) {
+  const Frame* task = Frame::find(Frame::Activity::task, nullptr);
+  if (task != nullptr && task->core == target.core) {
+    run_children(*task, signal);
+  }
+  if (signal.spin(task != nullptr ? tuning::spin_before_sleep / 4 : tuning::spin_before_sleep)) {
+    return;
+  }
+  const auto resume = [](Executor* executor) { executor->end_blocking(); };
+  std::unique_ptr<Executor, decltype(resume)> blocked;
+  if (task != nullptr) {
+    task->core->executor->begin_blocking();
+    blocked.reset(task->core->executor.get());
+  }
+  if (!signal.sleep(tuning::suspect_deadlock)) {
+    sleep_checked(target, signal, call);
+  }
+}
+
+void await_done(Node& node, const char* call) {
+  // Another thread may destroy the manager once the node is done.
+  const std::shared_ptr<Core> core = node.done() ? nullptr : node.core->weak_from_this().lock();
+  if (!core) {
+    return;
+  }
+  Signal signal;
+  Waiter waiter{[](Waiter& self) { static_cast<Signal*>(self.context)->set(); }, nullptr, &signal};
+  if (add_waiter(node, waiter)) {
+    try {
+      await_signal(node, signal, call);
+    } catch (...) {
+      if (!remove_waiter(node, waiter)) {
+        signal.sleep();
+      }
+      throw;
+    }
+  }
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// The numbers that trade one cost for another, each with its reason. Times are in nanoseconds.
+namespace ceria::detail::tuning {
+
+inline constexpr std::size_t kib = std::size_t{1} << 10;
+inline constexpr std::size_t mib = std::size_t{1} << 20;
+inline constexpr std::int64_t microsecond = 1'000;
+inline constexpr std::int64_t millisecond = 1'000'000;
+
+// Tasks
+
+/// About 30 MB of nodes: far enough ahead for any device, and small beside a program's data.
+inline constexpr std::size_t max_pending = 32768;
+/// A held-back submitter goes on after this long without progress, in case the pending work
+/// waits for it in a way that Ceria cannot see.
+inline constexpr std::int64_t stalled_submitter = 5000 * millisecond;
+/// Idle history segments are kept up to this count, since finding one again beats making it.
+inline constexpr std::size_t idle_segments = 131072;
+/// A sleep and a wake-up cost about this much, so spinning for as long at most doubles a wait.
+inline constexpr std::int64_t spin_before_sleep = 100 * microsecond;
+/// The search for a deadlock visits all later tasks, so only a wait this long makes one.
+inline constexpr std::int64_t suspect_deadlock = 50 * millisecond;
+/// Awaited children run on their parent's stack up to this depth, which any thread's stack holds.
+inline constexpr int inline_depth = 128;
+
+// Host memory
+
+/// Smaller buffers are staged faster than a driver pins them.
+inline constexpr std::size_t smallest_pinned_buffer = mib;
+/// Pinning costs 0.6 s a GiB, so freed pinned buffers are kept, up to this total.
+inline constexpr std::size_t pinned_pool = 512 * mib;
+
+// Devices
+
+inline constexpr std::size_t stages = 8;
+/// Large enough that a copy's fixed cost is 5% on PCIe 5; small enough to fill the pipeline soon.
+inline constexpr std::size_t stage_bytes = 4 * mib;
+/// What all stage buffers of one device may take.
+inline constexpr std::size_t stage_total = 192 * mib;
+/// One thread's share of a staging copy. Anything smaller is copied without waking a thread.
+inline constexpr std::size_t copy_slice = 256 * kib;
+/// More threads than this gain no memory bandwidth.
+inline constexpr std::size_t copier_threads = 12;
+/// More queues of kernels than this rarely run at once.
+inline constexpr std::size_t compute_queues = 4;
+/// Below the depth at which drivers block the launching thread.
+inline constexpr std::size_t launches_in_flight = 512;
+/// An event costs about as much as a launch, so a long chain gets one only this often.
+inline constexpr std::uint64_t launches_per_event = 64;
+/// The rest is left to the driver and to the program's own allocations.
+inline constexpr double device_memory_share = 0.9;
+/// Launches in one captured graph: enough to hide the cost of starting it.
+inline constexpr std::size_t graph_launches = 256;
+
+// Placement
+
+/// Starting values, replaced by measurements: bytes per nanosecond.
+inline constexpr double link_rate = 20;
+inline constexpr double staging_rate = 20;
+inline constexpr double launch_cost = 8 * microsecond;
+inline constexpr double graph_launch_cost = 1 * microsecond;
+inline constexpr double transfer_latency = 20 * microsecond;
+/// From handing a task to a sleeping device thread to hearing that it is done.
+inline constexpr double device_round_trip = 40 * microsecond;
+/// Forking and joining a loop on the workers.
+inline constexpr double loop_cost = 3 * microsecond;
+/// A move is spread over at most this many uses, so that noise cannot make data wander.
+inline constexpr std::uint32_t most_reuse = 64;
+/// A loop is shared only if that is expected to take less than this part of the time.
+inline constexpr double sharing_gain = 0.87;
+/// A piece is a few stage buffers: enough to amortise its launch, and still many to a large loop.
+inline constexpr std::size_t largest_piece = 16 * mib;
+inline constexpr std::size_t smallest_piece = mib;
+/// A piece should outlast the cost of handing it out.
+inline constexpr double shortest_piece = 150 * microsecond;
+
+}  // namespace ceria::detail::tuning
