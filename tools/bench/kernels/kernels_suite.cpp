@@ -1,8 +1,9 @@
 // What registering a kernel file and checking a task's arguments cost.
 
+#include "TaskManager/kernel/argument_check.hpp"
 #include "harness/bench.hpp"
 
-#include <algorithm>
+#include <array>
 #include <ceria/ceria.hpp>
 #include <cstdlib>
 #include <filesystem>
@@ -72,7 +73,52 @@ void registration(Session& session, ceria::Api api, const char* file) {
                   .bar = faster_by(20)});
 }
 
+/// Checks `(in(a), in(b), out(c), 2.5, 1000)` against `(const float*, const float*, float*, float,
+/// uint)`, so that both numbers need converting.
+void argument_check(Session& session) {
+  using namespace ceria::detail;
+  const Type real{Scalar::f32, 1, 4};
+  const Parameter input{Parameter::Kind::buffer, "input", "float", real, true};
+  const Signature signature{"blend",
+                            {input,
+                             input,
+                             {Parameter::Kind::buffer, "output", "float", real},
+                             {Parameter::Kind::value, "weight", "float", real},
+                             {Parameter::Kind::value, "count", "uint", {Scalar::u32, 1, 4}}}};
+  Variant variant;
+  variant.signature = &signature;
+  variant.side = Side::opencl;
+
+  const ceria::Buffer<float> buffer;
+  const double weight = 2.5;
+  int count = 1000;
+  const std::array arguments{erase(ceria::in(buffer)), erase(ceria::in(buffer)),
+                             erase(ceria::out(buffer)), erase(weight), erase(count)};
+  const int checks = session.size(1'000'000, 1000);
+  const auto run = [&] {
+    for (int i = 0; i < checks; ++i) {
+      check_arguments(variant, arguments, 1000);
+    }
+  };
+  const double time = session.medians({{.run = run}})[0];
+
+  count = -1;
+  bool refused = false;
+  try {
+    check_arguments(variant, arguments, 1000);
+  } catch (const ceria::Error&) {
+    refused = true;
+  }
+  require(refused, "the check lets -1 pass as a uint");
+  session.report({.ceria = time / checks,
+                  .baseline_name = "allowance",
+                  .baseline = 0.2e-6,
+                  .bar = at_most(1),
+                  .note = "three buffers and two converted numbers"});
+}
+
 void run_kernels(Session& session) {
+  session.work("argument check, each submission", [&] { argument_check(session); });
   session.work("cached registration, OpenCL",
                [&] { registration(session, ceria::Api::opencl, "tiled_product.cl"); });
   session.work("cached registration, CUDA",
