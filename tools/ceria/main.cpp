@@ -1,0 +1,66 @@
+#include "tools/ceria/commands.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <exception>
+#include <iostream>
+
+namespace {
+
+int run(int argc, char** argv) {
+  using namespace ceria::tool;
+  CLI::App app("Shows Ceria's devices and cache, and checks kernel files.", "ceria");
+  app.set_version_flag("--version", "ceria " CERIA_VERSION);
+  app.require_subcommand(0, 1);
+  int status = 0;
+
+  bool json = false;
+  CLI::App* devices = app.add_subcommand("devices", "List the OpenCL and CUDA devices");
+  devices->add_flag("--json", json, "Print a JSON array");
+  devices->callback([&] { status = list_devices(json); });
+
+  std::string file;
+  std::vector<std::string> defines;
+  std::vector<std::string> include_dirs;
+  CLI::App* check =
+      app.add_subcommand("check", "Compile a kernel file for each device, and print its kernels");
+  check->add_option("FILE", file, "A .cl or .cu file")->required();
+  check->add_option("-D", defines, "Define a macro")
+      ->type_name("NAME[=VALUE]")
+      ->allow_extra_args(false);
+  check->add_option("-I", include_dirs, "Look for headers in a folder")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  check->callback([&] { status = check_file(file, defines, include_dirs); });
+
+  CLI::App* cache = app.add_subcommand("cache", "Show the cache of compiled programs");
+  const CLI::App* clear = cache->add_subcommand("clear", "Empty it, cost model included");
+  cache->callback([&] { status = clear->parsed() ? clear_cache() : show_cache(); });
+
+  constexpr int usage_error = 2;
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : usage_error;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return usage_error;
+  }
+  if (!std::cout.flush()) {
+    throw std::runtime_error("ceria: cannot write to standard output");
+  }
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& error) {
+    // No prefix: editors follow a message that starts with file:line.
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}
