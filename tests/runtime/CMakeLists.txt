@@ -1,0 +1,4 @@
+# These need no driver, so that the sanitizers see all of what they run.
+ceria_add_test(runtime_test
+  failure_test.cpp nesting_test.cpp order_test.cpp process_test.cpp replay_test.cpp)
+set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON)

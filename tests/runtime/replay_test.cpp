@@ -1,0 +1,100 @@
+#include "tests/runtime/support.hpp"
+
+namespace ceria::test {
+namespace {
+
+void mix(ConstInts from, Ints to, int salt) { to[0] = (to[0] * 31 + from[0] + salt) % 100003; }
+
+TEST(Replay, GivesWhatSubmittingAgainWould) {
+  TaskManager manager{cpu_only(4)};
+  const auto run = [&](bool replayed) {
+    const auto cells = manager.allocate<int>(9);
+    const auto round = [&] {
+      for (int index = 0; index < 24; ++index) {
+        manager.spawn(mix, in(cells.slice(index * 5 % 8, 1)), inout(cells.slice((index * 5 + 1 + index % 3) % 8, 1)), index);
+      }
+      manager.spawn([](ConstInts all, Ints total) { total[0] = all[3] % 7; }, in(cells.slice(0, 8)), reduce(cells.slice(8, 1), sum));
+    };
+    const Graph graph = manager.record(round);
+    EXPECT_EQ(graph.size(), 25U);
+    EXPECT_EQ(contents(cells), std::vector<int>(9));
+    for (const int count : {1, 0, 200}) {
+      for (int turn = 0; turn < (replayed ? 1 : count); ++turn) {
+        replayed ? static_cast<void>(graph.replay(count)) : round();
+      }
+      cells.write()[2] += 1;
+    }
+    return contents(cells);
+  };
+  EXPECT_EQ(run(true), run(false));
+}
+
+TEST(Replay, ReadsParamsAtEachCall) {
+  TaskManager manager{cpu_only()};
+  const auto total = manager.allocate<int>(1);
+  Param<double> amount{1};
+  const Kernel add = manager.register_task("add", [](Ints value, int more) { value[0] += more; });
+  Gate gate;
+  manager.spawn([&](Ints) { gate.pass(); }, inout(total));
+  const Graph graph = manager.record([&] { manager.spawn(add, inout(total), amount); });
+  const Graph twice = manager.record([&] { graph.replay(2); });
+  graph.replay(3);
+  amount.set(10);
+  graph.replay(2);
+  amount.set(100);
+  twice.replay(2);
+  amount.set(0.5);
+  EXPECT_TRUE(fails(ErrorCode::invalid_argument, {"0.5"}, [&] { graph.replay(); }));
+  gate.open();
+  EXPECT_EQ(total.read()[0], 423);
+}
+
+TEST(Replay, KeepsItsBuffersAndRunsWithoutItsHandle) {
+  TaskManager manager{cpu_only()};
+  int last = 0;
+  manager.record([&] {
+    manager.spawn([&](Ints count) { last = ++count[0]; }, inout(manager.allocate<int>(1)));
+  }).replay(1000);
+  manager.wait();
+  EXPECT_EQ(last, 1000);
+}
+
+TEST(Replay, SkipsRoundByRound) {
+  TaskManager manager{cpu_only()};
+  int round = 0;
+  int followers = 0;
+  const Graph graph = manager.record([&] {
+    const Task first = manager.spawn([&] {
+      if (++round == 3) {
+        throw Boom();
+      }
+    });
+    manager.create_task([&] { ++followers; }).wait_for(first).spawn();
+  });
+  EXPECT_THROW(graph.replay(5).wait(), Boom);
+  EXPECT_EQ(round, 5);
+  EXPECT_EQ(followers, 4);
+  EXPECT_NO_THROW(manager.wait());
+}
+
+TEST(Replay, RecordsTheCallingThreadOnly) {
+  TaskManager manager{cpu_only()};
+  std::atomic<int> ran{0};
+  const Graph graph = manager.record([&] { std::jthread([&] { manager.spawn([&] { ++ran; }).wait(); }).join(); });
+  graph.replay(5).wait();
+  EXPECT_EQ(ran, 1);
+}
+
+TEST(Replay, ExportsNamesToDotAsText) {
+  TaskManager manager{cpu_only()};
+  const auto buffer = manager.allocate<int>(1);
+  const Graph graph = manager.record([&] {
+    manager.create_task([](Ints) {}).name("a\"];\\N&lt;\n").spawn(out(buffer));
+    manager.fill(buffer, 0);
+  });
+  EXPECT_EQ(graph.to_dot(),
+            "digraph ceria {\n  t0 [label=\"a\\\"];\\\\N&amp;lt; \"];\n  t1 [label=\"fill\"];\n  t0 -> t1;\n}\n");
+}
+
+}  // namespace
+}  // namespace ceria::test
