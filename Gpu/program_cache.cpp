@@ -15,15 +15,15 @@ namespace {
 /// Past this many, programs that no kernel uses are left to the disk.
 constexpr std::size_t programs_kept_in_memory = 256;
 
-/// Whoever holds the mutex builds the program; if that fails, the next one tries for itself.
-struct Entry {
-  std::mutex mutex;
-  std::shared_ptr<const Program> program;  // guarded by `mutex`
-};
-
 }  // namespace
 
 struct ProgramCache::State {
+  /// Whoever holds the mutex builds the program; if that fails, the next one tries for itself.
+  struct Entry {
+    std::mutex mutex;
+    std::shared_ptr<const Program> program;  // guarded by `mutex`
+  };
+
   State(Device& owner, const std::filesystem::path& directory) : device(owner), store(directory) {}
 
   std::shared_ptr<Entry> entry_for(const std::string& key) {
@@ -75,7 +75,7 @@ ProgramCache::~ProgramCache() = default;
 
 std::shared_ptr<const Program> ProgramCache::get(const BuildRequest& request) {
   const std::string key = program_key(state_->device.compiler_identity(), request);
-  const std::shared_ptr<Entry> entry = state_->entry_for(key);
+  const std::shared_ptr<State::Entry> entry = state_->entry_for(key);
   const std::lock_guard lock(entry->mutex);
   if (!entry->program) {
     entry->program = std::make_shared<const Program>(state_->load_or_compile(key, request));

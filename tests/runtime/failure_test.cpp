@@ -103,7 +103,8 @@ TEST(Cancel, StopsOnlyWhatHasNotStarted) {
   Gate gate;
   bool ran = false;
   const Task running = manager.spawn([&](Ints) { gate.pass(); }, out(buffer));
-  const Task reducing = manager.spawn([&](ConstInts, Ints) { ran = true; }, in(buffer), reduce(total, sum));
+  const Task reducing =
+      manager.spawn([&](ConstInts, Ints) { ran = true; }, in(buffer), reduce(total, sum));
   const Task waiting = manager.spawn([&](Ints) { ran = true; }, inout(buffer));
   gate.await_arrivals(1);
   EXPECT_FALSE(running.cancel());
@@ -122,10 +123,12 @@ TEST(Borrow, WaitsWhileAnExceptionUnwinds) {
   std::vector<int> values(1);
   const auto leave = [&] {
     const Buffer<int> borrowed = manager.borrow(values);
-    manager.spawn([](Ints value) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-      value[0] = 1;
-    }, out(borrowed));
+    manager.spawn(
+        [](Ints value) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(20));
+          value[0] = 1;
+        },
+        out(borrowed));
     throw Boom();
   };
   EXPECT_THROW(leave(), Boom);
@@ -136,9 +139,12 @@ TEST(Deadlock, WaitsThatCouldNeverReturnThrow) {
   TaskManager manager{cpu_only()};
   const auto buffer = manager.allocate<int>(1);
   constexpr ErrorCode deadlock = ErrorCode::deadlock;
-  EXPECT_TRUE(fails(deadlock, {"TaskManager::wait"}, [&] { manager.spawn([&] { manager.wait(); }).wait(); }));
-  EXPECT_TRUE(fails(deadlock, {"record"}, [&] { static_cast<void>(manager.record([&] { manager.wait(); })); }));
-  EXPECT_TRUE(fails(deadlock, {"record"}, [&] { static_cast<void>(manager.record([&] { contents(buffer); })); }));
+  EXPECT_TRUE(fails(deadlock, {"TaskManager::wait"},
+                    [&] { manager.spawn([&] { manager.wait(); }).wait(); }));
+  EXPECT_TRUE(fails(deadlock, {"record"},
+                    [&] { static_cast<void>(manager.record([&] { manager.wait(); })); }));
+  EXPECT_TRUE(fails(deadlock, {"record"},
+                    [&] { static_cast<void>(manager.record([&] { contents(buffer); })); }));
   {
     Gate gate;
     Task self;
@@ -173,7 +179,10 @@ TEST(Deadlock, TwoThreadsThatWantEachOthersViews) {
     const auto cross = [&](int own) {
       const auto held = buffers.at(own).write();
       gate.pass();
-      refused += fails(ErrorCode::deadlock, {}, [&] { static_cast<void>(buffers.at(1 - own).write()); }) ? 1 : 0;
+      refused +=
+          fails(ErrorCode::deadlock, {}, [&] { static_cast<void>(buffers.at(1 - own).write()); })
+              ? 1
+              : 0;
     };
     const std::jthread first(cross, 0);
     const std::jthread second(cross, 1);

@@ -51,7 +51,8 @@ TEST(Nesting, ChildrenTakeTheirParentsPlace) {
   const auto buffer = manager.wrap(keys);
   bool sorted = false;
   const Task parent = manager.spawn([&](Ints all) { quicksort(manager, all); }, inout(buffer));
-  manager.spawn([&](ConstInts all) { sorted = std::is_sorted(all.begin(), all.end()); }, in(buffer));
+  manager.spawn([&](ConstInts all) { sorted = std::is_sorted(all.begin(), all.end()); },
+                in(buffer));
   parent.wait();
   EXPECT_EQ(keys, counting(5000));
   manager.wait();
@@ -75,10 +76,12 @@ TEST(Nesting, ManagerWaitIncludesChildrenOnOtherData) {
   std::vector<int> values(1);
   manager.spawn([&] {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    manager.spawn([](Ints value) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      value[0] = 1;
-    }, out(manager.wrap(values)));
+    manager.spawn(
+        [](Ints value) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(10));
+          value[0] = 1;
+        },
+        out(manager.wrap(values)));
   });
   manager.wait();
   EXPECT_EQ(values[0], 1);
@@ -102,10 +105,12 @@ TEST(Nesting, ATaskKeepsItsThreadAcrossAWait) {
 TEST(Nesting, AViewInsideATaskFollowsItsChildren) {
   TaskManager manager{cpu_only(1)};
   const auto buffer = manager.allocate<int>(2);
-  manager.spawn([&](Ints own) {
-    manager.fill(buffer.slice(0, 1), 4);
-    own[1] = buffer.read()[0] + 1;
-  }, inout(buffer));
+  manager.spawn(
+      [&](Ints own) {
+        manager.fill(buffer.slice(0, 1), 4);
+        own[1] = buffer.read()[0] + 1;
+      },
+      inout(buffer));
   EXPECT_EQ(contents(buffer), (std::vector{4, 5}));
 }
 
@@ -124,10 +129,13 @@ TEST(Nesting, AChildThatWouldFollowItsParentsSuccessorIsRefused) {
     const auto other = manager.allocate<int>(1);
     Gate gate;
     const auto copy = [](ConstInts from, Ints to) { to[0] = from[0]; };
-    const Task parent = manager.spawn([&](Ints) {
-      gate.pass();
-      manager.spawn(copy, in(other), out(shares_data ? declared : manager.allocate<int>(1))).wait();
-    }, inout(declared));
+    const Task parent = manager.spawn(
+        [&](Ints) {
+          gate.pass();
+          manager.spawn(copy, in(other), out(shares_data ? declared : manager.allocate<int>(1)))
+              .wait();
+        },
+        inout(declared));
     manager.spawn(copy, in(declared), out(other));
     gate.open();
     EXPECT_TRUE(fails(ErrorCode::deadlock, {}, [&] { parent.wait(); }));

@@ -29,8 +29,10 @@ TEST(Order, TwoWrapsOfOneMemoryAreOrderedByTheirBytes) {
   TaskManager manager{cpu_only()};
   std::vector<int> values(8);
   Gate gate;
-  manager.spawn([&](Ints front) { gate.pass(), front[4] = 7; }, inout(manager.wrap(std::span(values).first(5))));
-  const Task second = manager.spawn([](Ints back) { back[1] = back[0]; }, inout(manager.wrap(std::span(values).subspan(4))));
+  manager.spawn([&](Ints front) { gate.pass(), front[4] = 7; },
+                inout(manager.wrap(std::span(values).first(5))));
+  const Task second = manager.spawn([](Ints back) { back[1] = back[0]; },
+                                    inout(manager.wrap(std::span(values).subspan(4))));
   gate.await_arrivals(1);
   EXPECT_FALSE(second.done());
   gate.open();
@@ -45,7 +47,8 @@ TEST(Order, ReadersAndReductionsRunAtOnce) {
   manager.fill(total, 10);
   Gate gate;
   for (int turn = 0; turn < 3; ++turn) {
-    manager.spawn([&](ConstInts, Ints part) { gate.pass(), part[0] += 2; }, in(shared), reduce(total, sum));
+    manager.spawn([&](ConstInts, Ints part) { gate.pass(), part[0] += 2; }, in(shared),
+                  reduce(total, sum));
   }
   gate.await_arrivals(3);
   gate.open();
@@ -59,7 +62,9 @@ TEST(Order, HigherPrioritiesStartFirst) {
   manager.spawn([&] { gate.pass(); });
   gate.await_arrivals(1);
   for (const int priority : {0, -1, 5, 1, 0, 9}) {
-    manager.create_task([&order, priority] { order.push_back(priority); }).priority(priority).spawn();
+    manager.create_task([&order, priority] { order.push_back(priority); })
+        .priority(priority)
+        .spawn();
   }
   gate.open();
   manager.wait();
@@ -72,7 +77,10 @@ TEST(Order, WaitForOrdersWhatTasksCapture) {
   int count = 0;
   Task last;
   for (int turn = 0; turn < 2000; ++turn) {
-    last = (turn % 100 == 0 ? other : manager).create_task([&count, turn] { count += count == turn ? 1 : 0; }).wait_for(last).spawn();
+    last = (turn % 100 == 0 ? other : manager)
+               .create_task([&count, turn] { count += count == turn ? 1 : 0; })
+               .wait_for(last)
+               .spawn();
   }
   last.wait();
   EXPECT_EQ(count, 2000);
@@ -97,7 +105,8 @@ TEST(Order, AViewHoldsUpOnlyWhatConflictsWithIt) {
 
 TEST(Order, IterateCoversEachIndexOnce) {
   TaskManager manager{cpu_only(3)};
-  for (const Range range : {Range{1}, Range{100003}, Range{5000, 2}, Range{3, 701}, Range{7, 5, 3}, Range{4, 0}}) {
+  for (const Range range :
+       {Range{1}, Range{100003}, Range{5000, 2}, Range{3, 701}, Range{7, 5, 3}, Range{4, 0}}) {
     const auto counts = manager.allocate<int>(range.count());
     manager.iterate(
         [range](Block block, Ints count) {
@@ -143,9 +152,13 @@ TEST(Order, ArgumentsArriveByValue) {
   TaskManager manager{cpu_only()};
   std::string seen;
   const Param<int> param{4};
-  manager.spawn([&](std::unique_ptr<int> owned, const std::string& text, float number, int late, Ints scratch) {
-        seen = text + std::to_string(*owned + static_cast<int>(number) + late + scratch.size());
-      }, std::make_unique<int>(1), "sum ", 2, param, local<int>(8))
+  manager
+      .spawn(
+          [&](std::unique_ptr<int> owned, const std::string& text, float number, int late,
+              Ints scratch) {
+            seen = text + std::to_string(*owned + static_cast<int>(number) + late + scratch.size());
+          },
+          std::make_unique<int>(1), "sum ", 2, param, local<int>(8))
       .wait();
   EXPECT_EQ(seen, "sum 15");
 }
@@ -186,21 +199,34 @@ TEST(Misuse, IsRefusedAtSubmission) {
   const auto two = [](ConstInts, Ints) {};
   const auto loop = [](Block, ConstInts, Ints) {};
   constexpr ErrorCode bad = ErrorCode::invalid_argument;
-  EXPECT_TRUE(fails(bad, {"1 and 2 overlap"}, [&] { manager.spawn(two, in(buffer.slice(0, 6)), out(buffer.slice(5, 5))); }));
-  EXPECT_TRUE(fails(bad, {"overlap"}, [&] { manager.iterate(loop, 10, split(in(buffer)), split(out(buffer))); }));
-  EXPECT_TRUE(fails(bad, {"another TaskManager"}, [&] { other.spawn(two, in(buffer), out(buffer)); }));
-  EXPECT_TRUE(fails(bad, {"never given memory"}, [&] { manager.spawn(two, in(buffer), out(Buffer<int>())); }));
+  EXPECT_TRUE(fails(bad, {"1 and 2 overlap"},
+                    [&] { manager.spawn(two, in(buffer.slice(0, 6)), out(buffer.slice(5, 5))); }));
+  EXPECT_TRUE(fails(bad, {"overlap"},
+                    [&] { manager.iterate(loop, 10, split(in(buffer)), split(out(buffer))); }));
+  EXPECT_TRUE(
+      fails(bad, {"another TaskManager"}, [&] { other.spawn(two, in(buffer), out(buffer)); }));
+  EXPECT_TRUE(fails(bad, {"never given memory"},
+                    [&] { manager.spawn(two, in(buffer), out(Buffer<int>())); }));
   EXPECT_TRUE(fails(bad, {"slice(8, 3)", "10"}, [&] { static_cast<void>(buffer.slice(8, 3)); }));
   EXPECT_TRUE(fails(bad, {"-1"}, [&] { manager.allocate<int>(-1); }));
   EXPECT_TRUE(fails(bad, {"2.5"}, [&] { manager.spawn([](int) {}, 2.5); }));
-  EXPECT_TRUE(fails(bad, {"too many"}, [&] { manager.iterate([](Block) {}, Range{1UL << 40, 1UL << 40}); }));
+  EXPECT_TRUE(fails(bad, {"too many"}, [&] {
+    manager.iterate([](Block) {}, Range{1UL << 40, 1UL << 40});
+  }));
   const auto second = manager.allocate<int>(10);
-  EXPECT_TRUE(fails(bad, {"argument 2", "reduce()"}, [&] { manager.iterate(loop, 10, split(in(buffer)), out(second)); }));
-  EXPECT_TRUE(fails(bad, {"10 elements", "11"}, [&] { manager.iterate(loop, 11, split(in(buffer)), split(out(second))); }));
-  EXPECT_TRUE(fails(bad, {"halo"}, [&] { manager.iterate(loop, 10, split(in(buffer)), split(out(second), {.halo = 1})); }));
-  EXPECT_TRUE(fails(ErrorCode::out_of_memory, {"allocate"}, [&] { manager.allocate<double>(SIZE_MAX / 4); }));
-  EXPECT_TRUE(fails(ErrorCode::unsupported, {"no device"}, [&] { manager.create_task([] {}).on(Target::device).spawn(); }));
-  EXPECT_TRUE(fails(ErrorCode::not_found, {"\"nothing\""}, [&] { static_cast<void>(manager.find_task("nothing")); }));
+  EXPECT_TRUE(fails(bad, {"argument 2", "reduce()"},
+                    [&] { manager.iterate(loop, 10, split(in(buffer)), out(second)); }));
+  EXPECT_TRUE(fails(bad, {"10 elements", "11"},
+                    [&] { manager.iterate(loop, 11, split(in(buffer)), split(out(second))); }));
+  EXPECT_TRUE(fails(bad, {"halo"}, [&] {
+    manager.iterate(loop, 10, split(in(buffer)), split(out(second), {.halo = 1}));
+  }));
+  EXPECT_TRUE(fails(ErrorCode::out_of_memory, {"allocate"},
+                    [&] { manager.allocate<double>(SIZE_MAX / 4); }));
+  EXPECT_TRUE(fails(ErrorCode::unsupported, {"no device"},
+                    [&] { manager.create_task([] {}).on(Target::device).spawn(); }));
+  EXPECT_TRUE(fails(ErrorCode::not_found, {"\"nothing\""},
+                    [&] { static_cast<void>(manager.find_task("nothing")); }));
   manager.spawn(two, in(buffer), out(buffer));
   manager.wait();
   EXPECT_EQ(manager.stats().cpu_tasks, 1U);

@@ -35,7 +35,10 @@ TEST(Settings, CodeWinsAndSpellingIsForgiving) {
   EXPECT_EQ(TaskManager().cpu_workers(), 3U);
   EXPECT_TRUE(TaskManager().devices().empty());
   EXPECT_EQ(TaskManager({.cpu_workers = 1}).cpu_workers(), 1U);
-  for (const auto& [spelling, bytes] : {std::pair{"512M", 512UL << 20}, {" 1.5 gib", 3UL << 29}, {"4096", 4096UL}, {"2kB", 2048UL}}) {
+  for (const auto& [spelling, bytes] : {std::pair{"512M", 512UL << 20},
+                                        {" 1.5 gib", 3UL << 29},
+                                        {"4096", 4096UL},
+                                        {"2kB", 2048UL}}) {
     const Variable memory("CERIA_DEVICE_MEMORY", spelling);
     EXPECT_EQ(detail::resolve_settings({}).device_memory, bytes);
   }
@@ -56,7 +59,8 @@ TEST(Settings, ABadOneIsNamedWithItsForms) {
   for (const char* value : {"gpu", "opencl:", "opencl:-1", "opencl:0,", "none,cuda", "cuda:1x"}) {
     EXPECT_TRUE(refused("CERIA_DEVICES", value, "opencl:0,cuda:1"));
   }
-  EXPECT_TRUE(fails(ErrorCode::invalid_config, {"Config::stages"}, [] { const TaskManager manager{{.stages = 0}}; }));
+  EXPECT_TRUE(fails(ErrorCode::invalid_config, {"Config::stages"},
+                    [] { const TaskManager manager{{.stages = 0}}; }));
 }
 
 TEST(Cores, FollowTheControlGroups) {
@@ -106,10 +110,12 @@ TEST(BackPressure, HoldsTheSubmitterBehindASlowTask) {
   TaskManager manager{{.cpu_workers = 2, .devices = "none", .max_pending = 500}};
   const auto count = manager.allocate<int>(1);
   std::atomic<int> submitted{0};
-  manager.spawn([&](Ints) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    EXPECT_LE(submitted, 500);
-  }, inout(count));
+  manager.spawn(
+      [&](Ints) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        EXPECT_LE(submitted, 500);
+      },
+      inout(count));
   for (; submitted < 20000; ++submitted) {
     manager.spawn([](Ints value) { ++value[0]; }, inout(count));
     ASSERT_LE(live_nodes(manager), 501U);
@@ -143,8 +149,9 @@ TEST(History, ForgetsFinishedReaders) {
   }
   manager.wait();
   std::size_t readers = SIZE_MAX;
-  manager.core().order.history.for_each(detail::Span::of(constant.data(), sizeof(int)),
-                                        [&](const auto& segment) { readers = segment.readers.size(); });
+  manager.core().order.history.for_each(
+      detail::Span::of(constant.data(), sizeof(int)),
+      [&](const auto& segment) { readers = segment.readers.size(); });
   EXPECT_LE(readers, 200U);
 }
 
@@ -191,7 +198,9 @@ TEST(Lifetime, AForkedChildGetsAnErrorAtOnce) {
   gate.await_arrivals(1);
   const pid_t child = fork();
   if (child == 0) {
-    const auto refused = [](auto step) -> bool { return fails(ErrorCode::invalid_state, {"fork"}, step); };
+    const auto refused = [](auto step) -> bool {
+      return fails(ErrorCode::invalid_state, {"fork"}, step);
+    };
     const bool all = refused([&] { manager->spawn([] {}); }) && refused([&] { manager->wait(); }) &&
                      refused([&] { pending.wait(); }) && refused([&] { contents(buffer); });
     buffer = {};

@@ -11,9 +11,11 @@ TEST(Replay, GivesWhatSubmittingAgainWould) {
     const auto cells = manager.allocate<int>(9);
     const auto round = [&] {
       for (int index = 0; index < 24; ++index) {
-        manager.spawn(mix, in(cells.slice(index * 5 % 8, 1)), inout(cells.slice((index * 5 + 1 + index % 3) % 8, 1)), index);
+        manager.spawn(mix, in(cells.slice(index * 5 % 8, 1)),
+                      inout(cells.slice((index * 5 + 1 + index % 3) % 8, 1)), index);
       }
-      manager.spawn([](ConstInts all, Ints total) { total[0] = all[3] % 7; }, in(cells.slice(0, 8)), reduce(cells.slice(8, 1), sum));
+      manager.spawn([](ConstInts all, Ints total) { total[0] = all[3] % 7; }, in(cells.slice(0, 8)),
+                    reduce(cells.slice(8, 1), sum));
     };
     const Graph graph = manager.record(round);
     EXPECT_EQ(graph.size(), 25U);
@@ -52,9 +54,11 @@ TEST(Replay, ReadsParamsAtEachCall) {
 TEST(Replay, KeepsItsBuffersAndRunsWithoutItsHandle) {
   TaskManager manager{cpu_only()};
   int last = 0;
-  manager.record([&] {
-    manager.spawn([&](Ints count) { last = ++count[0]; }, inout(manager.allocate<int>(1)));
-  }).replay(1000);
+  manager
+      .record([&] {
+        manager.spawn([&](Ints count) { last = ++count[0]; }, inout(manager.allocate<int>(1)));
+      })
+      .replay(1000);
   manager.wait();
   EXPECT_EQ(last, 1000);
 }
@@ -80,7 +84,8 @@ TEST(Replay, SkipsRoundByRound) {
 TEST(Replay, RecordsTheCallingThreadOnly) {
   TaskManager manager{cpu_only()};
   std::atomic<int> ran{0};
-  const Graph graph = manager.record([&] { std::jthread([&] { manager.spawn([&] { ++ran; }).wait(); }).join(); });
+  const Graph graph =
+      manager.record([&] { std::jthread([&] { manager.spawn([&] { ++ran; }).wait(); }).join(); });
   graph.replay(5).wait();
   EXPECT_EQ(ran, 1);
 }
@@ -93,7 +98,8 @@ TEST(Replay, ExportsNamesToDotAsText) {
     manager.fill(buffer, 0);
   });
   EXPECT_EQ(graph.to_dot(),
-            "digraph ceria {\n  t0 [label=\"a\\\"];\\\\N&amp;lt; \"];\n  t1 [label=\"fill\"];\n  t0 -> t1;\n}\n");
+            "digraph ceria {\n  t0 [label=\"a\\\"];\\\\N&amp;lt; \"];\n  t1 [label=\"fill\"];\n  "
+            "t0 -> t1;\n}\n");
 }
 
 }  // namespace

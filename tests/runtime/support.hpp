@@ -56,7 +56,8 @@ inline std::vector<int> counting(std::size_t size) {
 
 /// Whether `step` throws an `Error` with this code whose message has all of `words`.
 template <class Step>
-testing::AssertionResult fails(ErrorCode code, std::initializer_list<const char*> words, Step step) {
+testing::AssertionResult fails(ErrorCode code, std::initializer_list<const char*> words,
+                               Step step) {
   try {
     step();
   } catch (const Error& error) {
