@@ -98,6 +98,17 @@ void CommandLine::flag(const std::string& names, bool& value, const std::string&
   state_->app.add_flag(names, value, help);
 }
 
+void CommandLine::target_option(ceria::Target& target) {
+  const auto store = [&target](const std::string& name) {
+    target = name == "any"   ? ceria::Target::any
+             : name == "cpu" ? ceria::Target::cpu
+                             : ceria::Target::device;
+  };
+  state_->app.add_option_function<std::string>("--on", store, "Where the kernels run")
+      ->default_str("any")
+      ->check(CLI::IsMember({"any", "cpu", "device"}));
+}
+
 void CommandLine::require(const std::string& name) { state_->app.get_option(name)->required(); }
 
 void CommandLine::exclude(const std::string& name, const std::string& other) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ceria/config.hpp>
+#include <ceria/task_options.hpp>
 
 #include <cstddef>
 #include <functional>
@@ -43,6 +44,9 @@ class CommandLine {
   void choice(const std::string& names, std::string& value, const std::string& help,
               const std::vector<std::string>& choices);
   void flag(const std::string& names, bool& value, const std::string& help);
+
+  /// Adds `--on any|cpu|device`, which says where the kernels run.
+  void target_option(ceria::Target& target);
 
   /// Makes it an error to leave out an option, or to give two together.
   void require(const std::string& name);
