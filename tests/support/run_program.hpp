@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/resource.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -16,6 +18,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 namespace ceria::test {
@@ -89,13 +92,21 @@ struct RunResult {
   int status = 0;  ///< the exit status, or 128 plus the signal that ended the program
   std::string out;
   std::string err;
-  std::size_t peak_memory = 0;  ///< resident bytes
+  std::size_t peak_memory = 0;  ///< resident bytes, sampled while the program ran
 
   friend std::ostream& operator<<(std::ostream& stream, const RunResult& result) {
     return stream << "status " << result.status << "\nout: " << result.out.substr(0, 2000)
                   << "\nerr: " << result.err;
   }
 };
+
+/// A process's resident bytes now. (Its `rusage` would count its parent's peak too.)
+inline std::size_t resident_memory(pid_t process) {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
+  std::ifstream("/proc/" + std::to_string(process) + "/statm") >> mapped >> resident;
+  return resident * sysconf(_SC_PAGESIZE);
+}
 
 /// The strings as the null-terminated array that `exec` takes.
 inline std::vector<char*> c_strings(std::vector<std::string>& strings) {
@@ -144,15 +155,16 @@ inline RunResult run_program(std::vector<std::string> command, const RunOptions&
   }
 
   int status = 0;
-  rusage usage{};
-  while (wait4(child, &status, 0, &usage) < 0) {
-    if (errno != EINTR) {
+  std::size_t peak = 0;
+  for (pid_t ended = 0; ended != child; ended = waitpid(child, &status, WNOHANG)) {
+    if (ended < 0) {
       throw std::system_error(errno, std::generic_category(), "cannot wait for " + command[0]);
     }
+    peak = std::max(peak, resident_memory(child));
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          read_file(streams / "out"), read_file(streams / "err"),
-          static_cast<std::size_t>(usage.ru_maxrss) * 1024};
+          read_file(streams / "out"), read_file(streams / "err"), peak};
 }
 
 }  // namespace ceria::test
