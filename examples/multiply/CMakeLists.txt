@@ -1,0 +1,1 @@
+ceria_add_example(multiply SOURCES main.cpp KERNELS multiply.cl)

@@ -1,0 +1,1 @@
+ceria_add_example(twice SOURCES main.cpp KERNELS twice.cl)
