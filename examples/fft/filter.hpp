@@ -1,0 +1,41 @@
+#pragma once
+
+#include "examples/fft/transform.hpp"
+
+#include <ceria/ceria.hpp>
+
+#include <cstddef>
+
+namespace fft {
+
+/// A Gaussian high-pass filter for planes of one size: a wave of f cycles a pixel keeps
+/// 1 - exp(-f^2 / 2 cutoff^2) of its height.
+struct Shape {
+  std::size_t width;
+  std::size_t height;
+  double cutoff;
+};
+
+class Filter {
+ public:
+  Filter(ceria::TaskManager& manager, const Shape& shape);
+
+  /// Submits the tasks that filter the real parts of `plane`, whose imaginary parts are 0.
+  void submit(const ceria::Buffer<Complex>& plane, ceria::Target target = ceria::Target::any) const;
+
+ private:
+  Filter(ceria::TaskManager& manager, const Shape& shape, const ceria::Kernel& transform);
+
+  ceria::TaskManager& manager_;
+  Shape shape_;
+  ceria::Kernel transpose_;
+  ceria::Kernel high_pass_;
+  RowTransform rows_;
+  RowTransform columns_;
+  ceria::Buffer<float> row_gains_;
+  ceria::Buffer<float> column_gains_;
+  ceria::Buffer<Complex> transposed_;
+  ceria::Buffer<Complex> scratch_;
+};
+
+}  // namespace fft

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <ceria/ceria.hpp>
+
+#include <array>
+#include <cstddef>
+
+namespace fft {
+
+/// The real and the imaginary part: a kernel's `float2`.
+using Complex = std::array<float, 2>;
+
+/// The discrete Fourier transform of rows of one length, whatever its factors.
+/// A power of two is transformed directly. Any other length is a convolution with a chirp
+/// (Bluestein's algorithm), done with transforms of a larger power of two.
+class RowTransform {
+ public:
+  /// The size of the group that shares a row on a device. fft.cl takes it as `LANES`.
+  static constexpr int lanes = 128;
+
+  static ceria::Kernel register_kernel(ceria::TaskManager& manager);
+
+  RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, std::size_t length);
+
+  /// The elements of scratch memory that a device needs for each row.
+  [[nodiscard]] std::size_t scratch_length() const { return padded_; }
+
+  /// Submits the transform of each row of `rows`, in place.
+  void submit(const ceria::Buffer<Complex>& rows, const ceria::Buffer<Complex>& scratch,
+              ceria::Target target) const;
+
+ private:
+  ceria::TaskManager& manager_;
+  ceria::Kernel kernel_;
+  std::size_t length_;
+  std::size_t padded_;
+  ceria::Buffer<Complex> twiddles_;  // at gap + j: the j-th of a stage whose pairs are gap apart
+  ceria::Buffer<Complex> chirp_;
+  ceria::Buffer<Complex> response_;  // the conjugate chirp's spectrum, scaled, in reversed order
+};
+
+}  // namespace fft
