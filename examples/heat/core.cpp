@@ -1,0 +1,51 @@
+#include "examples/heat/core.hpp"
+
+#include "examples/heat/heat_cpu.hpp"
+
+namespace heat {
+
+Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<float> spare, int width,
+               ceria::Target target)
+    : manager_(manager), target_(target), width_(width), height_(now.size() / width) {
+  const ceria::KernelOptions options{.defines = {{"LANES", lanes}}};
+  step_ = manager.register_task("heat.cl", "heat_step", options);
+  step_.add("heat.cu", "heat_step").add(step_on_cpu);
+  change_ = manager.register_task("heat.cl", "heat_change", options);
+  change_.add("heat.cu", "heat_change").add(change_on_cpu);
+  now_ = manager.borrow(now);
+  before_ = manager.borrow(spare);
+  greatest_ = manager.allocate<float>(1);
+  two_steps_ = manager.record([&] { step(), step(); });
+}
+
+ceria::Task Solver::step() {
+  std::swap(now_, before_);
+  return manager_.create_task(step_)
+      .on(target_)
+      .group_size({lanes, 1})
+      .iterate({(width_ + lanes - 1) / lanes * lanes, height_},
+               split(in(before_), {.stride = width_, .halo = 1}),
+               split(out(now_), {.stride = width_}), width_, ceria::piece_size,
+               ceria::piece_halo_front, ceria::piece_halo_back);
+}
+
+ceria::Task Solver::advance(std::size_t steps) {
+  ceria::Task done = two_steps_.replay(steps / 2);
+  if (steps % 2 == 1) {  // the arrays change roles, and the graph with them
+    done = step();
+    two_steps_ = manager_.record([&] { step(), step(); });
+  }
+  return done;
+}
+
+float Solver::last_change() {
+  manager_.fill(greatest_, 0.F);
+  manager_.create_task(change_)
+      .on(target_)
+      .group_size({lanes, 1})
+      .iterate({lanes, height_}, split(in(now_), {.stride = width_}),
+               split(in(before_), {.stride = width_}), width_, reduce(greatest_, ceria::maximum));
+  return greatest_.read()[0];
+}
+
+}  // namespace heat

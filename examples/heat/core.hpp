@@ -1,0 +1,41 @@
+#pragma once
+
+#include <ceria/ceria.hpp>
+
+#include <cstddef>
+#include <span>
+
+namespace heat {
+
+/// Time steps on two of the program's own arrays, each of whole rows of `width` cells.
+/// `now` holds the first temperatures. Both are handed back by the destructor.
+class Solver {
+ public:
+  Solver(ceria::TaskManager& manager, std::span<float> now, std::span<float> spare, int width,
+         ceria::Target target = ceria::Target::any);
+
+  /// Submits time steps, and returns a task that is done when they are.
+  ceria::Task advance(std::size_t steps);
+
+  /// Waits for the steps so far, and returns the greatest change of a cell in the last one.
+  float last_change();
+
+  /// The temperatures after the steps submitted so far: either of the two arrays.
+  [[nodiscard]] ceria::Buffer<const float> temperatures() const { return now_; }
+
+ private:
+  ceria::Task step();
+
+  ceria::TaskManager& manager_;
+  ceria::Target target_;
+  int width_;
+  std::size_t height_;
+  ceria::Kernel step_;
+  ceria::Kernel change_;
+  ceria::Buffer<float> now_;
+  ceria::Buffer<float> before_;
+  ceria::Buffer<float> greatest_;
+  ceria::Graph two_steps_;
+};
+
+}  // namespace heat
