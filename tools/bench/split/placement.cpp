@@ -1,0 +1,129 @@
+// Whether Target::any keeps up with the better of the CPU alone and the device alone.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "examples/fft/reference.hpp"
+#include "examples/mandelbrot/mandelbrot.hpp"
+#include "split/split.hpp"
+
+namespace bench::split {
+namespace {
+
+void saxpy_on_cpu(ceria::Block block, float a, std::span<const float> x, std::span<float> y) {
+  for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
+    y[i] += a * x[i];
+  }
+}
+
+std::string area(std::size_t width, std::size_t height) {
+  return std::to_string(width) + 'x' + std::to_string(height);
+}
+
+void saxpy(Session& session, ceria::TaskManager& manager, std::size_t count, int runs) {
+  const ceria::Kernel kernel = manager.register_task("split_loops.cl", "saxpy").add(saxpy_on_cpu);
+  std::vector<float> x(count);
+  std::vector<float> y(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    x[i] = static_cast<float>(1 + i % 251);
+  }
+  float passes = 0;
+  const auto run = [&](ceria::Target target) {
+    manager.create_task(kernel).on(target).iterate(count, 2.F, ceria::split(in(manager.wrap(x))),
+                                                   ceria::split(inout(manager.wrap(y))));
+    manager.wait();
+    ++passes;
+  };
+  compare_targets(
+      session, std::to_string(count) + " floats",
+      [&](ceria::Target target) { return Contender{.run = [&run, target] { run(target); }}; },
+      runs);
+  // The sums are whole numbers, and so exact: a wrong element in any pass shows here.
+  require(std::ranges::equal(x, y, [&](float one, float sum) { return sum == 2 * passes * one; }),
+          "saxpy");
+}
+
+void draw(Session& session, ceria::TaskManager& manager, std::size_t width, std::size_t height,
+          int runs) {
+  const ceria::Kernel kernel = mandelbrot::register_kernel(manager);
+  const mandelbrot::Scene scene = mandelbrot::frame(width, height, -0.6, 0, 4.2, 500);
+  std::vector<std::uint32_t> counts(width * height);
+  compare_targets(
+      session, area(width, height),
+      [&](ceria::Target target) {
+        return Contender{.prepare = [&] { std::ranges::fill(counts, 0); },
+                         .run =
+                             [&, target] {
+                               mandelbrot::draw(manager, kernel, scene, manager.wrap(counts), 0,
+                                                target);
+                               manager.wait();
+                             },
+                         .verify = [&] { mandelbrot::check(scene, counts); }};
+      },
+      runs);
+}
+
+void filter(Session& session, ceria::TaskManager& manager, std::size_t width, std::size_t height,
+            int runs) {
+  const fft::Shape shape{width, height, 0.02};
+  const fft::Filter high_pass(manager, shape);
+  std::vector<fft::Complex> original(width * height);
+  std::minstd_rand random(1);
+  std::ranges::generate(original, [&] {
+    return fft::Complex{static_cast<float>(random() % 256) / 255, 0};
+  });
+  const std::vector<double> reference = fft::filter_with_fftw(shape, original);
+  std::vector<fft::Complex> plane;
+  compare_targets(
+      session, area(width, height),
+      [&](ceria::Target target) {
+        return Contender{.prepare = [&] { plane = original; },
+                         .run =
+                             [&, target] {
+                               high_pass.submit(manager.wrap(plane), target);
+                               manager.wait();
+                             },
+                         .verify = [&] { fft::compare(plane, reference); }};
+      },
+      runs);
+}
+
+}  // namespace
+
+void compare_targets(Session& session, const std::string& size, const Placeable& work, int runs) {
+  const Times times = time_targets(session, work, runs);
+  const bool cpu_wins = times.cpu < times.device;
+  const double best = std::min(times.cpu, times.device);
+  const long other = std::lround(std::max(times.cpu, times.device) * 1e6);
+  session.report(
+      {.detail = size,
+       .ceria = times.any,
+       .baseline_name = cpu_wins ? "CPU only" : "device only",
+       .baseline = best,
+       .bar = at_most(1.1 + 20e-6 / best),
+       .note = (cpu_wins ? "device only " : "CPU only ") + std::to_string(other) + " us"});
+}
+
+void placement(Session& session, Machine& machine) {
+  session.work("Target::any, saxpy", [&] {
+    saxpy(session, machine.manager(), 1 << 10, 101);
+    saxpy(session, machine.manager(), session.size(1 << 20, 1 << 14), 31);
+    saxpy(session, machine.manager(), session.size(1 << 26, 1 << 18), 7);
+  });
+  session.work("Target::any, mandelbrot", [&] {
+    draw(session, machine.manager(), 16, 9, 101);
+    draw(session, machine.manager(), session.size(640, 64), session.size(360, 36), 21);
+    draw(session, machine.manager(), session.size(7680, 320), session.size(4320, 180), 3);
+  });
+  session.work("Target::any, fft", [&] {
+    filter(session, machine.manager(), 16, 16, 101);
+    filter(session, machine.manager(), session.size(640, 64), session.size(480, 48), 21);
+    filter(session, machine.manager(), session.size(4096, 256), session.size(4096, 256), 3);
+  });
+}
+
+}  // namespace bench::split
