@@ -2,6 +2,7 @@
 
 #include "Gpu/pipeline.hpp"
 #include "TaskManager/core.hpp"
+#include "TaskManager/exit_guard.hpp"
 #include "TaskManager/support/clock.hpp"
 #include "TaskManager/support/text.hpp"
 
@@ -67,6 +68,7 @@ void GpuScheduler::open() {
     try {
       const std::size_t queues = Queues::count_for(core_.settings.stages);
       device_->open(queues);
+      renew_exit_guard();
       alignment_ = device_->alignment();
       const auto free = static_cast<std::size_t>(static_cast<double>(device_->free_memory()) *
                                                  tuning::device_memory_share);
@@ -89,7 +91,12 @@ void GpuScheduler::open() {
 }
 
 std::shared_ptr<const Program> GpuScheduler::build(const BuildRequest& request) {
-  return programs_->get(request);
+  const std::uint64_t before = programs_->compiled() + programs_->loaded();
+  std::shared_ptr<const Program> program = programs_->get(request);
+  if (before == 0) {
+    renew_exit_guard();
+  }
+  return program;
 }
 
 void GpuScheduler::submit(Node& node) {

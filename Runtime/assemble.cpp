@@ -5,6 +5,7 @@
 #include "Gpu/gpu_scheduler.hpp"
 #include "Gpu/opencl/opencl_devices.hpp"
 #include "TaskManager/core.hpp"
+#include "TaskManager/exit_guard.hpp"
 
 #include <ceria/task_manager.hpp>
 
@@ -41,6 +42,9 @@ std::shared_ptr<detail::Core> detail::assemble(const Settings& settings, Devices
         *core, std::move(device), copier, same_card != schedulers.end() ? *same_card : nullptr);
     schedulers.push_back(scheduler.get());
     core->add_accelerator(std::move(scheduler));
+  }
+  if (!schedulers.empty()) {
+    guard_exit(core);
   }
   return core;
 }

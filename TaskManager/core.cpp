@@ -18,6 +18,12 @@ void Core::add_accelerator(std::unique_ptr<Accelerator> accelerator) {
 }
 
 void Core::shut_down() {
+  if (exiting) {
+    close_views(*this, false);
+    wait_and_hand_back(*this, false);
+    costs.save();
+    return;
+  }
   // This thread's views would hold tasks up for ever; other threads get to finish with theirs.
   close_views(*this, false);
   bool idle = false;

@@ -45,6 +45,8 @@ class Core : public std::enable_shared_from_this<Core> {
     }
   }
 
+  [[nodiscard]] bool stopped() const { return stopped_; }
+
   /// A count that grows while tasks run.
   [[nodiscard]] std::uint64_t progress() const;
   [[nodiscard]] Stats stats() const;
@@ -54,6 +56,8 @@ class Core : public std::enable_shared_from_this<Core> {
   const std::unique_ptr<Executor> executor;
   std::vector<std::unique_ptr<Accelerator>> accelerators;
   std::vector<DeviceInfo> devices;
+  std::atomic<bool> exiting{false};  ///< the process is ending, and its drivers may have already
+  std::shared_ptr<Core> keep_until_exit;  ///< itself, if its threads could not be stopped
 
   Directory directory;
   Order order;

@@ -16,11 +16,12 @@ TaskManager::TaskManager(std::shared_ptr<detail::Core> core) : core_(std::move(c
 
 TaskManager::~TaskManager() {
   // A forked child has none of the threads, and a task that calls exit() cannot wait for itself.
-  if (core_->fork_guard.forked() || Frame::running(core_.get()) != nullptr) {
-    new std::shared_ptr<detail::Core>(std::move(core_));
-    return;  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): kept until the process ends
+  if (!core_->fork_guard.forked() && Frame::running(core_.get()) == nullptr) {
+    core_->shut_down();
   }
-  core_->shut_down();
+  if (!core_->stopped()) {
+    core_->keep_until_exit = core_;
+  }
 }
 
 Kernel TaskManager::register_task(const std::filesystem::path& file, std::string_view entry,

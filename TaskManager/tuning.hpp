@@ -18,6 +18,8 @@ inline constexpr std::size_t max_pending = 32768;
 /// A held-back submitter goes on after this long without progress, in case the pending work
 /// waits for it in a way that Ceria cannot see.
 inline constexpr std::int64_t stalled_submitter = 5000 * millisecond;
+/// At the end of the process, work that makes no progress for this long is left unfinished.
+inline constexpr std::int64_t stalled_exit = 3000 * millisecond;
 /// Idle history segments are kept up to this count, since finding one again beats making it.
 inline constexpr std::size_t idle_segments = 131072;
 /// A sleep and a wake-up cost about this much, so spinning for as long at most doubles a wait.

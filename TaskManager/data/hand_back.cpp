@@ -215,8 +215,8 @@ void wait_and_hand_back(Core& core, bool everything) {
 
 void free_after_tasks(std::unique_ptr<Storage> storage) noexcept {
   Core& core = storage->core();
-  if (core.fork_guard.forked()) {
-    static_cast<void>(storage.release());  // its driver and its locks belong to the parent process
+  if (core.fork_guard.forked() || core.exiting) {
+    static_cast<void>(storage.release());  // its driver is out of reach
     return;
   }
   const Span span = storage->span();

@@ -1,6 +1,8 @@
 #include "Gpu/program_store.hpp"
 #include "tests/kernel_files/checks.hpp"
 
+#include <sys/resource.h>
+
 #include <chrono>
 #include <set>
 #include <tuple>
