@@ -14,7 +14,7 @@ class Workers;
 /// One worker's queues, and the right to be a worker: a thread runs jobs only while it has a lane.
 /// As a job, a lane is the request for a thread to take it.
 struct alignas(2 * cache_line) Lane : Job {
-  enum class State : std::uint8_t { asleep, busy, spinning };
+  enum class State : std::uint8_t { asleep, busy, spinning, resting };
 
   /// Other threads hand jobs over without a lock.
   void deliver(Job& job) {

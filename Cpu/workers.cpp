@@ -28,13 +28,16 @@ struct Workers::Seat {
   Lane* lane;      ///< null from when it blocks until it gets another
   Lane* children;  ///< where it puts its task's children
   bool on_arena;
-  Job* next = nullptr;  ///< runs in place of the job that is ending
+  Job* next = nullptr;          ///< runs in place of the job that is ending
+  std::size_t submissions = 0;  ///< as it last saw them
+  std::int64_t looked = 0;
 };
 
 constinit thread_local Workers::Seat* Workers::seat_ = nullptr;
 
 Workers::Workers(const Topology& topology, std::size_t count)
-    : lanes_(count),
+    : cores_(topology.usable_cores()),
+      lanes_(count),
       spares_("ceria-spare", SIZE_MAX / 2),
       io_("ceria-io", io_threads),
       asleep_(count) {
@@ -121,6 +124,10 @@ void Workers::post_from_outside(Job& job) {
         break;
       }
     }
+  }
+  if (index + 1 == cores_ &&
+      lanes_[index].state.load(std::memory_order_relaxed) == Lane::State::resting) {
+    index = ++turn % index;
   }
   Lane& lane = lanes_[index];
   lane.deliver(job);
@@ -249,6 +256,29 @@ void Workers::leave(Seat& seat) {
   }
 }
 
+/// With a worker on every core, a busy submitter would push one aside in the middle of a task,
+/// and all its successors would wait for a time slice. So the last lane rests meanwhile.
+void Workers::make_way(Seat& seat) {
+  constexpr std::int64_t rest = 100 * tuning::microsecond;
+  constexpr std::int64_t busy_gap = 3 * tuning::microsecond;
+  while (seat.looked + rest / 4 < now()) {
+    const std::int64_t before = std::exchange(seat.looked, now());
+    const std::size_t earlier =
+        std::exchange(seat.submissions, submissions_.load(std::memory_order_relaxed));
+    if (static_cast<std::int64_t>(seat.submissions - earlier) * busy_gap < seat.looked - before ||
+        !saturated()) {
+      return;
+    }
+    if (Job* job = std::exchange(seat.next, nullptr)) {
+      seat.lane->push({job, job, 1});
+    }
+    seat.lane->push(seat.lane->empty_inbox());
+    seat.lane->state.store(Lane::State::resting);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(rest));
+    seat.lane->state.store(Lane::State::busy);
+  }
+}
+
 void Workers::drain(Lane& lane) {
   Seat seat{this, &lane, &lane, lane.on_arena};
   Seat* const outer = std::exchange(seat_, &seat);
@@ -256,6 +286,9 @@ void Workers::drain(Lane& lane) {
   while (seat.lane != nullptr) {
     Lane& own = *seat.lane;
     seat.children = &own;
+    if (own.number + 1 == cores_ && own.number != 0) {
+      make_way(seat);
+    }
     Job* job = std::exchange(seat.next, nullptr);
     // A chain gives way to urgent jobs, and now and then to those that have waited.
     if (job != nullptr && (urgent_.load(std::memory_order_relaxed) != 0 || ++in_place % 256 == 0)) {

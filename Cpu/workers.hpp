@@ -27,6 +27,9 @@ class Workers final : public Executor {
   Job* take_child(bool (*wanted)(const Job&, const void*), const void* context) override;
   void begin_blocking() override;
   void end_blocking() override;
+  [[nodiscard]] bool saturated() const override {
+    return lanes_.size() - asleep_.load(std::memory_order_relaxed) >= cores_;
+  }
   void stop() override { stop_threads(); }
 
  private:
@@ -44,11 +47,13 @@ class Workers final : public Executor {
   Job* find(Lane& lane, bool thorough);
   Job* spin(Lane& lane);
   void leave(Seat& seat);
+  void make_way(Seat& seat);
   void drain(Lane& lane);
   void stop_threads();
 
   static thread_local Seat* seat_;
 
+  const std::size_t cores_;
   std::vector<Lane> lanes_;
   std::optional<Arena> arena_;
   ThreadPool spares_;

@@ -2,6 +2,7 @@
 
 #include "TaskManager/support/clock.hpp"
 #include "TaskManager/support/scratch.hpp"
+#include "TaskManager/support/thread.hpp"
 #include "TaskManager/tuning.hpp"
 
 #include <cstring>
@@ -76,7 +77,7 @@ void Copier::start(Copy& copy) {
 }
 
 void Copier::serve() {
-  pthread_setname_np(pthread_self(), "ceria-copier");
+  become_feeding_thread("ceria-copier");
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     if (copies_.empty()) {

@@ -5,8 +5,7 @@
 #include "TaskManager/exit_guard.hpp"
 #include "TaskManager/support/clock.hpp"
 #include "TaskManager/support/text.hpp"
-
-#include <sys/prctl.h>
+#include "TaskManager/support/thread.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -182,19 +181,19 @@ void GpuScheduler::rest(std::int64_t quiet) {
   // A device that is the CPU needs the core more than this thread does.
   const std::int64_t spin =
       tuning::spin_before_sleep * (info_.type == DeviceType::cpu || pipeline_->idle() ? 1 : 4);
-  if (quiet < spin) {
+  // Among busy workers, spinning takes a core from one, and yielding loses a whole time slice.
+  if (quiet < spin && !core_.executor->saturated()) {
     static_cast<void>(bell_.spin(0));
   } else if (pipeline_->idle()) {
     bell_.sleep();
   } else {
     // A completion is noticed at most 2% late.
-    bell_.sleep(std::clamp(quiet / 50, 10 * tuning::microsecond, 2 * tuning::millisecond));
+    bell_.sleep(std::clamp(quiet / 50, 40 * tuning::microsecond, 2 * tuning::millisecond));
   }
 }
 
 void GpuScheduler::run() {
-  pthread_setname_np(pthread_self(), "ceria-device");
-  prctl(PR_SET_TIMERSLACK, tuning::microsecond);
+  become_feeding_thread("ceria-device");
   own_scheduler = this;
   const Frame frame(Frame::Activity::device, core_);
   std::int64_t quiet_since = 0;

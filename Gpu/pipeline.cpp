@@ -41,19 +41,24 @@ std::size_t Pipeline::choose_queue(const Node& node, const Blocks& blocks) const
   if (node.details.origin != nullptr) {
     return 0;
   }
+  const std::optional<std::size_t> untimed = context_.device.untimed_queue();
+  if (untimed && !node.details.timed && node.details.cost != nullptr &&
+      node.details.expected < tuning::short_kernel) {
+    return *untimed;
+  }
   for (const bool written : {true, false}) {
     for (std::size_t index = 0; index < blocks.size(); ++index) {
       if (blocks[index] == nullptr || writes(node.arguments[index]) != written) {
         continue;
       }
       const Hazards& hazards = blocks[index]->allocation.hazards;
-      if (hazards.writer < queues.compute_count() &&
+      if (hazards.writer < queues.compute_count() && hazards.writer != untimed &&
           !queues.reached(hazards.writer, hazards.written)) {
         return hazards.writer;
       }
     }
   }
-  return queues.least_busy();
+  return queues.least_busy(untimed.value_or(queues.compute_count()));
 }
 
 /// A copy from another block, or zeros for memory that has never been written.
@@ -239,6 +244,10 @@ void Pipeline::collect_reductions(Loading& task) {
 void Pipeline::launch(Loading& task) {
   Node& node = *task.node;
   Queues& queues = context_.queues;
+  // The next in a chain was written by another core; the launch is long enough to fetch all of it.
+  node.successors.for_each(std::min<std::size_t>(node.successors.size(), 1), [](const Node& next) {
+    prefetch_to_write(&next, sizeof(Node) / cache_line);
+  });
   for (std::size_t index = 0; index < task.blocks.size(); ++index) {
     if (const DeviceBlock* block = task.blocks[index]) {
       queues.prepare(task.queue, block->allocation.hazards, node.arguments[index].role != Role::in);
@@ -331,7 +340,7 @@ bool Pipeline::land() {
 bool Pipeline::advance() {
   bool any = admit_ready();
   // Asking the driver costs as much as a launch, so a busy chain does it only now and then.
-  if (!any || !transfers_.idle() || ++turns_ % 4 == 0) {
+  if (!any || !transfers_.idle() || ++turns_ % 8 == 0) {
     any |= land();
   }
   any |= transfers_.advance();

@@ -34,7 +34,8 @@ class Queues {
   [[nodiscard]] std::size_t download() const { return count_ - 1; }
   /// The queues of kernels come first.
   [[nodiscard]] std::size_t compute_count() const { return count_ == 1 ? 1 : count_ - 2; }
-  [[nodiscard]] std::size_t least_busy() const;
+  /// Of the first `count` queues.
+  [[nodiscard]] std::size_t least_busy(std::size_t count) const;
 
   /// Makes the next operation of `queue` follow operation `number` of `other`.
   void follow(std::size_t queue, std::size_t other, std::uint64_t number);

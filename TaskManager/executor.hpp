@@ -1,5 +1,8 @@
 #pragma once
 
+#include "TaskManager/support/spin_lock.hpp"
+
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -47,8 +50,20 @@ class Executor {
   virtual void begin_blocking() = 0;
   virtual void end_blocking() = 0;
 
+  /// Counts a task from a thread that is no worker, but needs a core too while it submits.
+  void note_submission() {
+    submissions_.store(submissions_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+
+  /// Whether every core has a worker that is awake.
+  [[nodiscard]] virtual bool saturated() const = 0;
+
   /// Joins all threads. No job is left.
   virtual void stop() = 0;
+
+ protected:
+  alignas(2 * cache_line) std::atomic<std::size_t> submissions_{0};  ///< may miss some
+  alignas(2 * cache_line) char end_of_line_ = 0;
 };
 
 }  // namespace ceria::detail

@@ -29,6 +29,10 @@ inline constexpr std::int64_t suspect_deadlock = 50 * millisecond;
 /// Awaited children run on their parent's stack up to this depth, which any thread's stack holds.
 inline constexpr int inline_depth = 128;
 
+/// A loop runs on one worker for this long first: about what calling in the others costs.
+inline constexpr std::int64_t loop_alone = 3 * microsecond;
+inline constexpr double shortest_part = 1 * microsecond;
+
 // Host memory
 
 /// Smaller buffers are staged faster than a driver pins them.
@@ -52,7 +56,9 @@ inline constexpr std::size_t compute_queues = 4;
 /// Below the depth at which drivers block the launching thread.
 inline constexpr std::size_t launches_in_flight = 512;
 /// An event costs about as much as a launch, so a long chain gets one only this often.
-inline constexpr std::uint64_t launches_per_event = 64;
+inline constexpr std::uint64_t launches_per_event = 128;
+/// Below this, what the host pays for a launch matters more than the kernel's own time.
+inline constexpr std::int64_t short_kernel = 30 * microsecond;
 /// The rest is left to the driver and to the program's own allocations.
 inline constexpr double device_memory_share = 0.9;
 /// Launches in one captured graph: enough to hide the cost of starting it.
@@ -68,8 +74,8 @@ inline constexpr double graph_launch_cost = 1 * microsecond;
 inline constexpr double transfer_latency = 20 * microsecond;
 /// From handing a task to a sleeping device thread to hearing that it is done.
 inline constexpr double device_round_trip = 40 * microsecond;
-/// Forking and joining a loop on the workers.
-inline constexpr double loop_cost = 3 * microsecond;
+/// Forking and joining a loop on the workers takes no longer than this, unless they are busy.
+inline constexpr std::int64_t longest_fork = 40 * microsecond;
 /// A move is spread over at most this many uses, so that noise cannot make data wander.
 inline constexpr std::uint32_t most_reuse = 64;
 /// A loop is shared only if that is expected to take less than this part of the time.

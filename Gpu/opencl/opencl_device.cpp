@@ -45,10 +45,15 @@ class OpenClDevice final : public Device {
     service_ = make_queue(0);
     queues_ = std::vector<Queue>(queues);
     for (Queue& queue : queues_) {
-      queue.handle = make_queue(profiling_queues ? CL_QUEUE_PROFILING_ENABLE : 0);
+      const bool timed = static_cast<std::size_t>(&queue - queues_.data()) != untimed_queue();
+      queue.handle = make_queue(timed ? CL_QUEUE_PROFILING_ENABLE : 0);
     }
     canary_ = make_buffer(CL_MEM_READ_WRITE, 1);
     context_.check(touch(canary_), "use its memory");
+  }
+
+  [[nodiscard]] std::optional<std::size_t> untimed_queue() const override {
+    return queues_.size() > 3 ? std::optional(queues_.size() - 3) : std::nullopt;
   }
 
   [[nodiscard]] std::size_t alignment() const override { return alignment_; }

@@ -13,10 +13,6 @@
 
 namespace ceria::detail::opencl {
 
-/// Whether queues keep the device's own times. Without them, a timed operation is taken to last
-/// from when it was enqueued until it was seen to have ended.
-inline constexpr bool profiling_queues = true;
-
 inline std::int64_t host_time() {
   const auto now = std::chrono::steady_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();

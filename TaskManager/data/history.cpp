@@ -27,6 +27,9 @@ History::Map::iterator History::insert(Map::iterator hint, const Segment& segmen
 }
 
 History::Map::iterator History::remove(Map::iterator segment) {
+  if (segment->second.hint != nullptr) {
+    *segment->second.hint = nullptr;
+  }
   by_begin_.erase(segment->first);
   return segments_.erase(segment);
 }
@@ -44,6 +47,7 @@ void History::cut(std::uintptr_t address) {
                         ->second;
     front->second.span.end = address;
     back.lane = Job::any_lane;
+    back.hint = nullptr;
   }
 }
 

@@ -34,6 +34,8 @@ class History {
     std::uint16_t streak = 0;       ///< uses in a row by tasks that may run on a device
     std::uint16_t last_streak = 0;  ///< how long the run before was
 
+    Segment** hint = nullptr;  ///< where a buffer remembers it
+
     void end_streak() {
       if (streak != 0) {
         last_streak = std::exchange(streak, 0);
@@ -52,12 +54,21 @@ class History {
   enum class Place : std::uint8_t { host, anywhere, neither };
 
   /// Enters one use of `span`, and calls `depend(Node&)` for each node that it must follow.
+  /// `hint` is null, or saves the look-up for later uses of the same span until that is erased.
   template <class Depend>
-  Findings add(Span span, bool write, Place place, User user, Depend depend) {
+  Findings add(Span span, bool write, Place place, User user, Depend depend,
+               Segment** hint = nullptr) {
     Findings findings;
-    const auto found = by_begin_.find(span.begin);
-    if (found != by_begin_.end() && found->second->span.end == span.end) [[likely]] {
-      use(*found->second, write, place, user, findings, depend);
+    Segment* exact = hint != nullptr ? *hint : nullptr;
+    if (exact == nullptr || exact->span != span) {
+      const auto found = by_begin_.find(span.begin);
+      exact = found != by_begin_.end() && found->second->span == span ? found->second : nullptr;
+      if (exact != nullptr && hint != nullptr) {
+        (*hint = exact)->hint = hint;
+      }
+    }
+    if (exact != nullptr) [[likely]] {
+      use(*exact, write, place, user, findings, depend);
       return findings;
     }
     auto segment = cover(span);

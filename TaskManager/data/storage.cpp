@@ -7,11 +7,11 @@ namespace ceria::detail {
 
 Storage::Storage(Core& core, std::shared_ptr<std::byte> memory, std::size_t bytes, Usage usage)
     : core_(&core),
-      keep_core_(core.shared_from_this()),
-      memory_(std::move(memory)),
-      span_(Span::of(memory_.get(), bytes)),
+      span_(Span::of(memory.get(), bytes)),
+      pristine_(true),
       usage_(usage),
-      pristine_(true) {}
+      keep_core_(core.shared_from_this()),
+      memory_(std::move(memory)) {}
 
 std::shared_ptr<Storage> Storage::share(std::unique_ptr<Storage> storage) {
   std::shared_ptr<Storage> first(storage.release(), [](Storage* unused) {

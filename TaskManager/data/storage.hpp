@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/data/history.hpp"
 #include "TaskManager/data/replica.hpp"
 
 #include <ceria/task_manager.hpp>
@@ -36,7 +37,7 @@ class Storage {
 
   [[nodiscard]] Core& core() const { return *core_; }
   [[nodiscard]] Span span() const { return span_; }
-  [[nodiscard]] bool wrapped() const { return !memory_; }
+  [[nodiscard]] bool wrapped() const { return span_.begin == 0; }
 
   /// Whether the host memory is still all zeros, so that a device need not upload it.
   [[nodiscard]] bool pristine() const { return pristine_.load(std::memory_order_relaxed); }
@@ -53,15 +54,16 @@ class Storage {
   bool count_staged(std::size_t bytes);
 
   std::unique_ptr<Foreign> foreign;
+  History::Segment* segment = nullptr;  ///< of all of it, if known; guarded by the order's lock
 
  private:
   Core* core_;
+  Span span_;
+  std::atomic<bool> pristine_{false};
+  Usage usage_ = Usage::scratch;
   std::shared_ptr<Core> keep_core_;
   std::shared_ptr<std::byte> memory_;
-  Span span_;
-  Usage usage_ = Usage::scratch;
   std::weak_ptr<Storage> handles_;
-  std::atomic<bool> pristine_{false};
   std::atomic<std::size_t> staged_{0};
   std::mutex mutex_;  ///< guards `pins_`
   std::vector<std::pair<const Accelerator*, std::shared_ptr<void>>> pins_;

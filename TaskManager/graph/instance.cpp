@@ -3,6 +3,7 @@
 #include "TaskManager/core.hpp"
 #include "TaskManager/graph/edges.hpp"
 #include "TaskManager/graph/recording.hpp"
+#include "TaskManager/schedule/host_call.hpp"
 #include "TaskManager/task/lifecycle.hpp"
 
 namespace ceria::detail {
@@ -39,7 +40,7 @@ std::vector<NodePtr> make_nodes(Recording& recording, const ReplayPlan& plan,
 }  // namespace
 
 Instance::Instance(Recording& recording, std::shared_ptr<const ReplayPlan> how, std::size_t count)
-    : plan(std::move(how)), copies(count) {
+    : plan(std::move(how)), copies(count), core_(recording.core) {
   std::vector<std::uint32_t> step_of;
   std::vector<Edge> edges;
   for (std::size_t copy = 0; copy < copies; ++copy) {
@@ -55,7 +56,14 @@ Instance::Instance(Recording& recording, std::shared_ptr<const ReplayPlan> how, 
     for (std::size_t index = 0; index < width_; ++index) {
       nodes[index]->observer = this;
       nodes[index]->details.slot = copy * width_ + index;
-      steps_[copy * width_ + index].node = std::move(nodes[index]);
+      Step& step = steps_[copy * width_ + index];
+      step.node = std::move(nodes[index]);
+      step.instance = this;
+      step.round = step.copy = static_cast<std::uint32_t>(copy);
+      step.run = run_step;
+      step.lane = step.node->lane;
+      step.invoke = step.node->plain ? step.node->invoke : nullptr;
+      step.function = step.node->function;
     }
   }
   for (const Edge& edge : recording.explicit_edges()) {
@@ -69,97 +77,174 @@ Instance::Instance(Recording& recording, std::shared_ptr<const ReplayPlan> how, 
   for (std::uint32_t index = 0; copies > 1 && index < width_; ++index) {
     edges.push_back({index, index, true});
   }
+  link(std::move(edges));
+}
+
+void Instance::link(std::vector<Edge> edges) {
+  std::sort(edges.begin(), edges.end(), [](const Edge& a, const Edge& b) {
+    return std::tuple(a.from, a.back, a.strict, a.to) < std::tuple(b.from, b.back, b.strict, b.to);
+  });
   for (std::size_t copy = 0; copy < copies; ++copy) {
-    for (const Edge& edge : edges) {
-      const std::size_t next = edge.back ? (copy + 1) % copies : copy;
-      link(copy * width_ + edge.from, next * width_ + edge.to, edge.back && next == 0, edge.strict);
+    auto edge = edges.begin();
+    for (std::size_t index = 0; index < width_; ++index) {
+      Step& step = steps_[copy * width_ + index];
+      step.first = step.strict = step.back = step.end =
+          static_cast<std::uint32_t>(successors_.size());
+      for (; edge != edges.end() && edge->from == index; ++edge) {
+        const std::size_t next = edge->back ? (copy + 1) % copies : copy;
+        Step& later = steps_[next * width_ + edge->to];
+        successors_.push_back(&later);
+        later.first_gate += edge->back && next == 0 ? 0 : 1;
+        ++later.later_gate;
+        ++step.end;
+        step.back += edge->back ? 0 : 1;
+        step.strict += edge->back || edge->strict ? 0 : 1;
+      }
+      step.counted = step.invoke == nullptr || step.first == step.back;
+      counted_ += copy == 0 && step.counted ? 1 : 0;
+    }
+  }
+  for (Step& step : steps_) {
+    step.gate = step.first_gate;
+    if (step.first_gate == 0) {
+      roots_.push_back(&step);
     }
   }
 }
 
-void Instance::link(std::size_t from, std::size_t to, bool back, bool strict) {
-  Step& later = steps_[to];
-  if (strict) {
-    steps_[from].on_done.push_back(&later);
-  } else {
-    steps_[from].on_release.push_back(&later);
-  }
-  later.first_gate += back ? 0 : 1;
-  ++later.later_gate;
-}
-
+// Each step leaves itself ready for the next replay, so that this touches only the roots.
 void Instance::begin(const Run& run) {
   run_ = run;
-  const std::size_t active = std::min(run.rounds, copies) * width_;
-  unreleased_.store(active, std::memory_order_relaxed);
-  unfinished_.store(active + 1, std::memory_order_relaxed);
-  for (std::size_t index = 0; index < steps_.size(); ++index) {
-    Step& step = steps_[index];
-    Node& node = *step.node;
-    step.runs_left = (run.rounds + copies - 1 - index / width_) / copies;
-    // One more, so that nothing starts before all are set.
-    step.gate.store(step.first_gate + 1, std::memory_order_relaxed);
-    node.root = run.owner->root;
-    node.details.repeat = node.kind == Kind::batch ? run.repeat : run.expected;
+  const std::size_t counted = std::min(run.rounds, copies) * counted_;
+  unreleased_.store(counted, std::memory_order_relaxed);
+  unfinished_.store(counted + 1, std::memory_order_relaxed);
+  for (Step* root : roots_) {
+    start_step(*root, Handover::shared);
   }
-  for (std::size_t index = active; index-- > 0;) {
-    pass(steps_[index], Handover::shared);
-  }
-  if (unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    busy.store(false, std::memory_order_release);
-    run.done(*run.owner, false);
-  }
+  count_done(false);
 }
 
-void Instance::pass(Step& step, Handover handover) {
-  if (step.gate.fetch_sub(1, std::memory_order_acq_rel) != 1) {
+void Instance::start_step(Step& step, Handover handover) {
+  // Nobody can pass the gate again yet: each predecessor's next run follows this one.
+  step.gate.store(step.round + copies < run_.rounds ? step.later_gate : step.first_gate,
+                  std::memory_order_relaxed);
+  const bool skipped = step.skipped.load(std::memory_order_relaxed);
+  if (step.invoke != nullptr && !skipped && !core_.directory.in_use()) [[likely]] {
+    core_.executor->post(step, handover);
     return;
   }
-  // Nobody can pass the gate again yet: each predecessor's next run follows this one.
-  step.gate.store(step.later_gate, std::memory_order_relaxed);
   Node& node = *step.node;
-  if (step.skipped.load(std::memory_order_relaxed)) {
+  node.root = run_.owner->root;
+  node.details.repeat = node.kind == Kind::batch ? run_.repeat : run_.expected;
+  if (skipped) {
     fail(node, std::exchange(step.cause, nullptr));
     step.skipped.store(false, std::memory_order_relaxed);
   }
-  node.core->scheduler.dispatch(node, handover);
+  core_.scheduler.dispatch(node, handover);
+}
+
+void Instance::pass(Step& step, Handover handover) {
+  if (step.gate.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    start_step(step, handover);
+  }
+}
+
+/// The instance may be gone as soon as the last one is passed.
+void Instance::pass_all(std::uint32_t begin, std::uint32_t end, bool ending_job) {
+  const std::span<Step* const> steps(successors_.data() + begin, end - begin);
+  for (const Step* next : steps) {
+    prefetch_to_write(next);
+  }
+  const Handover handover = !ending_job         ? Handover::shared
+                            : steps.size() == 1 ? Handover::follower
+                                                : Handover::successor;
+  for (Step* next : steps) {
+    pass(*next, handover);
+  }
+}
+
+void Instance::run_step(Job& job) noexcept {
+  auto& step = static_cast<Step&>(job);
+  Instance& self = *step.instance;
+  for (std::uint32_t index = step.first; index < std::min(step.back, step.first + 4); ++index) {
+    prefetch_to_read(&self.successors_[index]->instance);
+  }
+  Node& node = *step.node;
+  bool usual = true;
+  {
+    const Frame frame(Frame::Activity::task, self.core_, &node);
+    try {
+      step.invoke(step.function, {});
+      usual = !frame.has_children;
+    } catch (...) {
+      node.root = self.run_.owner->root;
+      fail(node, current_failure());
+      usual = false;
+    }
+  }
+  if (usual) [[likely]] {
+    self.core_.cpu_tasks.add(Frame::thread_number());
+    self.end_step(step, true);
+  } else {
+    finish_on_host(node, true);
+  }
+}
+
+void Instance::count_released(bool ending_job) {
+  if (unreleased_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    run_.released(*run_.owner, ending_job);
+  }
+}
+
+void Instance::count_done(bool ending_job) {
+  if (unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    const Run run = run_;
+    busy.store(false, std::memory_order_release);
+    run.done(*run.owner, ending_job);
+  }
 }
 
 void Instance::on_released(Node& node, bool ending_job) {
-  Step& step = steps_[node.details.slot];
-  for (Step* next : step.on_release) {
-    __builtin_prefetch(&next->gate, 1);
+  const Step& step = steps_[node.details.slot];
+  if (step.invoke != nullptr) {
+    return;  // it is about to be done
   }
-  for (Step* next : step.on_release) {
-    const Handover handover =
-        step.on_release.size() == 1 ? Handover::follower : Handover::successor;
-    pass(*next, ending_job ? handover : Handover::shared);
-  }
-  if (step.runs_left == 1 && unreleased_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    run_.released(*run_.owner, ending_job);
+  pass_all(step.first, step.strict, ending_job);
+  pass_all(step.back, step.round + 1 < run_.rounds ? step.end : step.back, ending_job);
+  if (step.round + copies >= run_.rounds) {
+    count_released(ending_job);
   }
 }
 
 void Instance::on_done(Node& node, bool ending_job) {
   Step& step = steps_[node.details.slot];
-  const Handover handover = ending_job ? Handover::successor : Handover::shared;
-  const FailurePtr failure = node.has(Node::failed) ? node.details.failure : nullptr;
-  if (failure) {
-    fail(*run_.owner, failure);
+  if (node.has(Node::failed)) {
+    fail(*run_.owner, node.details.failure);
+    for (std::uint32_t index = step.strict; index < step.back; ++index) {
+      if (Step& next = *successors_[index];
+          !next.skipped.exchange(true, std::memory_order_relaxed)) {
+        next.cause = node.details.failure;
+      }
+    }
   }
   node.rearm();
-  for (Step* next : step.on_done) {
-    if (failure && !next->skipped.exchange(true, std::memory_order_relaxed)) {
-      next->cause = failure;
-    }
-    pass(*next, handover);
-  }
-  if (--step.runs_left != 0) {
+  end_step(step, ending_job);
+}
+
+void Instance::end_step(Step& step, bool ending_job) {
+  const bool plain = step.invoke != nullptr;
+  const bool again = step.round + copies < run_.rounds;
+  const bool counts = !again && step.counted;
+  const std::uint32_t end = plain && step.round + 1 < run_.rounds ? step.end : step.back;
+  step.round = again ? step.round + copies : step.copy;
+  pass_all(plain ? step.first : step.strict, end, ending_job);
+  if (again) {
     pass(step, ending_job ? Handover::follower : Handover::shared);
-  } else if (unfinished_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    const Run run = run_;
-    busy.store(false, std::memory_order_release);
-    run.done(*run.owner, ending_job);
+  } else if (counts) {
+    if (plain) {
+      count_released(ending_job);
+    }
+    count_done(ending_job);
   }
 }
 

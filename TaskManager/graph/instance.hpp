@@ -1,6 +1,7 @@
 #pragma once
 
 #include "TaskManager/graph/batch.hpp"
+#include "TaskManager/graph/edges.hpp"
 #include "TaskManager/task/node.hpp"
 
 #include <atomic>
@@ -52,25 +53,46 @@ class Instance final : public Observer {
   std::atomic<bool> busy{false};
 
  private:
-  struct alignas(2 * cache_line) Step {
+  /// A plain task runs as its step, and leaves its node alone unless something unusual happens.
+  struct alignas(2 * cache_line) Step : Job {
     std::atomic<std::uint32_t> gate{0};  ///< what its next run still waits for
+    std::atomic<bool> skipped{false};
+    std::size_t round = 0;  ///< of its next run
+    FailurePtr cause;
+
+    // Never written while the instance runs.
+    alignas(cache_line) Instance* instance = nullptr;
+    NodePtr node;
+    Invoke invoke = nullptr;  ///< set if it is plain
+    void* function = nullptr;
+    /// In `successors_`: those of this round, then its `wait_for`s, then those of the next round.
+    std::uint32_t first = 0;
+    std::uint32_t strict = 0;
+    std::uint32_t back = 0;
+    std::uint32_t end = 0;
     std::uint32_t first_gate = 0;
     std::uint32_t later_gate = 1;  ///< its own last run among them
-    NodePtr node;
-    std::atomic<bool> skipped{false};
-    FailurePtr cause;
-    alignas(cache_line) std::size_t runs_left = 0;
-    SmallVector<Step*, 4> on_release;
-    SmallVector<Step*, 2> on_done;
+    std::uint32_t copy = 0;
+    bool counted = false;  ///< the end of its last run does not follow from another step's
   };
 
-  void link(std::size_t from, std::size_t to, bool back, bool strict);
-  static void pass(Step& step, Handover handover);
+  void link(std::vector<Edge> edges);
+  void pass(Step& step, Handover handover);
+  void pass_all(std::uint32_t begin, std::uint32_t end, bool ending_job);
+  void start_step(Step& step, Handover handover);
+  static void run_step(Job& job) noexcept;
+  void end_step(Step& step, bool ending_job);
+  void count_released(bool ending_job);
+  void count_done(bool ending_job);
 
+  Core& core_;
   Run run_;
   std::size_t width_ = 0;  ///< steps in one copy
   std::vector<Step> steps_;
-  alignas(cache_line) std::atomic<std::size_t> unreleased_{0};
+  std::vector<Step*> successors_;
+  std::vector<Step*> roots_;
+  std::size_t counted_ = 0;  ///< in one copy
+  alignas(2 * cache_line) std::atomic<std::size_t> unreleased_{0};
   std::atomic<std::size_t> unfinished_{0};
 };
 

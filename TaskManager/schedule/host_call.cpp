@@ -112,7 +112,12 @@ void finish_on_host(Node& node, bool ran) {
 
 void run_on_host(Job& job) noexcept {
   Node& node = static_cast<Node&>(job);
+  // One miss for all of this node, and the first successor's hidden behind the task itself.
+  prefetch_to_write(&node, 2);
+  prefetch_to_read(&node.invoke, 2);
   const bool runs = start(node);
+  node.successors.for_each(std::min<std::size_t>(node.successors.size(), 3),
+                           [](const Node& next) { prefetch_to_read(&next.invoke, 2); });
   if (runs && node.plain) [[likely]] {
     const Frame frame(Frame::Activity::task, *node.core, &node);
     try {

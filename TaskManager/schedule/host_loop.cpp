@@ -67,15 +67,50 @@ bool HostLoop::share_out(Node& node) {
       [](const Argument& a) { return a.role == Role::reduce && bytes_of(a) > 16 * tuning::kib; });
   const std::size_t parts = (loop.helpers_.size() + 1) * (costly ? 1 : 16);
   loop.plan_ = plan;
-  loop.smallest_.store(divide_up(plan.units, parts), std::memory_order_relaxed);
-  loop.unfinished_.store(plan.units, std::memory_order_relaxed);
+  loop.begun_ = now();
+  const std::size_t done = !costly && plan.units >= 4 * parts ? loop.start_alone() : 0;
+  const std::int64_t spent = now() - loop.begun_;
+  node.elapsed.store(spent, std::memory_order_relaxed);
+  if (done == plan.units) {
+    node.elapsed.store(
+        spent * static_cast<std::int64_t>(node.details.origin == nullptr ? width(node) : 1),
+        std::memory_order_relaxed);
+    finish_on_host(node, true);
+    return true;
+  }
+  // No part should take less time than handing it out does.
+  const auto worthwhile = static_cast<std::size_t>(
+      static_cast<double>(done) * tuning::shortest_part / static_cast<double>(spent + 1));
+  loop.smallest_.store(
+      std::max(divide_up(plan.units, parts), std::min(worthwhile, plan.units / 16)),
+      std::memory_order_relaxed);
+  loop.unfinished_.store(plan.units - done, std::memory_order_relaxed);
   loop.recruited_.store(0, std::memory_order_relaxed);
   // A late helper could finish the loop, and free the node, before this thread claims a part.
   node.add_reference();
   const NodePtr reference(&node);
-  loop.unclaimed_.store(plan.units);
+  loop.unclaimed_.store(plan.units - done);
   loop.work();
   return true;
+}
+
+/// Runs growing parts of a long range for a moment, and returns how many units that covered.
+/// A loop that is over by then is not worth another core's cache misses.
+std::size_t HostLoop::start_alone() {
+  std::size_t done = 0;
+  std::size_t size = divide_up(plan_.units, 1024);
+  std::int64_t spent = 0;
+  // It goes on past the moment if the end is near.
+  while (
+      done < plan_.units && !node_.has(Node::failing) &&
+      (spent < tuning::loop_alone || static_cast<double>(spent) * static_cast<double>(plan_.units) <
+                                         3.0 * tuning::loop_alone * static_cast<double>(done))) {
+    const std::size_t begin = std::exchange(done, std::min(done + size, plan_.units));
+    call({begin, done});
+    size = std::min(4 * size, divide_up(plan_.units, 16));
+    spent = now() - begun_;
+  }
+  return done;
 }
 
 /// Takes units, counted from the end of the range.
@@ -143,6 +178,14 @@ void HostLoop::work() {
     node_.elapsed.fetch_add(now() - begin, std::memory_order_relaxed);
   }
   if (unfinished_.fetch_sub(finished, std::memory_order_acq_rel) == finished) {
+    if (node_.details.timed && node_.details.origin == nullptr) {
+      // Forking and joining count too, but not the wait for workers that were busy otherwise.
+      const auto workers = static_cast<std::int64_t>(width(node_));
+      const std::int64_t busy = node_.elapsed.load(std::memory_order_relaxed);
+      node_.elapsed.store(
+          std::min((now() - begun_) * workers, busy + tuning::longest_fork * workers),
+          std::memory_order_relaxed);
+    }
     finish_on_host(node_, true);
   }
 }

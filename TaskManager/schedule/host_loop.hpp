@@ -41,10 +41,12 @@ class HostLoop {
   void recruit();
   void call(Window units);
   void work();
+  std::size_t start_alone();
 
   Node& node_;
   std::vector<Helper> helpers_;
   Plan plan_;
+  std::int64_t begun_ = 0;
   std::atomic<std::size_t> smallest_{1};
   alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
   std::atomic<std::size_t> unfinished_{0};

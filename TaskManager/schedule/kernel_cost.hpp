@@ -40,7 +40,7 @@ class KernelCost {
   void record(Processor processor, double size, double time);
 
   /// Whether this run should be timed, when nothing else speaks for it.
-  bool wants_sample(Processor processor) { return curves_[processor].runs++ % 64 == 0; }
+  bool wants_sample(Processor processor) { return curves_[processor].runs++ % 512 == 0; }
 
   /// Counts the tasks placed on a processor only to learn its cost.
   void count_trial(Processor processor, int change) { curves_[processor].trials += change; }

@@ -149,7 +149,8 @@ void MainScheduler::place(Node& node, Handover handover, const FailurePtr& refus
   }
   Offers offers;
   if (usable.size() > 1) {
-    locate_offers(node, offers);
+    // A graph's task is priced as it will run once its costs are known.
+    locate_offers(node, offers, node.observer != nullptr && node.details.origin == nullptr);
   }
   if (offers.size() > 1) {
     choose(node, offers, handover);
@@ -299,7 +300,7 @@ void MainScheduler::settle(Node& node) {
     if (details.expected != 0) {
       backlog_of(node).fetch_sub(std::exchange(details.expected, 0), std::memory_order_relaxed);
     }
-    const std::int64_t elapsed = node.elapsed.load(std::memory_order_relaxed);
+    const std::int64_t elapsed = details.timed ? node.elapsed.load(std::memory_order_relaxed) : 0;
     if (run || elapsed > 0 || details.trial) {
       const std::lock_guard lock(cost->lock);
       if (run && !node.has(Node::failing)) {

@@ -53,7 +53,7 @@ Offer locate_device(const Node& node, Accelerator& device, bool replayed) {
   const bool captured = replayed && device.info().api == Api::cuda;
   offer.latency += (captured ? tuning::graph_launch_cost : tuning::launch_cost) +
                    tuning::device_round_trip / (node.details.work.reduces ? 1 : reuse);
-  offer.wait = replayed ? 0 : static_cast<double>(device.backlog.load(std::memory_order_relaxed));
+  offer.wait = static_cast<double>(device.backlog.load(std::memory_order_relaxed));
   offer.pipelined = node.details.work.split && offer.absent >= 4 * tuning::smallest_piece;
   return offer;
 }
@@ -152,9 +152,16 @@ void price_offers(const Node& node, const KernelCost& cost, Offers& offers) {
       offer.busy = offer.compute;
       offer.compute /= width;
       offer.floor /= width;
-      offer.latency = width > 1 ? tuning::loop_cost : 0;
+
       const double queued = static_cast<double>(node.core->scheduler.cpu_backlog());
       offer.wait = std::max(offer.wait, (queued - (workers - width) * offer.compute) / workers);
+    }
+  }
+  // A device relieves busy workers of nothing if staging for it takes them as long as the task.
+  for (Offer& offer : offers) {
+    if (offers[0].processor == cpu_processor && offers[0].known &&
+        2 * offer.staging * workers > offers[0].busy) {
+      offer.wait = std::max(offer.wait, offers[0].wait);
     }
   }
   // A loop that fills a GPU is not worth trying on the CPU in the hope that it computes faster.

@@ -18,6 +18,25 @@ inline void relax() {
 #endif
 }
 
+/// Starts fetching cache lines that this thread is about to write. The builtin alone would fetch
+/// them shared unless the build names a processor, and each write would then wait again.
+inline void prefetch_to_write(const void* start, std::size_t lines = 1) {
+  for (std::size_t line = 0; line < lines; ++line) {
+    const char* address = static_cast<const char*>(start) + line * cache_line;
+#if defined(__x86_64__)
+    asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+  }
+}
+
+inline void prefetch_to_read(const void* start, std::size_t lines = 1) {
+  for (std::size_t line = 0; line < lines; ++line) {
+    __builtin_prefetch(static_cast<const char*>(start) + line * cache_line);
+  }
+}
+
 /// A lock for short sections, whose unlock is a plain store. A waiter yields, then naps.
 class SpinLock {
  public:

@@ -57,6 +57,7 @@ class Frame {
   Recording* const recording;
   const Frame* const outer;
   const int depth;
+  mutable bool has_children = false;
 
  private:
   static constinit inline thread_local const Frame* innermost_ = nullptr;

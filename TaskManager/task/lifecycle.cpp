@@ -48,9 +48,7 @@ void release(Node& node, bool ending_job) {
     return;
   }
   const std::size_t count = node.successors.close();
-  if (count > 1) {
-    node.successors.for_each(count, [](Node& next) { __builtin_prefetch(&next.pending, 1); });
-  }
+  node.successors.for_each(count, [](Node& next) { prefetch_to_write(&next); });
   node.successors.for_each(count, [&](Node& next) {
     if (next.pending.fetch_sub(1, std::memory_order_acq_rel) == 1) {
       node.core->scheduler.dispatch(next, !ending_job    ? Handover::shared

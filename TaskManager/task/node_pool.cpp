@@ -28,12 +28,11 @@ Node& NodePool::take() {
   }
   Node* node = free_.back();
   free_.pop_back();
-  if (!free_.empty()) {
-    // A worker had the next one last; fetch it while this one is filled in.
-    const auto* next = reinterpret_cast<const char*>(free_.back());
-    for (std::size_t line = 0; line < 4; ++line) {
-      __builtin_prefetch(next + line * cache_line, 1);
-    }
+  if (constexpr std::size_t ahead = 2; free_.size() >= ahead) {
+    // A worker had the next ones last; they are fetched while this one is filled in.
+    const Node* next = free_[free_.size() - ahead];
+    prefetch_to_write(next, 4);
+    prefetch_to_write(&next->id, 5);
   }
   return *node;
 }

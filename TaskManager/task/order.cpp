@@ -70,6 +70,9 @@ Draft::Draft(Core& core) {
     node_ = &order.pool.take();
   }
   node_->recycle();
+  if (Frame::innermost() == nullptr) {
+    core.executor->note_submission();
+  }
 }
 
 Draft::~Draft() {
@@ -168,6 +171,7 @@ void Admission::check_child(const Node& child, const Parts& parts) {
 
 void Admission::adopt(Node& child, Parts& parts) {
   child.plain = false;
+  Frame::find(Frame::Activity::task, &core_)->has_children = true;
   parent_->flags.fetch_or(Node::has_children, std::memory_order_acq_rel);
   SmallVector<Node*, 2>& holders = child.details.holders;
   const auto held = [&](const Part& part) {
@@ -214,9 +218,15 @@ void Admission::enter(Node& node, History::Place place, bool as_reader) {
   if (parent_ != nullptr) {
     adopt(node, parts);
   }
+  for (const Argument& argument : node.arguments) {
+    if (is_data(argument) && argument.storage->segment != nullptr) {
+      prefetch_to_write(argument.storage->segment, 2);
+    }
+  }
   const std::uint64_t id = ++order.last_id;
   node.id = id;
-  node.root = parent_ != nullptr ? parent_->root : id;
+  node.root =
+      parent_ == nullptr ? id : (parent_->observer ? parent_->observer->owner() : *parent_).root;
   node.last_successor = id;
   node.pending.store(guard, std::memory_order_relaxed);
   order.pool.add(node);
@@ -231,7 +241,9 @@ void Admission::enter(Node& node, History::Place place, bool as_reader) {
   };
   const auto use = [&](History& history, Argument& argument, Span span, bool writable) {
     const bool write = writes(argument) && writable && !as_reader;
-    const History::Findings found = history.add(span, write, place, {&node, id}, depend);
+    const bool whole = &history == &order.history && span == argument.storage->span();
+    const History::Findings found = history.add(span, write, place, {&node, id}, depend,
+                                                whole ? &argument.storage->segment : nullptr);
     argument.reuse = std::max(argument.reuse, found.reuse);
     node.lane = node.lane == Job::any_lane ? found.lane : node.lane;
     if (found.streak_began && argument.storage->wrapped()) {

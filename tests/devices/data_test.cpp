@@ -46,7 +46,7 @@ TEST_F(DeviceData, IsHandedBackPastAnOpenView) {
 TEST_F(DeviceData, ZerosAndFillsAreNotUploaded) {
   Loops loops{{.devices = "opencl:0"}};
   const auto buffer = loops.manager.allocate<int>(1000);
-  loops.on_device(loops.add).iterate(1000, inout(buffer), 3);
+  loops.on_device(loops.add).iterate(1000, inout(buffer), 3).wait();
   loops.manager.fill(buffer.slice(0, 500), 0x01020304);
   loops.on_device(loops.add).iterate(1000, inout(buffer), 1);
   EXPECT_EQ(contents(buffer.slice(499, 2)), (std::vector{0x01020305, 4}));

@@ -94,6 +94,7 @@ TEST_F(Split, ASettledStencilMovesOnlyHalos) {
   }
   // Each border between two processors sends one cell each way, perhaps by way of the host.
   EXPECT_LE(settled, 650 * loops.manager.devices().size() * 4 * sizeof(int));
+  loops.manager.wait();
 }
 
 TEST_F(Split, ReplaysAfterItsDataWasChangedOrHandedBack) {
