@@ -109,29 +109,64 @@ std::vector<Signature> describe_kernels(const Context& context, cl::Program& pro
 /// By name; null for a sampler.
 using Types = std::map<std::string, std::optional<Type>>;
 
-/// Returns the log if the probes do not compile.
-std::optional<std::string> run_probes(const Context& context, const CompilerInput& input,
-                                      std::span<const TypeProbe> probes, bool kinds, Types& types) {
-  std::string text =
-      input.text + TypeProbe::prelude(kinds, input.text.find("sampler_t") != std::string::npos);
-  for (const TypeProbe& probe : probes) {
-    text += probe.code();
-  }
-  const cl::Program program = program_from(context, text);
+/// Leaves `records` empty, and returns the log, if the probe does not compile.
+std::string run_probe(const Context& context, const CompilerInput& input, const TypeProbe& probe,
+                      std::vector<TypeProbe::Record>& records) {
+  records.clear();
+  const cl::Program program = program_from(context, probe.added_to(input.text));
   if (build(context, program, input.flags) != CL_SUCCESS) {
     return program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device);
   }
-  for (const TypeProbe& probe : probes) {
-    TypeProbe::Groups groups{};
-    for (std::size_t k = 0; k < groups.size(); ++k) {
-      groups[k] = group_info<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(
-          context, kernel_of(context, program, probe.kernel_name(k)));
-    }
-    if (groups[0][0] != 0) {
-      types[probe.type_name] = TypeProbe::decode(groups);
+  constexpr const char* action = "measure a kernel's parameter types";
+  records.resize(probe.type_names.size());
+  const std::size_t bytes = records.size() * sizeof(TypeProbe::Record);
+  cl_int status = CL_SUCCESS;
+  const cl::Buffer buffer(context.context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes,
+                          records.data(), &status);
+  context.check(status, action);
+  const cl::CommandQueue queue(context.context, context.device, 0, &status);
+  context.check(status, action);
+  cl::Kernel kernel = kernel_of(context, program, TypeProbe::kernel_name);
+  context.check(kernel.setArg(0, buffer), action);
+  context.check(queue.enqueueNDRangeKernel(kernel, cl::NullRange, 1, 1), action);
+  context.check(queue.enqueueReadBuffer(buffer, CL_TRUE, 0, bytes, records.data()), action);
+  return {};
+}
+
+/// For a compiler without the built-in functions, or a name that spoils the probe of all types.
+std::optional<Type> probe_alone(const Context& context, const CompilerInput& input,
+                                const std::string& name) {
+  using Method = TypeProbe::Method;
+  std::vector<TypeProbe::Record> records;
+  // The last is for a driver that reports a struct's tag alone.
+  for (const TypeProbe& probe : {TypeProbe{Method::arithmetic, {name}},
+                                 {Method::size, {name}},
+                                 {Method::size, {"struct " + name}}}) {
+    run_probe(context, input, probe, records);
+    if (!records.empty()) {
+      return probe.decode(records[0]);
     }
   }
-  return std::nullopt;
+  return Type{};
+}
+
+void probe_types(const Context& context, const CompilerInput& input, std::vector<std::string> names,
+                 Types& types) {
+  TypeProbe probe{TypeProbe::Method::builtins, std::move(names)};
+  std::vector<TypeProbe::Record> records;
+  while (!probe.type_names.empty()) {
+    const std::string log = run_probe(context, input, probe, records);
+    const auto is_incomplete = [&](const std::string& name) {
+      return log.find("incomplete type '" + name + "'") != std::string::npos;
+    };
+    if (std::erase_if(probe.type_names, is_incomplete) == 0) {
+      break;
+    }
+  }
+  for (std::size_t i = 0; i < probe.type_names.size(); ++i) {
+    const std::string& name = probe.type_names[i];
+    types[name] = records.empty() ? probe_alone(context, input, name) : probe.decode(records[i]);
+  }
 }
 
 /// A type that no probe can measure, such as an incomplete struct, stays unknown.
@@ -146,24 +181,16 @@ void resolve_types(const Context& context, const CompilerInput& input,
     }
   }
   Types types;
-  std::vector<TypeProbe> probes;
+  std::vector<std::string> unknown;
   for (const Parameter* parameter : parameters) {
     const std::optional<Type> builtin = builtin_type(parameter->type_name);
     const bool nameless = parameter->type_name.find(" at ") != std::string::npos;  // "(unnamed at"
     if (types.emplace(parameter->type_name, builtin.value_or(Type{})).second && !builtin &&
         !nameless) {
-      probes.push_back({parameter->type_name, probes.size()});
+      unknown.push_back(parameter->type_name);
     }
   }
-  for (bool kinds = true; !probes.empty();) {
-    const std::optional<std::string> log = run_probes(context, input, probes, kinds, types);
-    const auto is_blamed = [&](const TypeProbe& probe) {
-      return log->find("incomplete type '" + probe.type_name + "'") != std::string::npos;
-    };
-    if (!log || (std::erase_if(probes, is_blamed) == 0 && !std::exchange(kinds, false))) {
-      break;
-    }
-  }
+  probe_types(context, input, std::move(unknown), types);
   for (Parameter* parameter : parameters) {
     const std::optional<Type>& type = types.at(parameter->type_name);
     parameter->type = type.value_or(Type{});

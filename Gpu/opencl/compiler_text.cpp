@@ -56,6 +56,38 @@ std::string kind_macro(const ScalarName& scalar) {
          terms + "\n#else\n" + head + "\n#endif\n";
 }
 
+/// Defines the macro `ceria_kind(T)`.
+std::string kind_macros(bool samplers) {
+  std::string text;
+  std::string sum = "0";
+  for (const ScalarName& scalar : scalar_names) {
+    text += kind_macro(scalar);
+    sum += " + ceria_is_" + std::string(scalar.name) + "(ceria_type)";
+  }
+  sum += kind_term("signed char", static_cast<std::size_t>(Scalar::i8));
+  sum += kind_term("bool", static_cast<std::size_t>(Scalar::boolean));
+  sum += samplers ? kind_term("sampler_t", sampler_kind) : "";
+  return text + "#define ceria_kind(ceria_type) (" + sum + ")\n";
+}
+
+/// -1 / 2 is 0 if signed, negative if floating, 1 as a bool, and otherwise half the greatest value.
+Scalar scalar_with_quotient(std::size_t size, std::uint64_t bytes) {
+  const std::uint64_t sign = std::uint64_t{1} << (8 * size - 1);
+  const std::uint64_t quotient = bytes & (sign | (sign - 1));
+  if (quotient == 1) {
+    return Scalar::boolean;
+  }
+  for (const ScalarName& name : scalar_names) {
+    const bool matches = name.scalar >= Scalar::f16
+                             ? quotient >= sign
+                             : quotient == (name.name[0] == 'u' ? sign - 1 : 0);
+    if (name.size == size && matches) {
+      return name.scalar;
+    }
+  }
+  return Scalar::none;
+}
+
 }  // namespace
 
 CompilerInput compiler_input(const BuildRequest& request) {
@@ -121,49 +153,42 @@ std::optional<Type> builtin_type(std::string_view name) {
   return std::nullopt;
 }
 
-std::string TypeProbe::prelude(bool kinds, bool samplers) {
-  std::string text = "\n";
-  std::string sum = "0";
-  if (kinds) {
-    for (const ScalarName& scalar : scalar_names) {
-      text += kind_macro(scalar);
-      sum += " + ceria_is_" + std::string(scalar.name) + "(ceria_type)";
+std::string TypeProbe::added_to(const std::string& program) const {
+  std::string text = program + "\n\n";
+  if (method == Method::builtins) {
+    text += kind_macros(program.find("sampler_t") != std::string::npos);
+  }
+  text += "__kernel void " + std::string(kernel_name) + "(__global ulong* ceria_record) {\n";
+  for (const std::string& name : type_names) {
+    text += "{ ceria_record[0] = sizeof(" + name + ");\n";
+    text += "typedef " + name + " ceria_probed;\n";
+    if (method == Method::builtins) {
+      text += "ceria_record[1] = ceria_kind(ceria_probed);\n";
+    } else if (method == Method::arithmetic) {
+      text +=
+          "ceria_record[1] = vec_step(ceria_probed);\n"
+          "union { ulong ceria_bytes; ceria_probed ceria_value; } ceria_quotient = {0};\n"
+          "ceria_quotient.ceria_value = (ceria_probed)(-1) / (ceria_probed)(2);\n"
+          "ceria_record[2] = ceria_quotient.ceria_bytes;\n";
     }
-    sum += kind_term("signed char", static_cast<std::size_t>(Scalar::i8));
-    sum += kind_term("bool", static_cast<std::size_t>(Scalar::boolean));
-    sum += samplers ? kind_term("sampler_t", sampler_kind) : "";
+    text += "ceria_record += 3; }\n";
   }
-  return text + "#define ceria_kind(ceria_type) (" + sum + ")\n";
+  return text + "}\n";
 }
 
-std::string TypeProbe::kernel_name(std::size_t kernel) const {
-  return "ceria_probe_" + std::to_string(number) + "_" + std::to_string(kernel);
-}
-
-std::string TypeProbe::code() const {
-  std::string text;
-  for (std::size_t kernel = 0; kernel < kernels; ++kernel) {
-    // One byte to a kernel keeps each group within what any device allows.
-    const std::string byte =
-        kernel == 0 ? "ceria_kind(" + type_name + ")"
-                    : "(sizeof(" + type_name + ") >> " + std::to_string(8 * (kernel - 1)) + ")";
-    text += "__kernel __attribute__((reqd_work_group_size(";
-    text += byte + " % 16 + 1, ";
-    text += byte + " / 16 % 16 + 1, 1))) void ";
-    text += kernel_name(kernel) + "(void) {}\n";
+std::optional<Type> TypeProbe::decode(const Record& record) const {
+  const auto [size, kind, quotient] = record;
+  if (method == Method::builtins) {
+    if (kind == sampler_kind) {
+      return std::nullopt;
+    }
+    return Type{static_cast<Scalar>(kind % 16), static_cast<std::uint32_t>(kind / 16 + 1), size};
   }
-  return text;
-}
-
-std::optional<Type> TypeProbe::decode(const Groups& groups) {
-  if (groups[0][0] - 1 == sampler_kind) {
-    return std::nullopt;
+  if (method == Method::arithmetic && kind != 0 && size >= kind && size / kind <= sizeof quotient) {
+    return Type{scalar_with_quotient(size / kind, quotient), static_cast<std::uint32_t>(kind),
+                size};
   }
-  Type type{static_cast<Scalar>(groups[0][0] - 1), static_cast<std::uint32_t>(groups[0][1])};
-  for (std::size_t kernel = kernels - 1; kernel > 0; --kernel) {
-    type.size = type.size * 256 + (groups[kernel][1] - 1) * 16 + groups[kernel][0] - 1;
-  }
-  return type;
+  return Type{Scalar::none, 1, size};
 }
 
 }  // namespace ceria::detail::opencl

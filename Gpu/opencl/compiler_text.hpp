@@ -4,9 +4,11 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// What goes into an OpenCL compiler, and what its answers mean.
 namespace ceria::detail::opencl {
@@ -25,23 +27,24 @@ std::string element_type_name(std::string_view reported);
 /// The type of one of the language's own names, such as "uint4".
 std::optional<Type> builtin_type(std::string_view name);
 
-/// OpenCL tells a typedef's or a struct's name and nothing else. A probe is a few empty kernels
-/// whose required group sizes spell the type's size and kind, which needs no launch to read.
+/// OpenCL tells a typedef's or a struct's name and nothing else. A probe is a kernel, added to the
+/// program and run once, that writes a record for each type.
 struct TypeProbe {
-  static constexpr std::size_t kernels = 4;
-  using Groups = std::array<std::array<std::size_t, 3>, kernels>;
+  enum class Method : std::uint8_t {
+    builtins,    ///< any type, if the compiler has GCC's or Clang's built-in functions
+    arithmetic,  ///< standard OpenCL C, which compiles for numbers and vectors only
+    size,        ///< standard OpenCL C
+  };
+  /// The size, the kind or the lanes, and the first bytes of -1 / 2 in that type.
+  using Record = std::array<std::uint64_t, 3>;
+  static constexpr const char* kernel_name = "ceria_probe";
 
-  /// Goes once between the program and its probes. Without `kinds` they tell sizes only, which
-  /// asks nothing of the compiler beyond the standard.
-  static std::string prelude(bool kinds, bool samplers);
-
-  [[nodiscard]] std::string kernel_name(std::size_t kernel) const;
-  [[nodiscard]] std::string code() const;
+  [[nodiscard]] std::string added_to(const std::string& program) const;
   /// Null for a sampler.
-  static std::optional<Type> decode(const Groups& groups);
+  [[nodiscard]] std::optional<Type> decode(const Record& record) const;
 
-  std::string type_name;
-  std::size_t number = 0;
+  Method method;
+  std::vector<std::string> type_names;
 };
 
 }  // namespace ceria::detail::opencl

@@ -108,6 +108,11 @@ struct Check {
     if (is_buffer(argument) || argument.role == Role::local) {
       refuse_kind(argument);
     }
+    if (parameter.type.size == 0) {
+      refuse(
+          "whose size the device's compiler does not tell; name the type with a typedef at file "
+          "scope, or pass it in a buffer");
+    }
     const Type& given = *argument.type;
     if (!is_number(given) || !is_number(parameter.type)) {
       if (!same_layout(given, parameter.type)) {

@@ -89,6 +89,30 @@ TEST_P(Conformance, DescribesKernelsAlikeFromSourceAndFromABinary) {
   }
 }
 
+TEST_P(Conformance, ResolvesTypesWithOrWithoutCompilerExtensions) {
+  if (device->info().api != Api::opencl) {
+    GTEST_SKIP() << "the kernel is OpenCL C";
+  }
+  const auto source = std::make_shared<Source>(make_source(
+      "typedef float A; typedef uchar B; typedef long C; typedef uint2 D; typedef float4 E;\n"
+      "struct F { int f[75]; }; typedef struct { short a, b, c; } G;\n"
+      "kernel void f(A a, global const B* b, C c, D d, local E* e, struct F f, G g) {}\n",
+      "types", {.api = Api::opencl}));
+  const std::vector<Type> expected{
+      {Scalar::f32, 1, 4},  {Scalar::u8, 1, 1},     {Scalar::i64, 1, 8}, {Scalar::u32, 2, 8},
+      {Scalar::f32, 4, 16}, {Scalar::none, 1, 300}, {Scalar::none, 1, 6}};
+  for (const char* defines : {"", "#define __builtin_types_compatible_p(a, b) undeclared\n"}) {
+    program = device->compile({source, defines, {}, ""}, binary);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const Parameter& parameter = kernel("f").signature.parameters.at(i);
+      SCOPED_TRACE(defines + parameter.type_name);
+      EXPECT_EQ(parameter.type.scalar, expected[i].scalar);
+      EXPECT_EQ(parameter.type.lanes, expected[i].lanes);
+      EXPECT_EQ(parameter.type.size, expected[i].size);
+    }
+  }
+}
+
 TEST_P(Conformance, NamesTheLineOfASyntaxError) {
   const Source source =
       make_source("\n\nint f() { return undeclared; }\n", "my file", {.api = device->info().api});

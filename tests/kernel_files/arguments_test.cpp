@@ -55,6 +55,15 @@ class Arguments : public OnDevice {
   std::optional<TaskManager> manager;
 };
 
+TEST_F(Arguments, AValueOfUnknownSizeIsRefusedAsSuch) {
+  const Kernel kernel = manager->register_source(
+      "typedef struct { float x, y; int id; } Hidden;\n"
+      "kernel void f(Hidden hidden) {}\n"
+      "#define Hidden undeclared\n",
+      "f");
+  EXPECT_TRUE(refuses(kernel, {"hidden", "whose size"}, Particle{}));
+}
+
 TEST_F(Arguments, IntegersOfEveryWidthArriveOrAreRefused) {
   const Kernel widths = foreign("widths");
   const auto result = manager->allocate<std::int64_t>(8);
