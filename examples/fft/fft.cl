@@ -1,5 +1,10 @@
 // The device's side of transform.cpp and filter.cpp, which explain the steps.
 
+// Defaults, for compiling this file by itself.
+#ifndef LANES
+#define LANES 128
+#endif
+
 float2 times(float2 a, float2 b) { return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 float2 conjugate(float2 a) { return (float2)(a.x, -a.y); }
 

@@ -1,5 +1,10 @@
 // heat_cpu.hpp describes both kernels.
 
+// Defaults, for compiling this file by itself.
+#ifndef LANES
+#define LANES 256
+#endif
+
 kernel void heat_step(global const float* from, global float* to, int width, int rows, int front,
                       int back) {
   const int x = get_global_id(0);

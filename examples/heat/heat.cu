@@ -1,5 +1,10 @@
 // heat_cpu.hpp describes both kernels.
 
+// Defaults, for compiling this file by itself.
+#ifndef LANES
+#define LANES 256
+#endif
+
 extern "C" __global__ void heat_step(const float* __restrict__ from, float* __restrict__ to,
                                      int width, int rows, int front, int back) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;

@@ -1,5 +1,10 @@
 #pragma OPENCL FP_CONTRACT OFF
 
+// Defaults, for compiling this file by itself.
+#ifndef FROM_DEVICE
+#define FROM_DEVICE 0x80000000u
+#endif
+
 typedef struct {
   float left;
   float top;

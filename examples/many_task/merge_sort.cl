@@ -4,6 +4,17 @@
 // WORD is uint or ulong. A group of GROUP work-items, a power of two, makes one tile of the output,
 // GRAIN words to a work-item. An odd GRAIN spreads them over the banks of local memory.
 
+// Defaults, for compiling this file by itself.
+#ifndef WORD
+#define WORD uint
+#endif
+#ifndef GROUP
+#define GROUP 64
+#endif
+#ifndef GRAIN
+#define GRAIN 7
+#endif
+
 #define TILE (GROUP * GRAIN)
 #define BITS (8 * (uint)sizeof(WORD))
 #define GREATEST ((WORD)ULONG_MAX)

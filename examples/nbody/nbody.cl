@@ -1,3 +1,11 @@
+// Defaults, for compiling this file by itself.
+#ifndef TILE
+#define TILE 64
+#endif
+#ifndef SOFTENING
+#define SOFTENING 0.01f
+#endif
+
 // A group loads one tile of bodies into local memory at a time, and all its work-items read it.
 kernel void nbody_step(global const float4* bodies, global float4* velocities, global float4* moved,
                        uint count, uint first, float kick, float drift, local float4* tile) {

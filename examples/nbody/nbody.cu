@@ -1,3 +1,11 @@
+// Defaults, for compiling this file by itself.
+#ifndef TILE
+#define TILE 64
+#endif
+#ifndef SOFTENING
+#define SOFTENING 0.01f
+#endif
+
 // As nbody.cl. The tile is dynamic shared memory, which takes no parameter. Blocks of TILE threads
 // divide the range, so no thread lies outside it.
 extern "C" __global__ void nbody_step(const float4* bodies, float4* velocities, float4* moved,

@@ -1,5 +1,10 @@
 // One work-item summarises one chunk of CHUNK_BYTES; summary.hpp explains the fields.
 
+// Defaults, for compiling this file by itself.
+#ifndef CHUNK_BYTES
+#define CHUNK_BYTES 1024
+#endif
+
 enum Kind { neutral, blank, letter };
 
 kernel void summarise(global const uchar* text, global ushort4* summaries, int posix) {

@@ -1,4 +1,7 @@
 // c = a * b + SALT for square matrices of a multiple of 8 rows. A new SALT defeats every cache.
+#ifndef SALT
+#define SALT 0
+#endif
 #define TILE 8
 
 __attribute__((reqd_work_group_size(TILE, TILE, 1))) kernel void tiled_product(

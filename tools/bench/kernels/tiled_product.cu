@@ -1,4 +1,7 @@
 // c = a * b + SALT for square matrices of a multiple of 8 rows. A new SALT defeats every cache.
+#ifndef SALT
+#define SALT 0
+#endif
 constexpr unsigned tile = 8;
 
 __global__ void tiled_product(const unsigned* a, const unsigned* b, unsigned* c, unsigned n) {
