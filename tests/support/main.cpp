@@ -2,10 +2,14 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <string>
 
 int main(int argc, char** argv) {
+  // A death test starts argv[0] again, and does not search the PATH for it.
+  std::string program = std::filesystem::read_symlink("/proc/self/exe");
+  argv[0] = program.data();
   // Two OpenCL devices where PoCL is the driver, and caches beside the program, not in $HOME.
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  const auto folder = std::filesystem::path(program).parent_path().parent_path();
   setenv("POCL_DEVICES", "pthread pthread", 0);
   setenv("XDG_CACHE_HOME", (folder / "test-cache").c_str(), 1);
   testing::InitGoogleTest(&argc, argv);
