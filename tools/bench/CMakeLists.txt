@@ -20,6 +20,13 @@ find_path(CERIA_TASKFLOW_INCLUDE taskflow/taskflow.hpp HINTS ${CERIA_PEERS_DIR}/
 find_path(CERIA_CUDASTF_INCLUDE cuda/experimental/stf.cuh
   HINTS ${CERIA_PEERS_DIR} PATH_SUFFIXES include include/cccl)
 
+# One StarPU for all suites: the sizes of its structs depend on how it was configured.
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  list(PREPEND CMAKE_PREFIX_PATH ${CERIA_PEERS_DIR}/starpu)
+  pkg_search_module(STARPU QUIET IMPORTED_TARGET GLOBAL starpu-1.4 starpu-1.3)
+endif()
+
 add_subdirectory(harness)
 
 # An object library `bench_<name>` of the sources, linked into ceria-bench. Its .cu sources are
