@@ -1,6 +1,7 @@
 // The cholesky example, host to host, against one call of cuSOLVER between two copies.
 
 #include "harness/bench.hpp"
+#include "harness/parallel.hpp"
 
 #ifdef CHOLESKY_HAS_CUDA
 #include "examples/cholesky/cholesky.hpp"
@@ -117,12 +118,14 @@ void run_cholesky(Session& session) {
 
   std::vector<double> values;
   session.work(name + "std::vector", [&] {
-    values.resize(elements);
+    values = zeros<double>(elements);
     race(session, roomy, roomy.manager.borrow(values), {.runs = 3, .warm_ups = 0});
   });
 
   session.work(name + "device memory a quarter of the triangle", [&] {
-    values.resize(elements);
+    if (values.empty()) {
+      values = zeros<double>(elements);
+    }
     const std::size_t cap = elements * sizeof(double) / 4;
     Factoring tight({.devices = device, .device_memory = cap}, order);
     const auto data = tight.manager.borrow(values);

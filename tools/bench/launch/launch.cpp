@@ -1,6 +1,7 @@
 // What a launch costs: chains of tiny dependent kernels, and a stream through CUDA.
 
 #include "harness/bench.hpp"
+#include "harness/parallel.hpp"
 #include "peers.hpp"
 
 #include <algorithm>
@@ -126,17 +127,14 @@ void cuda_stream(Session& session) {
   ceria::TaskManager manager{{.devices = session.device(ceria::Api::cuda).id}};
   const ceria::Kernel light = manager.register_task("launch_kernels.cu", "light");
   const std::size_t count = session.size(1 << 28, 1 << 20);
-  std::vector<float> from(count);
-  std::vector<float> to(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    from[i] = static_cast<float>(i % 1'000'003);
-  }
+  std::vector<float> from = zeros<float>(count);
+  std::vector<float> to = zeros<float>(count);
+  generate(from, [](std::size_t i) { return static_cast<float>(i % 1'000'003); });
+  const auto right = [&](std::size_t i) { return to[i] == 2 * from[i] + 1; };
   const auto checked = [&](std::function<void()> run) {
-    const auto right = [](float x, float y) { return y == 2 * x + 1; };
-    return Contender{
-        .prepare = [&] { std::fill(to.begin(), to.end(), 0.F); },
-        .run = std::move(run),
-        .verify = [&, right] { require(std::ranges::equal(from, to, right), "the output"); }};
+    return Contender{.prepare = [&] { generate(to, [](std::size_t) { return 0.F; }); },
+                     .run = std::move(run),
+                     .verify = [&] { require_each(count, right, "the output"); }};
   };
 
   std::vector<Contender> contenders{checked([&] {

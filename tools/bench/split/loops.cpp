@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <vector>
 
 #include "harness/opencl.hpp"
+#include "harness/parallel.hpp"
 #include "split/split.hpp"
 #include "split_loops_cl.hpp"
 
@@ -37,8 +37,7 @@ class Scramble {
         kernel_(manager.register_task("split_loops.cl", "scramble").add(scramble_on_cpu)),
         from_(std::move(from)),
         to_(std::move(to)) {
-    const auto values = from_.write();
-    std::iota(values.begin(), values.end(), 1);
+    generate(from_.write(), [](std::size_t i) { return i + 1; });
   }
 
   Contender on(ceria::Target target) {
@@ -69,11 +68,10 @@ class Scramble {
   void verify(std::size_t spacing) const {
     const auto from = from_.read();
     const auto to = to_.read();
-    bool right = true;
-    for (std::size_t i = 0; i < from.size(); i += spacing) {
-      right = right && to[i] == scrambled(from[i], rounds_);
-    }
-    require(right, "scrambled values");
+    require_each(
+        (from.size() + spacing - 1) / spacing,
+        [&](std::size_t i) { return to[i * spacing] == scrambled(from[i * spacing], rounds_); },
+        "scrambled values");
   }
 
   [[nodiscard]] std::uint32_t rounds() const { return rounds_; }
@@ -124,8 +122,9 @@ void compare_with_sum(Session& session, Scramble scramble, std::size_t count) {
 /// A vector that every pass adds 1 to, so that one check at the end covers all of them.
 class Passes {
  public:
-  explicit Passes(std::size_t bytes) : values_(bytes / sizeof(std::uint32_t)) {
-    std::iota(values_.begin(), values_.end(), 0);
+  explicit Passes(std::size_t bytes)
+      : values_(zeros<std::uint32_t>(bytes / sizeof(std::uint32_t))) {
+    generate(values_, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
   }
 
   Contender through(ceria::TaskManager& manager) {
@@ -152,9 +151,9 @@ class Passes {
   }
 
   void verify() const {
-    std::uint32_t expected = passes_;
-    require(std::ranges::all_of(values_, [&](std::uint32_t value) { return value == expected++; }),
-            "incremented values");
+    require_each(
+        values_.size(), [this](std::size_t i) { return values_[i] == i + passes_; },
+        "incremented values");
   }
 
  private:
@@ -175,8 +174,8 @@ void together(Session& session, Machine& machine) {
   });
   session.work("CPU and device together, std::vector", [&] {
     ceria::TaskManager& manager = machine.manager();
-    std::vector<std::uint64_t> from(count);
-    std::vector<std::uint64_t> to(count);
+    auto from = zeros<std::uint64_t>(count);
+    auto to = zeros<std::uint64_t>(count);
     compare_with_sum(session, {manager, manager.borrow(from), manager.borrow(to)}, count);
   });
 }

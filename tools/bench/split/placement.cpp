@@ -9,6 +9,7 @@
 
 #include "examples/fft/reference.hpp"
 #include "examples/mandelbrot/mandelbrot.hpp"
+#include "harness/parallel.hpp"
 #include "split/split.hpp"
 
 namespace bench::split {
@@ -26,11 +27,9 @@ std::string area(std::size_t width, std::size_t height) {
 
 void saxpy(Session& session, ceria::TaskManager& manager, std::size_t count, int runs) {
   const ceria::Kernel kernel = manager.register_task("split_loops.cl", "saxpy").add(saxpy_on_cpu);
-  std::vector<float> x(count);
-  std::vector<float> y(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    x[i] = static_cast<float>(1 + i % 251);
-  }
+  auto x = zeros<float>(count);
+  auto y = zeros<float>(count);
+  generate(x, [](std::size_t i) { return static_cast<float>(1 + i % 251); });
   float passes = 0;
   const auto run = [&](ceria::Target target) {
     manager.create_task(kernel).on(target).iterate(count, 2.F, ceria::split(in(manager.wrap(x))),
@@ -43,19 +42,19 @@ void saxpy(Session& session, ceria::TaskManager& manager, std::size_t count, int
       [&](ceria::Target target) { return Contender{.run = [&run, target] { run(target); }}; },
       runs);
   // The sums are whole numbers, and so exact: a wrong element in any pass shows here.
-  require(std::ranges::equal(x, y, [&](float one, float sum) { return sum == 2 * passes * one; }),
-          "saxpy");
+  require_each(
+      count, [&](std::size_t i) { return y[i] == 2 * passes * x[i]; }, "saxpy");
 }
 
 void draw(Session& session, ceria::TaskManager& manager, std::size_t width, std::size_t height,
           int runs) {
   const ceria::Kernel kernel = mandelbrot::register_kernel(manager);
   const mandelbrot::Scene scene = mandelbrot::frame(width, height, -0.6, 0, 4.2, 500);
-  std::vector<std::uint32_t> counts(width * height);
+  auto counts = zeros<std::uint32_t>(width * height);
   compare_targets(
       session, area(width, height),
       [&](ceria::Target target) {
-        return Contender{.prepare = [&] { std::ranges::fill(counts, 0); },
+        return Contender{.prepare = [&] { generate(counts, [](std::size_t) { return 0U; }); },
                          .run =
                              [&, target] {
                                mandelbrot::draw(manager, kernel, scene, manager.wrap(counts), 0,
@@ -71,23 +70,27 @@ void filter(Session& session, ceria::TaskManager& manager, std::size_t width, st
             int runs) {
   const fft::Shape shape{width, height, 0.02};
   const fft::Filter high_pass(manager, shape);
-  std::vector<fft::Complex> original(width * height);
+  auto original = zeros<fft::Complex>(width * height);
   std::minstd_rand random(1);
   std::ranges::generate(original, [&] {
     return fft::Complex{static_cast<float>(random() % 256) / 255, 0};
   });
   const std::vector<double> reference = fft::filter_with_fftw(shape, original);
-  std::vector<fft::Complex> plane;
+  auto plane = zeros<fft::Complex>(original.size());
+  const auto compare = [&](std::size_t begin, std::size_t end) {
+    fft::compare(std::span(plane).subspan(begin, end - begin), std::span(reference).subspan(begin));
+  };
   compare_targets(
       session, area(width, height),
       [&](ceria::Target target) {
-        return Contender{.prepare = [&] { plane = original; },
-                         .run =
-                             [&, target] {
-                               high_pass.submit(manager.wrap(plane), target);
-                               manager.wait();
-                             },
-                         .verify = [&] { fft::compare(plane, reference); }};
+        return Contender{
+            .prepare = [&] { generate(plane, [&](std::size_t i) { return original[i]; }); },
+            .run =
+                [&, target] {
+                  high_pass.submit(manager.wrap(plane), target);
+                  manager.wait();
+                },
+            .verify = [&] { in_parallel(plane.size(), compare); }};
       },
       runs);
 }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "examples/word_count/counter.hpp"
+#include "harness/parallel.hpp"
 #include "split/split.hpp"
 #include "tests/support/run_program.hpp"
 
@@ -35,13 +36,18 @@ class Text {
     passage.resize(length, '\n');
     counts_.lines = std::ranges::count(passage, '\n') * (bytes / length);
 
-    std::ofstream file(path_, std::ios::binary);
-    for (std::size_t written = 0; written < bytes; written += length) {
-      file << passage;
-    }
-    if (!file.flush()) {
-      throw std::runtime_error("cannot write " + path_);
-    }
+    std::ofstream(path_).close();
+    // Each thread writes the passages that start in its share.
+    in_parallel(bytes, [&](std::size_t begin, std::size_t end) {
+      std::fstream file(path_, std::ios::binary | std::ios::in | std::ios::out);
+      std::size_t at = (begin + length - 1) / length * length;
+      for (file.seekp(static_cast<std::streamoff>(at)); at < end; at += length) {
+        file << passage;
+      }
+      if (!file.flush()) {
+        throw std::runtime_error("cannot write " + path_);
+      }
+    });
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }

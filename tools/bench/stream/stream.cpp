@@ -6,12 +6,13 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <future>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "harness/bench.hpp"
 #include "harness/opencl.hpp"
+#include "harness/parallel.hpp"
 #include "scramble_cl.hpp"
 
 namespace {
@@ -31,25 +32,8 @@ struct Job {
   [[nodiscard]] std::size_t chunk_bytes() const { return chunk * sizeof(Word); }
   static Word input(std::size_t index) { return static_cast<Word>(index) * 2654435761U; }
 
-  /// Calls `body(begin, end)` for eighths of the indices, on threads that end with the call.
-  template <class Body>
-  void in_parallel(const Body& body) const {
-    std::array<std::future<void>, 8> parts;
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      parts[i] = std::async(std::launch::async, body, count * i / parts.size(),
-                            count * (i + 1) / parts.size());
-    }
-    for (auto& part : parts) {
-      part.get();
-    }
-  }
-
   void fill(Word* from) const {
-    in_parallel([from](std::size_t begin, std::size_t end) {
-      for (std::size_t i = begin; i < end; ++i) {
-        from[i] = input(i);
-      }
-    });
+    bench::generate(std::span(from, count), [](std::size_t i) { return input(i); });
   }
 
   void verify(const Word* to) {
@@ -59,13 +43,9 @@ struct Job {
       all_factors *= factor;
       all_terms = all_terms * factor + term;
     }
-    in_parallel([=](std::size_t begin, std::size_t end) {
-      Word difference = 0;
-      for (std::size_t i = begin; i < end; ++i) {
-        difference |= to[i] ^ (input(i) * all_factors + all_terms);
-      }
-      bench::require(difference == 0, "the output differs from the host's");
-    });
+    bench::require_each(
+        count, [=](std::size_t i) { return to[i] == input(i) * all_factors + all_terms; },
+        "the output differs from the host's");
     term += 2;
   }
 };
@@ -230,13 +210,13 @@ void from_allocated_buffers(bench::Session& session) {
 void from_vectors(bench::Session& session) {
   const ceria::DeviceInfo device = session.device(ceria::Api::opencl);
   Job job = make_job(session);
-  std::vector<Word> from(job.count);
-  std::vector<Word> to(job.count);
+  std::vector<Word> from = bench::zeros<Word>(job.count);
+  std::vector<Word> to = bench::zeros<Word>(job.count);
   job.fill(from.data());
   Pipeline pipeline(bench::OpenCl(device), job);
   Tasks tasks(device, 8, job);
-  const auto times =
-      session.medians({tasks.on_vectors(from, to), pipeline.contender(from.data(), to.data())});
+  const auto times = session.medians(
+      {tasks.on_vectors(from, to), pipeline.contender(from.data(), to.data())}, {.runs = 3});
   session.report({.ceria = times[0],
                   .baseline_name = "OpenCL pipeline left to the driver, 8 queues",
                   .baseline = times[1],
