@@ -4,6 +4,7 @@
 #include "Gpu/cuda/nvrtc.hpp"
 #include "Gpu/cuda/probe.hpp"
 #include "Gpu/cuda/standard_headers.hpp"
+#include "Gpu/ptx.hpp"
 
 #include <ceria/error.hpp>
 
@@ -96,22 +97,6 @@ struct Entry {
   bool overloaded = false;
   Signature signature;
 };
-
-/// The numbers after a directive such as ".maxntid 128, 1, 1"; zeros if there is none.
-std::array<std::size_t, 3> read_extents(std::string_view head, std::string_view directive) {
-  const std::size_t at = head.find(directive);
-  if (at == std::string_view::npos) {
-    return {};
-  }
-  std::array<std::size_t, 3> extents{1, 1, 1};
-  std::istringstream numbers(std::string(head.substr(at + directive.size())));
-  char separator = ',';
-  for (std::size_t d = 0; d < extents.size() && separator == ','; ++d) {
-    separator = '\0';
-    numbers >> extents[d] >> separator;
-  }
-  return extents;
-}
 
 std::vector<Entry> find_entries(const std::string& ptx) {
   constexpr std::string_view mark = ".entry ";

@@ -3,6 +3,7 @@
 #include "Gpu/opencl/build_log.hpp"
 #include "Gpu/opencl/compiler_text.hpp"
 #include "Gpu/opencl/kernel.hpp"
+#include "Gpu/ptx.hpp"
 
 #include <algorithm>
 #include <map>
@@ -95,7 +96,11 @@ std::vector<Signature> describe_kernels(const Context& context, cl::Program& pro
   for (const cl::Kernel& kernel : kernels) {
     Signature& signature = signatures.emplace_back();
     signature.name = as_written(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>());
-    signature.required_group = group_info<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(context, kernel);
+    // The bindings would first ask for this answer's size, which some drivers give as 0.
+    context.check(clGetKernelWorkGroupInfo(
+                      kernel(), context.device(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                      sizeof signature.required_group, signature.required_group.data(), nullptr),
+                  "describe a kernel");
     signature.max_group_size = group_info<CL_KERNEL_WORK_GROUP_SIZE>(context, kernel);
     signature.static_local_memory = group_info<CL_KERNEL_LOCAL_MEM_SIZE>(context, kernel);
     const cl_uint count = kernel.getInfo<CL_KERNEL_NUM_ARGS>();
@@ -252,6 +257,12 @@ Program compile_program(const Context& context, const BuildRequest& request, Bin
   // now makes the next run's load a look-up.
   if (context.info.platform.starts_with("NVIDIA")) {
     program_from(context, binary);
+    // The PTX has the required group size even where the driver reports none.
+    for (Signature& signature : binary.signatures) {
+      if (signature.required_group[0] == 0) {
+        signature.required_group = required_group_in_ptx(binary.code, signature.name);
+      }
+    }
   }
   return make_program(context, program, binary);
 }

@@ -96,13 +96,15 @@ TEST_P(Conformance, ResolvesTypesWithOrWithoutCompilerExtensions) {
   const auto source = std::make_shared<Source>(make_source(
       "typedef float A; typedef uchar B; typedef long C; typedef uint2 D; typedef float4 E;\n"
       "struct F { int f[75]; }; typedef struct { short a, b, c; } G;\n"
-      "kernel void f(A a, global const B* b, C c, D d, local E* e, struct F f, G g) {}\n",
+      "kernel __attribute__((reqd_work_group_size(8, 2, 1)))\n"
+      "void f(A a, global const B* b, C c, D d, local E* e, struct F f, G g) {}\n",
       "types", {.api = Api::opencl}));
   const std::vector<Type> expected{
       {Scalar::f32, 1, 4},  {Scalar::u8, 1, 1},     {Scalar::i64, 1, 8}, {Scalar::u32, 2, 8},
       {Scalar::f32, 4, 16}, {Scalar::none, 1, 300}, {Scalar::none, 1, 6}};
   for (const char* defines : {"", "#define __builtin_types_compatible_p(a, b) undeclared\n"}) {
     program = device->compile({source, defines, {}, ""}, binary);
+    EXPECT_EQ(kernel("f").signature.required_group, (std::array<std::size_t, 3>{8, 2, 1}));
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const Parameter& parameter = kernel("f").signature.parameters.at(i);
       SCOPED_TRACE(defines + parameter.type_name);

@@ -3,6 +3,7 @@
 #include "Gpu/opencl/compiler_text.hpp"
 #include "Gpu/opencl/build_log.hpp"
 #include "Gpu/opencl/launch_plan.hpp"
+#include "Gpu/ptx.hpp"
 #include "tests/kernel_files/checks.hpp"
 
 namespace ceria::test {
@@ -12,6 +13,15 @@ namespace opencl = detail::opencl;
 
 Error failure_from(std::string_view log, std::string_view extensions = "cl_khr_icd") {
   return opencl::build_failure({"a.cl", "", log, extensions}, {});
+}
+
+TEST(Ptx, TellsEachKernelsRequiredGroup) {
+  using Extents = std::array<std::size_t, 3>;
+  const char* ptx =
+      ".entry sum_all(\n)\n{\n}\n.entry sum(\n.param .u32 n\n)\n.reqntid 16, 4, 1\n{\n}";
+  EXPECT_EQ(detail::required_group_in_ptx(ptx, "sum"), (Extents{16, 4, 1}));
+  EXPECT_EQ(detail::required_group_in_ptx(ptx, "sum_all"), Extents{});
+  EXPECT_EQ(detail::required_group_in_ptx(ptx, "other"), Extents{});
 }
 
 TEST(BuildLog, DiagnosticsStartWithTheirPlace) {
