@@ -8,6 +8,11 @@ target_compile_options(ceria_test_support PUBLIC -O0)
 target_link_libraries(ceria_test_support PUBLIC ceria_internal GTest::gtest)
 target_precompile_headers(ceria_test_support PRIVATE <gtest/gtest.h> <ceria/ceria.hpp>)
 
+add_library(ceria_fake_device STATIC support/fake_device.cpp)
+ceria_set_warnings(ceria_fake_device)
+target_compile_options(ceria_fake_device PRIVATE -O1)
+target_link_libraries(ceria_fake_device PUBLIC ceria_internal GTest::gtest)
+
 # A GoogleTest program of the given sources. Each of its tests has a time-out.
 function(ceria_add_test target)
   add_executable(${target} ${ARGN})

@@ -7,12 +7,6 @@
 namespace ceria::detail {
 namespace {
 
-struct Affine {
-  std::int32_t offset;
-  float scale;
-  std::int64_t unused;
-};
-
 std::int64_t steady_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -116,6 +110,9 @@ TEST_P(Conformance, ResolvesTypesWithOrWithoutCompilerExtensions) {
 }
 
 TEST_P(Conformance, NamesTheLineOfASyntaxError) {
+  if (GetParam().family == "fake") {
+    GTEST_SKIP() << "a fake device does not read source";
+  }
   const Source source =
       make_source("\n\nint f() { return undeclared; }\n", "my file", {.api = device->info().api});
   const auto error = error_of([&] {

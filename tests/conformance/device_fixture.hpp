@@ -2,6 +2,7 @@
 
 #include "Gpu/cuda/cuda_devices.hpp"
 #include "Gpu/opencl/opencl_devices.hpp"
+#include "tests/conformance/fake_kernels.hpp"
 
 #include <ceria/error.hpp>
 
@@ -15,6 +16,12 @@
 namespace ceria::detail {
 
 inline std::vector<std::unique_ptr<Device>> devices_of(const std::string& family) {
+  if (family == "fake") {
+    std::vector<std::unique_ptr<Device>> fakes;
+    fakes.push_back(conforming_fake(Api::opencl));
+    fakes.push_back(conforming_fake(Api::cuda));
+    return fakes;
+  }
   return family == "opencl" ? opencl_devices() : cuda_devices();
 }
 
@@ -26,7 +33,7 @@ struct DeviceChoice {
 /// Every device, and a first one for a family without any, whose tests show as skipped.
 inline std::vector<DeviceChoice> all_device_choices() {
   std::vector<DeviceChoice> choices;
-  for (const char* family : {"opencl", "cuda"}) {
+  for (const char* family : {"opencl", "cuda", "fake"}) {
     const std::size_t count = std::max<std::size_t>(devices_of(family).size(), 1);
     for (std::size_t index = 0; index < count; ++index) {
       choices.push_back({family, index});
