@@ -119,7 +119,8 @@ void Workers::post_from_outside(Job& job) {
       asleep != 0 && asleep < lanes_.size()) {
     for (std::size_t step = 0; step < lanes_.size(); ++step) {
       const std::size_t other = (index + step) % lanes_.size();
-      if (lanes_[other].state.load(std::memory_order_relaxed) == Lane::State::spinning) {
+      if (lanes_[other].state.load(std::memory_order_relaxed) == Lane::State::spinning &&
+          lanes_[other].inbox.load(std::memory_order_relaxed) == nullptr) {
         index = other;
         break;
       }
@@ -259,9 +260,9 @@ void Workers::leave(Seat& seat) {
 /// With a worker on every core, a busy submitter would push one aside in the middle of a task,
 /// and all its successors would wait for a time slice. So the last lane rests meanwhile.
 void Workers::make_way(Seat& seat) {
-  constexpr std::int64_t rest = 100 * tuning::microsecond;
-  constexpr std::int64_t busy_gap = 3 * tuning::microsecond;
-  while (seat.looked + rest / 4 < now()) {
+  constexpr std::int64_t rest = 200 * tuning::microsecond;
+  constexpr std::int64_t busy_gap = 60 * tuning::microsecond;
+  while (seat.looked + rest / 2 < now()) {
     const std::int64_t before = std::exchange(seat.looked, now());
     const std::size_t earlier =
         std::exchange(seat.submissions, submissions_.load(std::memory_order_relaxed));

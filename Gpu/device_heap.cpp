@@ -4,10 +4,17 @@
 #include "TaskManager/graph/batch.hpp"
 #include "TaskManager/support/text.hpp"
 
+#include <bit>
+
 namespace ceria::detail {
 namespace {
 
 bool needs_block(const Argument& argument) { return is_buffer(argument) && argument.count != 0; }
+
+/// Rounded up by at most a quarter, so that pieces of uneven sizes find each other's memory.
+std::size_t size_class(std::size_t bytes) {
+  return round_up(bytes, std::max<std::size_t>(std::bit_floor(bytes) / 4, 1));
+}
 
 /// The earlier argument whose block this one uses, or else its own index.
 std::size_t first_of_block(const Node& node, std::size_t index) {
@@ -35,6 +42,13 @@ bool DeviceHeap::has_room(std::size_t bytes) const {
   return held_ + bytes <= driver_limit_ && context_.budget.used + bytes <= context_.budget.cap;
 }
 
+/// Whether memory is plentiful enough to be wasted for the sake of fewer calls of the driver.
+bool DeviceHeap::is_roomy(std::size_t bytes) const {
+  return bytes <= 4 * tuning::largest_piece && driver_limit_ == SIZE_MAX &&
+         2 * bytes <= context_.accelerator.info().max_allocation &&
+         context_.budget.used + 2 * bytes <= context_.budget.cap / 4;
+}
+
 void DeviceHeap::retire(DeviceBlock& block) {
   pooled_bytes_ += block.allocation.bytes;
   pool_.emplace(block.allocation.bytes, std::move(block.allocation));
@@ -58,7 +72,7 @@ void DeviceHeap::collect_stale() {
 
 std::optional<Allocation> DeviceHeap::from_pool(std::size_t bytes, bool tight) {
   const auto first = pool_.lower_bound(bytes);
-  const std::size_t most = tight ? bytes : bytes + bytes / 4;
+  const std::size_t most = tight ? bytes : bytes + (is_roomy(bytes) ? bytes : bytes / 4);
   auto fit = first;
   std::size_t busy = 0;
   const std::size_t stages = context_.core.settings.stages;
@@ -153,7 +167,8 @@ bool DeviceHeap::evict(std::size_t wanted) {
 std::optional<Allocation> DeviceHeap::obtain(std::size_t bytes, bool tight) {
   while (true) {
     std::optional<Allocation> allocation = from_pool(bytes, tight);
-    allocation = allocation ? std::move(allocation) : from_driver(bytes);
+    allocation = allocation ? std::move(allocation)
+                            : from_driver(!tight && is_roomy(bytes) ? size_class(bytes) : bytes);
     if (allocation) {
       return allocation;
     }
@@ -174,8 +189,8 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const Node& node, Blocks& blocks, bo
   blocks.assign(node.arguments.size(), nullptr);
   const auto pin = [&](std::size_t index, DeviceBlock* block) {
     blocks[index] = block;
-    if (block != nullptr && block->pins++ == 0 && !block->foreign) {
-      blocks_.splice(blocks_.end(), blocks_, block->place);
+    if (block != nullptr) {
+      this->pin(*block);
     }
   };
   for (std::size_t index = 0; index < blocks.size(); ++index) {
@@ -263,6 +278,12 @@ bool DeviceHeap::reserve(const Node& node, Blocks& blocks) {
                      size_text(budget.cap), "; is another program using the device?"));
   }
   return outcome == Outcome::done;
+}
+
+void DeviceHeap::pin(DeviceBlock& block) {
+  if (block.pins++ == 0 && !block.foreign) {
+    blocks_.splice(blocks_.end(), blocks_, block.place);
+  }
 }
 
 void DeviceHeap::unpin(DeviceBlock& block) {

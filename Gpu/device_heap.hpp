@@ -25,6 +25,7 @@ class DeviceHeap {
   /// Pins all of a task's blocks or none, so that tasks cannot starve each other. False means that
   /// room is being made. Throws if there will never be enough.
   bool reserve(const Node& node, Blocks& blocks);
+  void pin(DeviceBlock& block);
   void unpin(DeviceBlock& block);
   void unpin(Blocks& blocks);
 
@@ -43,6 +44,7 @@ class DeviceHeap {
   std::optional<Allocation> from_pool(std::size_t bytes, bool tight);
   std::optional<Allocation> from_driver(std::size_t bytes);
   [[nodiscard]] bool has_room(std::size_t bytes) const;
+  [[nodiscard]] bool is_roomy(std::size_t bytes) const;
   bool free_idle();
   bool evict(std::size_t wanted);
   void retire(DeviceBlock& block);

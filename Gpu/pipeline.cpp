@@ -114,8 +114,42 @@ void Pipeline::load(Loading& task) {
   }
 }
 
+std::list<Pipeline::Loading>::iterator Pipeline::begin_loading(Node& node) {
+  if (spare_.empty()) {
+    spare_.emplace_back();
+  }
+  const auto task = spare_.begin();
+  loading_.splice(loading_.end(), spare_, task);
+  task->node = &node;
+  task->uploads = task->settled = false;
+  return task;
+}
+
+/// Launches at once a task whose data is where the one before left it.
+bool Pipeline::admit_settled(Node& node) {
+  SmallVector<Replica*, 8> replicas;
+  if (node.kind != Kind::task || node.details.work.reduces ||
+      !context_.core.directory.find_settled(node, context_.accelerator, replicas) || !start(node)) {
+    return false;
+  }
+  const auto task = begin_loading(node);
+  for (Replica* replica : replicas) {
+    if (DeviceBlock* block = task->blocks.emplace_back(static_cast<DeviceBlock*>(replica))) {
+      heap_.pin(*block);
+    }
+  }
+  task->settled = true;
+  task->faults = faults_of(task->blocks);
+  task->queue = choose_queue(node, task->blocks);
+  try_launch(task);
+  return true;
+}
+
 /// `no` means that the node has gone elsewhere, and `later` that it must stay first in line.
 Pipeline::Admitted Pipeline::admit(Node& node, const Ready& ready) {
+  if (admit_settled(node)) {
+    return Admitted::yes;
+  }
   Core& core = context_.core;
   for (const Argument& argument : node.arguments) {
     // Only some members of a batch may need the spoiled data.
@@ -135,13 +169,7 @@ Pipeline::Admitted Pipeline::admit(Node& node, const Ready& ready) {
     drop_hold(node);
     return Admitted::no;
   }
-  if (spare_.empty()) {
-    spare_.emplace_back();
-  }
-  const auto task = spare_.begin();
-  loading_.splice(loading_.end(), spare_, task);
-  task->node = &node;
-  task->uploads = false;
+  const auto task = begin_loading(node);
   bool reserved = false;
   try {
     reserved = heap_.reserve(node, task->blocks);
@@ -296,7 +324,7 @@ bool Pipeline::try_launch(std::list<Loading>::iterator task) {
   }
   if (failure) {
     fail(node, failure);
-  } else {
+  } else if (!task->settled) {
     for (std::size_t index = 0; index < task->blocks.size(); ++index) {
       if (const Argument& argument = node.arguments[index]; is_data(argument) && writes(argument)) {
         context_.core.directory.commit_write(*task->blocks[index], span_of(argument),
@@ -329,6 +357,9 @@ bool Pipeline::land() {
     while (!flights.empty() && context_.queues.reached(queue, flights.front().number)) {
       const Flight flight = flights.front();
       flights.pop_front();
+      if (!flights.empty()) {
+        prefetch_to_write(flights.front().node);
+      }
       --in_flight_;
       chunks_ -= flight.uploads ? 1 : 0;
       drop_part(*flight.node);

@@ -52,6 +52,7 @@ class Pipeline {
     std::uint64_t faults = 0;  ///< of its blocks, when it made its plan
     std::size_t queue = 0;
     bool uploads = false;
+    bool settled = false;  ///< its data is in place, and the directory needs no news of it
   };
 
   struct Flight {
@@ -64,6 +65,8 @@ class Pipeline {
 
   bool admit_ready();
   Admitted admit(Node& node, const Ready& ready);
+  bool admit_settled(Node& node);
+  std::list<Loading>::iterator begin_loading(Node& node);
   [[nodiscard]] bool lacks_data(const Node& node) const;
   [[nodiscard]] std::size_t choose_queue(const Node& node, const Blocks& blocks) const;
   void load(Loading& task);

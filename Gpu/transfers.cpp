@@ -131,11 +131,10 @@ void Transfers::start_copy(Stage& stage, bool up) {
 
 void Transfers::measure_copying(std::size_t finished_bytes) {
   copied_bytes_ += finished_bytes;
-  if (--copies_ == 0 ? copied_bytes_ >= 2 * tuning::mib : copied_bytes_ >= 64 * tuning::mib) {
-    const std::int64_t end = now();
-    context_.accelerator.link.staging.observe(
-        static_cast<double>(std::exchange(copied_bytes_, 0)),
-        static_cast<double>(end - std::exchange(copying_since_, end)));
+  // A whole spell of copying is one sample: the ends of single copies are seen in bunches.
+  if (--copies_ == 0 && copied_bytes_ >= 2 * tuning::mib) {
+    context_.accelerator.link.staging.observe(static_cast<double>(copied_bytes_),
+                                              static_cast<double>(now() - copying_since_));
   }
 }
 

@@ -220,6 +220,31 @@ bool Directory::acquire(Node& node, const Accelerator* device) {
   return true;
 }
 
+bool Directory::find_settled(const Node& node, const Accelerator& device,
+                             SmallVector<Replica*, 8>& replicas) {
+  const std::lock_guard lock(mutex_);
+  for (const Argument& argument : node.arguments) {
+    if (!is_data(argument)) {
+      replicas.push_back(nullptr);
+      continue;
+    }
+    const Span span = span_of(argument);
+    const auto found = entries_.find(span.begin);
+    if (found == entries_.end() || found->second.end != span.end ||
+        found->second.replicas.size() != 1) {
+      return false;
+    }
+    const Entry& entry = found->second;
+    Replica* replica = entry.replicas[0];
+    if (replica->device != &device || replica->span != span || replica->unsent != 0 ||
+        (writes(argument) && (entry.home || entry.arriving))) {
+      return false;
+    }
+    replicas.push_back(replica);
+  }
+  return true;
+}
+
 FailurePtr Directory::spoiled(Span span) {
   FailurePtr failure;
   const std::lock_guard lock(mutex_);

@@ -38,6 +38,11 @@ class Directory {
   /// the node if it reads spoiled bytes. On the host, it also enters the node's writes.
   bool acquire(Node& node, const Accelerator* device);
 
+  /// The short way for a chain: true if each buffer of the node is exactly one replica on `device`,
+  /// and running it there would change nothing here. Sets one of `replicas` for each argument.
+  bool find_settled(const Node& node, const Accelerator& device,
+                    SmallVector<Replica*, 8>& replicas);
+
   /// What spoiled any of these bytes, or null.
   FailurePtr spoiled(Span span);
   Whereabouts locate(Span span, const Accelerator* device);

@@ -93,7 +93,12 @@ void Instance::link(std::vector<Edge> edges) {
       for (; edge != edges.end() && edge->from == index; ++edge) {
         const std::size_t next = edge->back ? (copy + 1) % copies : copy;
         Step& later = steps_[next * width_ + edge->to];
-        successors_.push_back(&later);
+        const Argument* output =
+            std::find_if(later.node->arguments.begin(), later.node->arguments.end(), writes);
+        const std::size_t workers = core_.executor->workers();
+        const bool near =
+            output != later.node->arguments.end() && later.lane % workers == step.lane % workers;
+        successors_.push_back({&later, later.function, nullptr, near ? output->data : nullptr});
         later.first_gate += edge->back && next == 0 ? 0 : 1;
         ++later.later_gate;
         ++step.end;
@@ -103,6 +108,9 @@ void Instance::link(std::vector<Edge> edges) {
       step.counted = step.invoke == nullptr || step.first == step.back;
       counted_ += copy == 0 && step.counted ? 1 : 0;
     }
+  }
+  for (Successor& next : successors_) {
+    next.successors = successors_.data() + next.step->first;
   }
   for (Step& step : steps_) {
     step.gate = step.first_gate;
@@ -151,15 +159,15 @@ void Instance::pass(Step& step, Handover handover) {
 
 /// The instance may be gone as soon as the last one is passed.
 void Instance::pass_all(std::uint32_t begin, std::uint32_t end, bool ending_job) {
-  const std::span<Step* const> steps(successors_.data() + begin, end - begin);
-  for (const Step* next : steps) {
-    prefetch_to_write(next);
+  const std::span<const Successor> steps(successors_.data() + begin, end - begin);
+  for (const Successor& next : steps) {
+    prefetch_to_write(next.step);
   }
   const Handover handover = !ending_job         ? Handover::shared
                             : steps.size() == 1 ? Handover::follower
                                                 : Handover::successor;
-  for (Step* next : steps) {
-    pass(*next, handover);
+  for (const Successor& next : steps) {
+    pass(*next.step, handover);
   }
 }
 
@@ -167,7 +175,14 @@ void Instance::run_step(Job& job) noexcept {
   auto& step = static_cast<Step&>(job);
   Instance& self = *step.instance;
   for (std::uint32_t index = step.first; index < std::min(step.back, step.first + 4); ++index) {
-    prefetch_to_read(&self.successors_[index]->instance);
+    const Successor& next = self.successors_[index];
+    prefetch_to_read(&next.step->instance);
+    prefetch_to_read(next.function, 2);
+    prefetch_to_read(next.successors, 2);
+    if (next.output != nullptr) {
+      prefetch_to_write(next.output);
+      prefetch_to_write(next.step);
+    }
   }
   Node& node = *step.node;
   bool usual = true;
@@ -221,7 +236,7 @@ void Instance::on_done(Node& node, bool ending_job) {
   if (node.has(Node::failed)) {
     fail(*run_.owner, node.details.failure);
     for (std::uint32_t index = step.strict; index < step.back; ++index) {
-      if (Step& next = *successors_[index];
+      if (Step& next = *successors_[index].step;
           !next.skipped.exchange(true, std::memory_order_relaxed)) {
         next.cause = node.details.failure;
       }

@@ -76,6 +76,14 @@ class Instance final : public Observer {
     bool counted = false;  ///< the end of its last run does not follow from another step's
   };
 
+  /// A step that follows another, with what to fetch for it while the other runs.
+  struct Successor {
+    Step* step;
+    const void* function;
+    const void* successors;
+    const void* output;  ///< null unless it is likely to run on the same worker
+  };
+
   void link(std::vector<Edge> edges);
   void pass(Step& step, Handover handover);
   void pass_all(std::uint32_t begin, std::uint32_t end, bool ending_job);
@@ -89,7 +97,7 @@ class Instance final : public Observer {
   Run run_;
   std::size_t width_ = 0;  ///< steps in one copy
   std::vector<Step> steps_;
-  std::vector<Step*> successors_;
+  std::vector<Successor> successors_;
   std::vector<Step*> roots_;
   std::size_t counted_ = 0;  ///< in one copy
   alignas(2 * cache_line) std::atomic<std::size_t> unreleased_{0};

@@ -2,6 +2,7 @@
 
 #include "TaskManager/tuning.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 namespace ceria::detail {
@@ -17,7 +18,7 @@ class Rate {
   /// Disturbances only ever slow a copy down, so a fast sample counts for more than a slow one.
   void observe(double bytes, double nanoseconds) {
     if (nanoseconds > 0) {
-      const double sample = bytes / nanoseconds;
+      const double sample = std::min(bytes / nanoseconds, (measured_ ? 1.5 : 4) * get());
       const double weight = !measured_ ? 1 : sample > get() ? 0.5 : 0.125;
       guess(get() + weight * (sample - get()));
       measured_ = true;

@@ -51,17 +51,17 @@ class Scramble {
             .verify = [this] { verify(sample_spacing); }};
   }
 
-  /// Raises the work until the CPU, which it slows, is a little behind the device, which is bound
-  /// by its transfers.
-  void calibrate(const Session& session) {
+  /// Raises the work until the CPU, which it slows, takes about `lag` times as long as the device,
+  /// which is bound by its transfers.
+  void calibrate(const Session& session, double lag) {
     const double device = session.medians({on(ceria::Target::device)}, {3, 1})[0];
     for (int attempt = 0; attempt < 8; ++attempt) {
       const double ratio = session.medians({on(ceria::Target::cpu)}, {3, 1})[0] / device;
-      if (ratio >= 0.9 && (ratio <= 1.7 || rounds_ == 1)) {
+      if (ratio >= 0.9 * lag && (ratio <= 1.9 || rounds_ == 1)) {
         return;
       }
-      const long wanted = std::lround(rounds_ * 1.25 / ratio);
-      rounds_ = std::clamp<long>(wanted, ratio < 1 ? rounds_ + 1 : 1, 4L * rounds_);
+      const long wanted = std::lround(rounds_ * lag / ratio);
+      rounds_ = std::clamp<long>(wanted, ratio < lag ? rounds_ + 1 : 1, 4L * rounds_);
     }
   }
 
@@ -94,8 +94,8 @@ class Scramble {
   std::uint32_t rounds_ = 1;
 };
 
-void compare_with_sum(Session& session, Scramble scramble, std::size_t count) {
-  scramble.calibrate(session);
+void compare_with_sum(Session& session, Scramble scramble, std::size_t count, double lag) {
+  scramble.calibrate(session, lag);
   const Times times = time_targets(
       session, [&](ceria::Target target) { return scramble.on(target); }, 7);
   const Contender shared = scramble.on(ceria::Target::any);  // once more, to check every element
@@ -165,18 +165,23 @@ class Passes {
 
 void together(Session& session, Machine& machine) {
   const std::size_t count = session.size(1 << 26, 1 << 18);
-  session.work("CPU and device together, allocated buffers", [&] {
-    ceria::TaskManager& manager = machine.manager();
-    compare_with_sum(
-        session,
-        {manager, manager.allocate<std::uint64_t>(count), manager.allocate<std::uint64_t>(count)},
-        count);
-  });
+  // With little work for each element, the cores and the link compete for the host's memory.
+  for (const bool light : {false, true}) {
+    session.work(std::string("CPU and device together, allocated buffers, CPU bound by ") +
+                     (light ? "memory" : "arithmetic"),
+                 [&] {
+                   ceria::TaskManager& manager = machine.manager();
+                   compare_with_sum(session,
+                                    {manager, manager.allocate<std::uint64_t>(count),
+                                     manager.allocate<std::uint64_t>(count)},
+                                    count, light ? 1 : 1.65);
+                 });
+  }
   session.work("CPU and device together, std::vector", [&] {
     ceria::TaskManager& manager = machine.manager();
     auto from = zeros<std::uint64_t>(count);
     auto to = zeros<std::uint64_t>(count);
-    compare_with_sum(session, {manager, manager.borrow(from), manager.borrow(to)}, count);
+    compare_with_sum(session, {manager, manager.borrow(from), manager.borrow(to)}, count, 1.65);
   });
 }
 
