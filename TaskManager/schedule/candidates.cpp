@@ -45,7 +45,7 @@ Objection check_group(const Work& work, const Variant& variant, const Range& gro
     return {text("the group size ", range_text(group), " is past its limit of ", most,
                  " in all and ", info.max_group_extent[0], " x ", info.max_group_extent[1], " x ",
                  info.max_group_extent[2]),
-            ErrorCode::invalid_argument};
+            ErrorCode::limit_exceeded};
   }
   for (std::size_t dimension = 0; dimension < 3 && info.api == Api::opencl; ++dimension) {
     if (work.range[dimension] % group[dimension] != 0) {
@@ -80,13 +80,13 @@ Objection check_kernel(Node& node, const Variant& variant, const DeviceInfo& inf
       return {
           text("the __constant parameter ", parameter.name, " gets ", size_text(bytes_of(argument)),
                ", past its limit of ", size_text(info.constant_memory)),
-          ErrorCode::invalid_argument};
+          ErrorCode::limit_exceeded};
     }
   }
   if (local > info.local_memory) {
     return {text("the task needs ", size_text(local), " of local memory, past its limit of ",
                  size_text(info.local_memory)),
-            ErrorCode::invalid_argument};
+            ErrorCode::limit_exceeded};
   }
   return {};
 }
