@@ -262,14 +262,19 @@ void Workers::leave(Seat& seat) {
 void Workers::make_way(Seat& seat) {
   constexpr std::int64_t rest = 200 * tuning::microsecond;
   constexpr std::int64_t busy_gap = 60 * tuning::microsecond;
-  while (seat.looked + rest / 2 < now()) {
+  const auto submitter_is_busy = [&] {
+    if (now() < seat.looked + rest / 2) {
+      return false;
+    }
     const std::int64_t before = std::exchange(seat.looked, now());
     const std::size_t earlier =
         std::exchange(seat.submissions, submissions_.load(std::memory_order_relaxed));
-    if (static_cast<std::int64_t>(seat.submissions - earlier) * busy_gap < seat.looked - before ||
-        !saturated()) {
-      return;
-    }
+    return static_cast<std::int64_t>(seat.submissions - earlier) * busy_gap >=
+               seat.looked - before &&
+           fills_cores();
+  };
+  // Only while another lane is awake, which then takes over this one's jobs.
+  while ((spares_a_core() && asleep_ + 1 < lanes_.size()) || submitter_is_busy()) {
     if (Job* job = std::exchange(seat.next, nullptr)) {
       seat.lane->push({job, job, 1});
     }

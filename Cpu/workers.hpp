@@ -27,9 +27,7 @@ class Workers final : public Executor {
   Job* take_child(bool (*wanted)(const Job&, const void*), const void* context) override;
   void begin_blocking() override;
   void end_blocking() override;
-  [[nodiscard]] bool saturated() const override {
-    return lanes_.size() - asleep_.load(std::memory_order_relaxed) >= cores_;
-  }
+  [[nodiscard]] bool saturated() const override { return fills_cores() && !spares_a_core(); }
   void stop() override { stop_threads(); }
 
  private:
@@ -48,6 +46,13 @@ class Workers final : public Executor {
   Job* spin(Lane& lane);
   void leave(Seat& seat);
   void make_way(Seat& seat);
+  [[nodiscard]] bool fills_cores() const {
+    return lanes_.size() - asleep_.load(std::memory_order_relaxed) >= cores_;
+  }
+  /// On a small machine a core is worth more than what the device gains by it.
+  [[nodiscard]] bool spares_a_core() const {
+    return cores_ >= 8 && reservations_.load(std::memory_order_relaxed) > 0;
+  }
   void drain(Lane& lane);
   void stop_threads();
 

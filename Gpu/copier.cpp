@@ -52,6 +52,7 @@ Copier::~Copier() {
 void Copier::start(Copy& copy) {
   std::unique_lock lock(mutex_, std::defer_lock);
   const std::size_t slices = divide_up(copy.bytes, tuning::copy_slice);
+  copy.busy.store(0, std::memory_order_relaxed);
   if (slices > 1) {
     lock.lock();
     try {
@@ -108,11 +109,13 @@ void Copier::serve() {
       wake_.notify_one();
       wake_.notify_one();
     }
+    const std::int64_t begin = now();
     if (copy.bypass_cache) {
       copy_past_cache(copy.to + offset, copy.from + offset, bytes);
     } else {
       std::memcpy(copy.to + offset, copy.from + offset, bytes);
     }
+    copy.busy.fetch_add(now() - begin, std::memory_order_relaxed);
     Signal* bell = copy.bell;
     if (copy.left.fetch_sub(bytes, std::memory_order_acq_rel) == bytes) {
       bell->set();

@@ -24,6 +24,7 @@ class Copier {
     Signal* bell = nullptr;     ///< set at the end; it outlives the copier's threads
     std::size_t claimed = 0;    ///< guarded by the copier's lock
     std::atomic<std::size_t> left{0};
+    std::atomic<std::int64_t> busy{0};  ///< nanoseconds, summed over the threads
 
     [[nodiscard]] bool done() const { return left.load(std::memory_order_acquire) == 0; }
   };
@@ -33,6 +34,8 @@ class Copier {
   Copier(const Copier&) = delete;
   Copier& operator=(const Copier&) = delete;
   ~Copier();
+
+  [[nodiscard]] std::size_t threads() const { return most_threads_; }
 
   /// A small copy is done when this returns.
   void start(Copy& copy);

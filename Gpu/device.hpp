@@ -142,10 +142,6 @@ class Device {
   /// For a timed event that was reached.
   virtual Interval interval(const Event& event) = 0;
 
-  /// Optional: a queue that launches faster because its times are only the host's estimates.
-  /// It is the third from the last, and not the first.
-  [[nodiscard]] virtual std::optional<std::size_t> untimed_queue() const { return std::nullopt; }
-
   /// Optional: pins the program's memory in place. Null if the device cannot.
   virtual std::unique_ptr<PinnedMemory> pin(std::byte* /*data*/, std::size_t /*bytes*/) {
     return nullptr;

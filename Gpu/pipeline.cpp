@@ -41,24 +41,20 @@ std::size_t Pipeline::choose_queue(const Node& node, const Blocks& blocks) const
   if (node.details.origin != nullptr) {
     return 0;
   }
-  const std::optional<std::size_t> untimed = context_.device.untimed_queue();
-  if (untimed && !node.details.timed && node.details.cost != nullptr &&
-      node.details.expected < tuning::short_kernel) {
-    return *untimed;
-  }
+
   for (const bool written : {true, false}) {
     for (std::size_t index = 0; index < blocks.size(); ++index) {
       if (blocks[index] == nullptr || writes(node.arguments[index]) != written) {
         continue;
       }
       const Hazards& hazards = blocks[index]->allocation.hazards;
-      if (hazards.writer < queues.compute_count() && hazards.writer != untimed &&
+      if (hazards.writer < queues.compute_count() &&
           !queues.reached(hazards.writer, hazards.written)) {
         return hazards.writer;
       }
     }
   }
-  return queues.least_busy(untimed.value_or(queues.compute_count()));
+  return queues.least_busy();
 }
 
 /// A copy from another block, or zeros for memory that has never been written.

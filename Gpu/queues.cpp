@@ -23,9 +23,9 @@ std::size_t Queues::count_for(std::size_t stages) {
   return stages == 1 ? 1 : 2 + std::clamp<std::size_t>(stages / 2, 1, tuning::compute_queues);
 }
 
-std::size_t Queues::least_busy(std::size_t count) const {
+std::size_t Queues::least_busy() const {
   const auto* best = std::min_element(
-      lanes_.data(), lanes_.data() + count,
+      lanes_.data(), lanes_.data() + compute_count(),
       [](const Lane& a, const Lane& b) { return a.issued - a.reached < b.issued - b.reached; });
   return static_cast<std::size_t>(best - lanes_.data());
 }

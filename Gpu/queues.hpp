@@ -34,8 +34,7 @@ class Queues {
   [[nodiscard]] std::size_t download() const { return count_ - 1; }
   /// The queues of kernels come first.
   [[nodiscard]] std::size_t compute_count() const { return count_ == 1 ? 1 : count_ - 2; }
-  /// Of the first `count` queues.
-  [[nodiscard]] std::size_t least_busy(std::size_t count) const;
+  [[nodiscard]] std::size_t least_busy() const;
 
   /// Makes the next operation of `queue` follow operation `number` of `other`.
   void follow(std::size_t queue, std::size_t other, std::uint64_t number);

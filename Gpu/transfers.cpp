@@ -1,7 +1,6 @@
 #include "Gpu/transfers.hpp"
 
 #include "TaskManager/core.hpp"
-#include "TaskManager/support/clock.hpp"
 
 namespace ceria::detail {
 
@@ -122,19 +121,16 @@ void Transfers::start_copy(Stage& stage, bool up) {
   copy.bytes = stage.bytes;
   copy.bypass_cache = stage.bytes >= tuning::mib;
   copy.bell = &context_.bell;
-  if (copies_++ == 0) {
-    copying_since_ = now();
-    copied_bytes_ = 0;
-  }
+
   context_.copier.start(copy);
 }
 
-void Transfers::measure_copying(std::size_t finished_bytes) {
-  copied_bytes_ += finished_bytes;
-  // A whole spell of copying is one sample: the ends of single copies are seen in bunches.
-  if (--copies_ == 0 && copied_bytes_ >= 2 * tuning::mib) {
-    context_.accelerator.link.staging.observe(static_cast<double>(copied_bytes_),
-                                              static_cast<double>(now() - copying_since_));
+void Transfers::measure_copying(const Copier::Copy& copy) {
+  if (copy.bytes >= tuning::mib) {
+    // Threads also wait for chunks and for each other, for about a fifth of the time.
+    const double threads = 0.8 * static_cast<double>(context_.copier.threads());
+    context_.accelerator.link.staging.observe(static_cast<double>(copy.bytes),
+                                              static_cast<double>(copy.busy) / threads);
   }
 }
 
@@ -166,7 +162,7 @@ bool Transfers::send_stages() {
     } catch (...) {
       job.failure = local_failure();
     }
-    measure_copying(stage.bytes);
+    measure_copying(stage.copy);
     --job.chunks;
     up_.first.pop_front();
     up_.second.push_back(&stage);
@@ -228,7 +224,7 @@ bool Transfers::receive_stages() {
   }
   for (; !down_.second.empty() && down_.second.front()->copy.done(); any = true) {
     Stage* stage = down_.second.front();
-    measure_copying(stage->bytes);
+    measure_copying(stage->copy);
     --stage->job->chunks;
     down_.second.pop_front();
     down_.free.push_back(stage);

@@ -87,17 +87,13 @@ class Transfers {
   bool receive_stages();
   bool finish_jobs(Direction& direction);
   bool finish_direct();
-  void measure_copying(std::size_t finished_bytes);
+  void measure_copying(const Copier::Copy& copy);
 
   DeviceContext& context_;
   const std::size_t chunk_bytes_;
   Direction up_;
   Direction down_;
   std::list<Direct> direct_;
-
-  std::size_t copies_ = 0;  ///< that the copier has now
-  std::int64_t copying_since_ = 0;
-  std::size_t copied_bytes_ = 0;
 };
 
 }  // namespace ceria::detail

@@ -55,6 +55,9 @@ class Executor {
     submissions_.store(submissions_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
+  /// While the count is above zero, a device's threads get a core that a worker would have had.
+  void reserve_core(int change) { reservations_ += change; }
+
   /// Whether every core has a worker that is awake.
   [[nodiscard]] virtual bool saturated() const = 0;
 
@@ -63,7 +66,7 @@ class Executor {
 
  protected:
   alignas(2 * cache_line) std::atomic<std::size_t> submissions_{0};  ///< may miss some
-  alignas(2 * cache_line) char end_of_line_ = 0;
+  alignas(2 * cache_line) std::atomic<int> reservations_{0};
 };
 
 }  // namespace ceria::detail

@@ -31,7 +31,7 @@ inline constexpr int inline_depth = 128;
 
 /// A loop runs on one worker for this long first: about what calling in the others costs.
 inline constexpr std::int64_t loop_alone = 3 * microsecond;
-inline constexpr double shortest_part = 1 * microsecond;
+inline constexpr double shortest_part = 3 * microsecond;
 
 // Host memory
 
@@ -57,8 +57,6 @@ inline constexpr std::size_t compute_queues = 4;
 inline constexpr std::size_t launches_in_flight = 512;
 /// An event costs about as much as a launch, so a long chain gets one only this often.
 inline constexpr std::uint64_t launches_per_event = 128;
-/// Below this, what the host pays for a launch matters more than the kernel's own time.
-inline constexpr std::int64_t short_kernel = 30 * microsecond;
 /// The rest is left to the driver and to the program's own allocations.
 inline constexpr double device_memory_share = 0.9;
 /// Launches in one captured graph: enough to hide the cost of starting it.

@@ -45,15 +45,10 @@ class OpenClDevice final : public Device {
     service_ = make_queue(0);
     queues_ = std::vector<Queue>(queues);
     for (Queue& queue : queues_) {
-      const bool timed = static_cast<std::size_t>(&queue - queues_.data()) != untimed_queue();
-      queue.handle = make_queue(timed ? CL_QUEUE_PROFILING_ENABLE : 0);
+      queue.handle = make_queue(CL_QUEUE_PROFILING_ENABLE);
     }
     canary_ = make_buffer(CL_MEM_READ_WRITE, 1);
     context_.check(touch(canary_), "use its memory");
-  }
-
-  [[nodiscard]] std::optional<std::size_t> untimed_queue() const override {
-    return queues_.size() > 3 ? std::optional(queues_.size() - 3) : std::nullopt;
   }
 
   [[nodiscard]] std::size_t alignment() const override { return alignment_; }

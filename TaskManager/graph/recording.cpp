@@ -104,10 +104,15 @@ void Recording::add(const Recording& other, std::size_t count) {
 void Recording::finish() {
   std::sort(kept_.begin(), kept_.end());
   kept_.erase(std::unique(kept_.begin(), kept_.end()), kept_.end());
-  footprint_ = footprint(tasks_, true);
-  for (const Argument& argument : footprint(tasks_, false)) {
-    footprint_.push_back(argument);
-  }
+  const std::vector<Argument> written = footprint(tasks_, true);
+  auto all = std::make_shared<std::vector<Argument>>(written);
+  const auto by_span = [](const Argument& a, const Argument& b) {
+    return std::pair(span_of(a).begin, a.count) < std::pair(span_of(b).begin, b.count);
+  };
+  const std::vector<Argument> used = footprint(tasks_, false);
+  std::set_difference(used.begin(), used.end(), written.begin(), written.end(),
+                      std::back_inserter(*all), by_span);
+  footprint_ = std::move(all);
   for (const Node* task : tasks_) {
     const Work& work = task->details.work;
     uses_devices_ |= !work.devices.empty();
@@ -118,7 +123,6 @@ void Recording::finish() {
 }
 
 void Recording::describe(Node& replay) const {
-  replay.arguments.assign(footprint_);
   replay.details.after = outside_;
   if (uses_devices_) {
     replay.details.work.devices.push_back(0);

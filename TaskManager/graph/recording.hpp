@@ -32,6 +32,9 @@ class Recording : public std::enable_shared_from_this<Recording> {
   /// Fills in a replay's node: all the data, and the tasks outside that were waited for.
   void describe(Node& replay) const;
 
+  /// All the data that the tasks read or write.
+  [[nodiscard]] const auto& data() const { return footprint_; }
+
   [[nodiscard]] std::size_t param_bytes() const { return param_bytes_; }
   /// Reads the `Param`s, and throws if a value does not suit its parameter.
   void read_params(std::byte* values) const;
@@ -66,7 +69,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   std::vector<Edge> data_edges_;
   std::vector<Edge> explicit_edges_;
   std::vector<Task> outside_;
-  std::vector<Argument> footprint_;
+  std::shared_ptr<const std::vector<Argument>> footprint_;
   std::vector<ParamUse> params_;
   std::size_t param_bytes_ = 0;
   bool uses_devices_ = false;

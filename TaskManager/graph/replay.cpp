@@ -51,7 +51,7 @@ void run_next(Node& node) {
 
 void begin_replay(Node& node) {
   if (node.has(Node::failed)) {
-    for (const Argument& argument : node.arguments) {
+    for (const Argument& argument : *replay_of(node).recording->data()) {
       if (writes(argument)) {
         node.core->directory.spoil(span_of(argument), argument.storage, node.details.failure);
       }
@@ -61,8 +61,7 @@ void begin_replay(Node& node) {
   Replay& replay = replay_of(node);
   std::size_t reuse = 1;
   for (const Argument& argument : node.arguments) {
-    // Written data is listed twice.
-    reuse = std::max<std::size_t>(reuse, argument.reuse / 2);
+    reuse = std::max<std::size_t>(reuse, argument.reuse);
   }
   replay.expected = std::min<std::size_t>(replay.rounds_left, tuning::most_reuse) * reuse;
   replay.recording->set_params(replay.params());
@@ -84,6 +83,20 @@ Task submit_replay(Recording& recording, std::size_t count) {
   draft->details.action = begin_replay;
   draft->details.payload = recording.shared_from_this();
   draft->details.turn = &recording.last_replay;
+  if (recording.data()->size() > 64 && !draft->may_use_device() && Frame::innermost() == nullptr) {
+    Admission admission(recording.core);
+    Order& order = admission.order;
+    if (order.pool.live().size() <= 256) {
+      order.pool.sweep();
+    }
+    if (order.pool.live().empty() && order.foreign.empty()) {
+      Task task = admission.enter(draft);
+      order.unlisted = {task.node(), task.node()->id};
+      order.unlisted_data = recording.data();
+      return task;
+    }
+  }
+  draft->arguments.assign(*recording.data());
   return enter_task(recording.core, draft);
 }
 

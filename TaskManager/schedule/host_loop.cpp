@@ -81,10 +81,10 @@ bool HostLoop::share_out(Node& node) {
   // No part should take less time than handing it out does.
   const auto worthwhile = static_cast<std::size_t>(
       static_cast<double>(done) * tuning::shortest_part / static_cast<double>(spent + 1));
-  loop.smallest_.store(
-      std::max(divide_up(plan.units, parts), std::min(worthwhile, plan.units / 16)),
-      std::memory_order_relaxed);
+  loop.smallest_.store(std::max(divide_up(plan.units, parts), std::min(worthwhile, plan.units / 4)),
+                       std::memory_order_relaxed);
   loop.unfinished_.store(plan.units - done, std::memory_order_relaxed);
+  loop.parts_ = divide_up(plan.units - done, loop.smallest_);
   loop.recruited_.store(0, std::memory_order_relaxed);
   // A late helper could finish the loop, and free the node, before this thread claims a part.
   node.add_reference();
@@ -135,7 +135,7 @@ void HostLoop::recruit() {
     return;
   }
   const std::size_t first = recruited_.fetch_add(each, std::memory_order_relaxed);
-  const std::size_t end = std::min({first + each, helpers_.size(), plan_.units - 1});
+  const std::size_t end = std::min({first + each, helpers_.size(), parts_ - 1});
   for (std::size_t index = first; index < end; ++index) {
     if (Helper& helper = helpers_[index]; !helper.queued.exchange(true)) {
       node_.add_reference();

@@ -47,6 +47,7 @@ class HostLoop {
   std::vector<Helper> helpers_;
   Plan plan_;
   std::int64_t begun_ = 0;
+  std::size_t parts_ = 1;  ///< at most
   std::atomic<std::size_t> smallest_{1};
   alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
   std::atomic<std::size_t> unfinished_{0};

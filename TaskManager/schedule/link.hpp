@@ -18,16 +18,13 @@ class Rate {
   /// Disturbances only ever slow a copy down, so a fast sample counts for more than a slow one.
   void observe(double bytes, double nanoseconds) {
     if (nanoseconds > 0) {
-      const double sample = std::min(bytes / nanoseconds, (measured_ ? 1.5 : 4) * get());
-      const double weight = !measured_ ? 1 : sample > get() ? 0.5 : 0.125;
-      guess(get() + weight * (sample - get()));
-      measured_ = true;
+      const double sample = std::clamp(bytes / nanoseconds, get() / 2, get() * 2);
+      guess(get() + (sample - get()) / (sample > get() ? 4 : 8));
     }
   }
 
  private:
   std::atomic<double> value_;
-  bool measured_ = false;
 };
 
 /// How fast data moves between the host and one device.

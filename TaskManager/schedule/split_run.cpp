@@ -16,7 +16,7 @@ SplitRun::Lane SplitRun::make_lane(const Share& share) const {
     return lane;
   }
   const std::size_t stages = whole_->core->settings.stages;
-  lane.window = stealing_ ? std::min<std::size_t>(stages, 4) : stages;
+  lane.window = stealing_ ? std::min<std::size_t>(stages, 6) : stages;
   const Footprint all = footprint_of(*whole_, share.window.size());
   // A share of repeated steps stays in one piece, unless it is alone and has yet to be uploaded.
   if (!stealing_ && share.window.size() < extent && all.bytes <= device->capacity() / 2 &&
@@ -63,6 +63,8 @@ void SplitRun::begin(Node& whole, const SharePlan& plan) {
   for (const Share& share : plan.shares) {
     lanes_.push_back(make_lane(share));
   }
+  reserves_core_ = stealing_ && plan.shares[0].processor == cpu_processor;
+  whole.core->executor->reserve_core(reserves_core_ ? 1 : 0);
   refill(lock);
 }
 
@@ -113,7 +115,7 @@ Node& SplitRun::cut_piece(Lane& lane, double elapsed) {
                         : lane.finished != 0 ? rate(lane, elapsed)
                                              : 1 / lane.share.per_index;
     const auto worthwhile = static_cast<std::size_t>(tuning::shortest_piece * pace);
-    size = std::max(rest.size() / (blind ? 16 : 2 * lane.window), worthwhile);
+    size = std::max(rest.size() / (blind ? 16 : lane.window + 2), worthwhile);
     size = std::clamp(round_up(size, whole_->details.work.granule), lane.smallest,
                       std::max(lane.largest, lane.smallest));
   }
@@ -164,6 +166,9 @@ void SplitRun::refill(std::unique_lock<std::mutex>& lock) {
                             return lane.share.window.size() == 0;
                           });
   const bool last = handed_out && std::exchange(holding_, false);
+  if (last && std::exchange(reserves_core_, false)) {
+    whole.core->executor->reserve_core(-1);
+  }
   lock.unlock();
   // Devices first: they take longer to get going.
   for (std::size_t index = fresh.size(); index-- > 0;) {

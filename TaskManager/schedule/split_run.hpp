@@ -48,6 +48,7 @@ class SplitRun final : public Observer {
   std::int64_t begun_ = 0;
   std::mutex mutex_;  ///< guards all below
   std::vector<Lane> lanes_;
+  bool reserves_core_ = false;  ///< for the driver, whose threads would wait behind the workers
   bool holding_ = false;        ///< not everything is handed out
   std::vector<Window> unsent_;  ///< released on devices, and not yet asked to come home
   std::vector<NodePtr> pieces_;

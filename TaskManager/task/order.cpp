@@ -88,6 +88,13 @@ Draft::~Draft() {
 Admission::Admission(Core& core, bool nested)
     : order(core.order), core_(core), parent_(nested ? Frame::running(&core) : nullptr) {
   order.lock.lock();
+  if (order.unlisted_data) [[unlikely]] {
+    const auto data = std::exchange(order.unlisted_data, nullptr);
+    for (auto use = data->begin(); use != data->end() && order.unlisted.unfinished(); ++use) {
+      order.history.add(span_of(*use), writes(*use), History::Place::host, order.unlisted,
+                        [](Node& /*finished*/) {});
+    }
+  }
 }
 
 Admission::~Admission() {

@@ -36,6 +36,10 @@ struct Order {
   bool closed = false;        ///< the manager is gone
   std::vector<Node*> views;   ///< not yet closed
   std::vector<const Sleeper*> sleepers;
+  /// A replay that found nothing pending, and its data, which the history has yet to hear of.
+  /// If it ends before anything else is submitted, its many buffers cost nothing.
+  History::User unlisted;
+  std::shared_ptr<const std::vector<Argument>> unlisted_data;
   std::vector<Span> lent;  ///< wrapped memory that devices may have got since the last wait
   std::size_t merge_lent_at = 1024;
   std::vector<Storage*> foreign;  ///< of `wrap_cuda`, with handles left

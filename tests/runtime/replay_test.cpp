@@ -31,6 +31,24 @@ TEST(Replay, GivesWhatSubmittingAgainWould) {
   EXPECT_EQ(run(true), run(false));
 }
 
+TEST(Replay, OfManyBuffersIsFollowedByLaterTasks) {
+  TaskManager manager{cpu_only()};
+  std::vector<Buffer<int>> cells;
+  Gate gate;
+  const Graph graph = manager.record([&] {
+    for (int index = 0; index < 100; ++index) {
+      manager.spawn([&](Ints cell) { gate.pass(), ++cell[0]; },
+                    inout(cells.emplace_back(manager.allocate<int>(1))));
+    }
+  });
+  graph.replay(2);
+  const Task later = manager.spawn([](Ints cell) { cell[0] *= 10; }, inout(cells.back()));
+  EXPECT_NE(manager.describe_pending().find("waits for replay"), std::string::npos);
+  gate.open();
+  graph.replay();
+  EXPECT_EQ(cells.back().read()[0], 21);
+}
+
 TEST(Replay, ReadsParamsAtEachCall) {
   TaskManager manager{cpu_only()};
   const auto total = manager.allocate<int>(1);
