@@ -91,6 +91,15 @@ void Workers::wake_any() {
   }
 }
 
+// Waking costs the caller microseconds. A lane that spins will take the job instead, and calls this
+// in turn if it leaves work behind.
+void Workers::find_taker() {
+  const auto spins = [](const Lane& lane) { return lane.state.load() == Lane::State::spinning; };
+  if (asleep_.load() != 0 && std::none_of(lanes_.begin(), lanes_.end(), spins)) {
+    wake_any();
+  }
+}
+
 void Workers::post_ranked(Job& job) {
   {
     const std::lock_guard lock(ranked_lock_);
@@ -146,31 +155,22 @@ void Workers::post(Job& job, Handover handover) {
   }
   if (seat != nullptr && handover == Handover::child) {
     seat->children->push_child(job);
-    wake_any();
+    find_taker();
     return;
   }
   if (seat == nullptr || seat->lane == nullptr) {
     post_from_outside(job);
     return;
   }
-  Lane* home = job.lane != Job::any_lane ? &lanes_[job.lane % lanes_.size()] : nullptr;
-  const bool ending = handover != Handover::shared;
-  const bool stays = handover == Handover::follower && seat->next == nullptr;
-  if (!stays && home != nullptr && home != seat->lane &&
-      home->state.load(std::memory_order_relaxed) == Lane::State::spinning) {
-    home->deliver(job);
-    if (home->state.load() != Lane::State::spinning) {
-      wake_any();
-    }
-    return;
-  }
+  const bool ending = handover == Handover::successor;
+  const bool at_home = job.lane != Job::any_lane && job.lane % lanes_.size() == seat->lane->number;
   Job* queued = &job;
-  if (ending && (seat->next == nullptr || home == seat->lane)) {
+  if (ending && (seat->next == nullptr || at_home)) {
     queued = std::exchange(seat->next, &job);
   }
   if (queued != nullptr) {
     seat->lane->push({queued, queued, 1});
-    wake_any();
+    find_taker();
   }
 }
 
@@ -289,6 +289,7 @@ void Workers::drain(Lane& lane) {
   Seat seat{this, &lane, &lane, lane.on_arena};
   Seat* const outer = std::exchange(seat_, &seat);
   unsigned in_place = 0;
+  bool first = true;
   while (seat.lane != nullptr) {
     Lane& own = *seat.lane;
     seat.children = &own;
@@ -305,13 +306,13 @@ void Workers::drain(Lane& lane) {
     }
     if (job == nullptr) {
       job = find(own, false);
+      const bool was_idle = job == nullptr || std::exchange(first, false);
       job = job != nullptr ? job : spin(own);
       if (job == nullptr) {
         break;
       }
-      // Whoever saw this lane spinning woke nobody for what is still in it.
-      if (asleep_.load() != 0 && (own.inbox.load() != nullptr || own.queued.load() != 0)) {
-        wake_any();
+      if (asleep_.load() != 0 && (was_idle ? has_work() : own.queued.load() != 0)) {
+        find_taker();
       }
     }
     job->run(*job);

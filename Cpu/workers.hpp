@@ -40,6 +40,7 @@ class Workers final : public Executor {
   bool claim(Lane& lane);
   bool wake(Lane& lane);
   void wake_any();
+  void find_taker();
   [[nodiscard]] bool has_work() const;
   Job* keep_rest(Lane& lane, JobList jobs);
   Job* find(Lane& lane, bool thorough);

@@ -119,7 +119,8 @@ void Transfers::start_copy(Stage& stage, bool up) {
   copy.to = up ? stage.memory->data : host;
   copy.from = up ? host : stage.memory->data;
   copy.bytes = stage.bytes;
-  copy.bypass_cache = stage.bytes >= tuning::mib;
+  // The device reads a stage soon enough to find it in the cache.
+  copy.bypass_cache = !up && stage.bytes >= tuning::mib;
   copy.bell = &context_.bell;
 
   context_.copier.start(copy);

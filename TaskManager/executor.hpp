@@ -24,8 +24,7 @@ struct Job {
 enum class Handover : std::uint8_t {
   shared,     ///< for any worker
   child,      ///< submitted by the running job, which may wait for it: newest first
-  successor,  ///< freed by the job that is ending; it goes to its own lane if that is idle
-  follower,   ///< freed by the job that is ending and by no other: it runs in place
+  successor,  ///< freed by the job that is ending: one runs in its place, best one of its lane
 };
 
 /// The host's threads, as the rest of the library sees them.

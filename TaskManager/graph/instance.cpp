@@ -163,9 +163,7 @@ void Instance::pass_all(std::uint32_t begin, std::uint32_t end, bool ending_job)
   for (const Successor& next : steps) {
     prefetch_to_write(next.step);
   }
-  const Handover handover = !ending_job         ? Handover::shared
-                            : steps.size() == 1 ? Handover::follower
-                                                : Handover::successor;
+  const Handover handover = ending_job ? Handover::successor : Handover::shared;
   for (const Successor& next : steps) {
     pass(*next.step, handover);
   }
@@ -254,7 +252,7 @@ void Instance::end_step(Step& step, bool ending_job) {
   step.round = again ? step.round + copies : step.copy;
   pass_all(plain ? step.first : step.strict, end, ending_job);
   if (again) {
-    pass(step, ending_job ? Handover::follower : Handover::shared);
+    pass(step, ending_job ? Handover::successor : Handover::shared);
   } else if (counts) {
     if (plain) {
       count_released(ending_job);

@@ -16,7 +16,7 @@ SplitRun::Lane SplitRun::make_lane(const Share& share) const {
     return lane;
   }
   const std::size_t stages = whole_->core->settings.stages;
-  lane.window = stealing_ ? std::min<std::size_t>(stages, 6) : stages;
+  lane.window = stealing_ ? std::min<std::size_t>(stages, 3) : stages;
   const Footprint all = footprint_of(*whole_, share.window.size());
   // A share of repeated steps stays in one piece, unless it is alone and has yet to be uploaded.
   if (!stealing_ && share.window.size() < extent && all.bytes <= device->capacity() / 2 &&

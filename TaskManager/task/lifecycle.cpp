@@ -51,9 +51,7 @@ void release(Node& node, bool ending_job) {
   node.successors.for_each(count, [](Node& next) { prefetch_to_write(&next); });
   node.successors.for_each(count, [&](Node& next) {
     if (next.pending.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-      node.core->scheduler.dispatch(next, !ending_job    ? Handover::shared
-                                          : next.chained ? Handover::follower
-                                                         : Handover::successor);
+      node.core->scheduler.dispatch(next, ending_job ? Handover::successor : Handover::shared);
     }
   });
 }

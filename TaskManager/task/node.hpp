@@ -182,8 +182,7 @@ struct alignas(cache_line) Node : Job {
   std::atomic<std::uint32_t> holds{1};  ///< what keeps it from being released
   std::atomic<std::uint32_t> parts{1};  ///< what keeps it from being done
   Kind kind = Kind::task;
-  bool plain = true;     ///< a CPU closure that needs nothing of `details`
-  bool chained = false;  ///< it has one predecessor
+  bool plain = true;  ///< a CPU closure that needs nothing of `details`
   std::atomic<Waiter*> waiters{nullptr};
   Core* const core;
   Successors successors;

@@ -239,10 +239,8 @@ void Admission::enter(Node& node, History::Place place, bool as_reader) {
   order.pool.add(node);
 
   std::uint32_t predecessors = 0;
-  std::uint32_t followed = 0;
   const auto depend = [&](Node& earlier) {
     if (std::exchange(earlier.last_successor, id) != id) {
-      ++followed;
       predecessors += earlier.successors.add(&node) ? 1 : 0;
     }
   };
@@ -280,7 +278,6 @@ void Admission::enter(Node& node, History::Place place, bool as_reader) {
       }
     }
   }
-  node.chained = followed == 1;
   entered_.push_back({&node, predecessors});
 }
 

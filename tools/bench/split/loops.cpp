@@ -21,20 +21,31 @@ std::uint64_t scrambled(std::uint64_t value, std::uint32_t rounds) {
   return value;
 }
 
-void scramble_on_cpu(ceria::Block block, std::span<const std::uint64_t> from,
-                     std::span<std::uint64_t> to, std::uint32_t rounds) {
+/// The high bits, which depend on all the others.
+template <class Result>
+Result kept(std::uint64_t value) {
+  return static_cast<Result>(value >> (64 - 8 * sizeof(Result)));
+}
+
+template <class Result>
+void scramble_on_cpu(ceria::Block block, std::span<const std::uint64_t> from, std::span<Result> to,
+                     std::uint32_t rounds) {
   for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
-    to[i] = scrambled(from[i], rounds);
+    to[i] = kept<Result>(scrambled(from[i], rounds));
   }
 }
 
 /// A kernel whose work can be set. Each run starts and ends with its data on the host alone.
+template <class Result>
 class Scramble {
  public:
-  Scramble(ceria::TaskManager& manager, ceria::Buffer<std::uint64_t> from,
-           ceria::Buffer<std::uint64_t> to)
+  Scramble(ceria::TaskManager& manager, ceria::Buffer<std::uint64_t> from, ceria::Buffer<Result> to)
       : manager_(manager),
-        kernel_(manager.register_task("split_loops.cl", "scramble").add(scramble_on_cpu)),
+        kernel_(
+            manager
+                .register_task("split_loops.cl", "scramble",
+                               {.defines = {{"RESULT", sizeof(Result) == 1 ? "uchar" : "ulong"}}})
+                .add(scramble_on_cpu<Result>)),
         from_(std::move(from)),
         to_(std::move(to)) {
     generate(from_.write(), [](std::size_t i) { return i + 1; });
@@ -90,12 +101,13 @@ class Scramble {
   ceria::TaskManager& manager_;
   ceria::Kernel kernel_;
   ceria::Buffer<std::uint64_t> from_;
-  ceria::Buffer<std::uint64_t> to_;
+  ceria::Buffer<Result> to_;
   std::uint32_t rounds_ = 1;
 };
 
-void compare_with_sum(Session& session, Scramble scramble, std::size_t count, double lag) {
-  scramble.calibrate(session, lag);
+template <class Result>
+void compare_with_sum(Session& session, Scramble<Result> scramble, std::size_t count) {
+  scramble.calibrate(session, 1.5);
   const Times times = time_targets(
       session, [&](ceria::Target target) { return scramble.on(target); }, 7);
   const Contender shared = scramble.on(ceria::Target::any);  // once more, to check every element
@@ -165,23 +177,27 @@ class Passes {
 
 void together(Session& session, Machine& machine) {
   const std::size_t count = session.size(1 << 26, 1 << 18);
-  // With little work for each element, the cores and the link compete for the host's memory.
-  for (const bool light : {false, true}) {
-    session.work(std::string("CPU and device together, allocated buffers, CPU bound by ") +
-                     (light ? "memory" : "arithmetic"),
-                 [&] {
-                   ceria::TaskManager& manager = machine.manager();
-                   compare_with_sum(session,
-                                    {manager, manager.allocate<std::uint64_t>(count),
-                                     manager.allocate<std::uint64_t>(count)},
-                                    count, light ? 1 : 1.65);
-                 });
-  }
+  using Word = std::uint64_t;
+  session.work("CPU and device together, 8 bytes in and 1 out", [&] {
+    ceria::TaskManager& manager = machine.manager();
+    compare_with_sum(session,
+                     Scramble(manager, manager.allocate<Word>(2 * count),
+                              manager.allocate<std::uint8_t>(2 * count)),
+                     2 * count);
+  });
+  // Here the cores and the link compete for the host's memory.
+  session.work("CPU and device together, 8 bytes in and 8 out", [&] {
+    ceria::TaskManager& manager = machine.manager();
+    compare_with_sum(
+        session, Scramble(manager, manager.allocate<Word>(count), manager.allocate<Word>(count)),
+        count);
+  });
+  // And here the cores that compute must also copy for the device.
   session.work("CPU and device together, std::vector", [&] {
     ceria::TaskManager& manager = machine.manager();
-    auto from = zeros<std::uint64_t>(count);
-    auto to = zeros<std::uint64_t>(count);
-    compare_with_sum(session, {manager, manager.borrow(from), manager.borrow(to)}, count, 1.65);
+    std::vector<Word> from(count);
+    std::vector<Word> to(count);
+    compare_with_sum(session, Scramble(manager, manager.borrow(from), manager.borrow(to)), count);
   });
 }
 
