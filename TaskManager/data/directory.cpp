@@ -28,6 +28,9 @@ Directory::Map::iterator Directory::cut(std::uintptr_t address) {
 
 template <class Visit>
 void Directory::look(Span span, Visit visit) {
+  if (span.empty()) {
+    return;
+  }
   for (auto entry = first_overlap(span.begin); entry != entries_.end() && entry->first < span.end;
        ++entry) {
     visit(entry->second, span.common({entry->first, entry->second.end}));
