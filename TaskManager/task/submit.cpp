@@ -9,6 +9,18 @@
 namespace ceria::detail {
 namespace {
 
+/// A task that only reads the bytes may itself be the child of one that writes them.
+bool written_by_line(const Node* ancestor, Span span) {
+  for (; ancestor != nullptr; ancestor = ancestor->details.parent) {
+    for (const Argument& argument : ancestor->arguments) {
+      if (is_data(argument) && writes(argument) && span_of(argument).overlaps(span)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// The bytes of `node` that a running ancestor may write through its own spans. A device must
 /// neither keep the results of these nor copies of them.
 void add_ancestors_bytes(const Admission& admission, const Node& node,
@@ -20,7 +32,7 @@ void add_ancestors_bytes(const Admission& admission, const Node& node,
     }
   }
   for (const Admission::Part& part : parts) {
-    if (part.ancestor != nullptr && part.writable) {
+    if (written_by_line(part.ancestor, part.span)) {
       arguments.push_back(
           bytes_argument(Role::inout, part.span, node.arguments[part.argument].storage));
     }
