@@ -1,0 +1,3 @@
+ceria_add_suite(columns columns_suite.cpp)
+target_link_libraries(bench_columns PRIVATE columns_engine columns_workloads)
+target_link_libraries(ceria-bench PRIVATE columns_engine columns_workloads)
