@@ -1,6 +1,7 @@
 #include "Gpu/gpu_scheduler.hpp"
 
 #include "Gpu/pipeline.hpp"
+#include "Gpu/tracing.hpp"
 #include "TaskManager/core.hpp"
 #include "TaskManager/exit_guard.hpp"
 #include "TaskManager/support/clock.hpp"
@@ -76,6 +77,7 @@ void GpuScheduler::open() {
       budget_->cap.compare_exchange_strong(unset, cap != 0 ? std::min(cap, info_.memory) : free);
       context_.reset(new DeviceContext{core_, *this, *device_, *budget_, *copier_, counters_, bell_,
                                        Queues(*device_, queues)});
+      trace::name_queues(*context_);
       pipeline_ = std::make_unique<Pipeline>(*context_);
       thread_ = std::thread([this] { run(); });
       open_.store(true, std::memory_order_release);

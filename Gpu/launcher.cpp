@@ -1,5 +1,6 @@
 #include "Gpu/launcher.hpp"
 
+#include "Gpu/tracing.hpp"
 #include "TaskManager/graph/batch.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/schedule/candidates.hpp"
@@ -63,18 +64,24 @@ EventPtr Launcher::launch_task(Node& node, std::size_t queue, Track track, Block
       track);
 }
 
-EventPtr Launcher::launch_members(const Node& node, const Blocks& blocks, std::size_t queue,
+EventPtr Launcher::launch_members(Node& node, const Blocks& blocks, std::size_t queue,
                                   Track track) {
   const Batch& batch = *node.details.batch;
+  const bool traced = track == Track::timed;  // only a trace times a batch
   EventPtr event;
   for (std::size_t round = node.details.repeat; round-- > 0;) {
     for (Node* member : batch.members) {
       const bool last = round == 0 && member == batch.members.back();
-      event = launch_task(*member, queue, last ? track : Track::none, [&](std::size_t index) {
-        const Argument& argument = member->arguments[index];
-        return argument.count != 0 ? blocks[batch.stretch_of(span_of(argument))] : nullptr;
-      });
+      event =
+          launch_task(*member, queue, last || traced ? track : Track::none, [&](std::size_t index) {
+            const Argument& argument = member->arguments[index];
+            return argument.count != 0 ? blocks[batch.stretch_of(span_of(argument))] : nullptr;
+          });
       touched_ = true;
+      if (traced) {
+        context_.queues.note(queue, std::exchange(event, nullptr),
+                             trace::launch_timing(context_, queue, node, member));
+      }
     }
   }
   return event;
@@ -101,8 +108,7 @@ Launcher::Captured& Launcher::find_captured(const Node& node) {
   return fresh;
 }
 
-EventPtr Launcher::launch_batch(const Node& node, const Blocks& blocks, std::size_t queue,
-                                Track track) {
+EventPtr Launcher::launch_batch(Node& node, const Blocks& blocks, std::size_t queue, Track track) {
   const Batch& batch = *node.details.batch;
   // A graph stays good for as long as its data lies in the same memory and its values are the same.
   places_.clear();

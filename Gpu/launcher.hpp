@@ -37,8 +37,8 @@ class Launcher {
 
   template <class BlockOf>
   EventPtr launch_task(Node& node, std::size_t queue, Track track, BlockOf block_of);
-  EventPtr launch_members(const Node& node, const Blocks& blocks, std::size_t queue, Track track);
-  EventPtr launch_batch(const Node& node, const Blocks& blocks, std::size_t queue, Track track);
+  EventPtr launch_members(Node& node, const Blocks& blocks, std::size_t queue, Track track);
+  EventPtr launch_batch(Node& node, const Blocks& blocks, std::size_t queue, Track track);
   Captured& find_captured(const Node& node);
 
   DeviceContext& context_;

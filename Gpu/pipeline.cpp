@@ -1,5 +1,6 @@
 #include "Gpu/pipeline.hpp"
 
+#include "Gpu/tracing.hpp"
 #include "TaskManager/core.hpp"
 #include "TaskManager/graph/batch.hpp"
 #include "TaskManager/schedule/partials.hpp"
@@ -61,12 +62,14 @@ std::size_t Pipeline::choose_queue(const Node& node, const Blocks& blocks) const
 void Pipeline::move_within(Loading& task, DeviceBlock& block, const Directory::Move& move) {
   Queues& queues = context_.queues;
   auto* from = static_cast<DeviceBlock*>(move.from);
+  const bool traced = from != nullptr && trace::wants_timing(context_);
+  EventPtr event;
   try {
     queues.prepare(task.queue, block.allocation.hazards, true);
     if (from != nullptr) {
       queues.prepare(task.queue, from->allocation.hazards, false);
-      context_.device.copy(task.queue, block.extent(move.span), from->extent(move.span),
-                           Track::none);
+      event = context_.device.copy(task.queue, block.extent(move.span), from->extent(move.span),
+                                   traced ? Track::timed : Track::none);
     } else {
       const std::array<std::byte, 4> zeros{};
       const Extent extent = block.extent(move.span);
@@ -80,7 +83,10 @@ void Pipeline::move_within(Loading& task, DeviceBlock& block, const Directory::M
     context_.core.directory.undo_read(block, move.span);
     return;
   }
-  queues.note(task.queue, nullptr);
+  queues.note(
+      task.queue, std::move(event),
+      traced ? trace::transfer_timing(context_, task.queue, trace::Category::copy, move.span.size())
+             : nullptr);
   queues.stamp(task.queue, block.allocation.hazards, true);
   if (from != nullptr) {
     queues.stamp(task.queue, from->allocation.hazards, false);
@@ -222,7 +228,7 @@ void Pipeline::finish_loading(std::list<Loading>::iterator task) {
   spare_.splice(spare_.begin(), loading_, task);
 }
 
-void Pipeline::note_launch(Loading& task, EventPtr event, bool timed) {
+void Pipeline::note_launch(Loading& task, EventPtr event, bool timed, bool traced) {
   Node& node = *task.node;
   Queues::Timing timing;
   if (timed) {
@@ -230,6 +236,9 @@ void Pipeline::note_launch(Loading& task, EventPtr event, bool timed) {
       node.elapsed.store(std::max<std::int64_t>(interval.end - interval.begin, 1),
                          std::memory_order_relaxed);
     };
+  }
+  if (traced && event) {
+    timing = trace::launch_timing(context_, task.queue, node, nullptr, std::move(timing));
   }
   node.details.queue = task.queue;
   node.details.sequence = context_.queues.note(task.queue, std::move(event), std::move(timing));
@@ -286,9 +295,13 @@ void Pipeline::launch(Loading& task) {
   const bool watched =
       task.uploads || node.details.origin != nullptr || queues.overdue(task.queue) ||
       (node.observer == nullptr && node.successors.size() == 0) || node.kind == Kind::batch;
-  const Track track = node.details.timed ? Track::timed : watched ? Track::end : Track::none;
+  const bool traced =
+      context_.core.tracer && node.kind != Kind::touch && trace::wants_timing(context_);
+  const Track track = node.details.timed || traced ? Track::timed
+                      : watched                    ? Track::end
+                                                   : Track::none;
   EventPtr event = launcher_.launch(node, task.blocks, task.queue, track);
-  note_launch(task, std::move(event), node.details.timed);
+  note_launch(task, std::move(event), node.details.timed, traced);
 }
 
 bool Pipeline::try_launch(std::list<Loading>::iterator task) {

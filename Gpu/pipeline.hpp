@@ -73,7 +73,7 @@ class Pipeline {
   void move_within(Loading& task, DeviceBlock& block, const Directory::Move& move);
   bool try_launch(std::list<Loading>::iterator task);
   void launch(Loading& task);
-  void note_launch(Loading& task, EventPtr event, bool timed);
+  void note_launch(Loading& task, EventPtr event, bool timed, bool traced = false);
   void collect_reductions(Loading& task);
   void finish_loading(std::list<Loading>::iterator task);
   bool land();

@@ -1,5 +1,6 @@
 #include "Gpu/transfers.hpp"
 
+#include "Gpu/tracing.hpp"
 #include "TaskManager/core.hpp"
 
 namespace ceria::detail {
@@ -31,7 +32,8 @@ std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::by
   Queues& queues = context_.queues;
   const std::size_t queue = up ? queues.upload() : queues.download();
   const bool sample = span.size() >= tuning::mib && (up ? up_ : down_).operations++ % 8 == 0;
-  const Track track = sample ? Track::timed : Track::end;
+  const bool traced = context_.core.tracer && trace::wants_timing(context_);
+  const Track track = sample || traced ? Track::timed : Track::end;
   queues.prepare(queue, block.allocation.hazards, up);
   EventPtr event = up ? context_.device.upload(queue, block.extent(span), host, track)
                       : context_.device.download(queue, host, block.extent(span), track);
@@ -41,6 +43,10 @@ std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::by
     timing = [&rate = up ? link.up : link.down, bytes = span.size()](Interval interval) {
       rate.observe(static_cast<double>(bytes), static_cast<double>(interval.end - interval.begin));
     };
+  }
+  if (traced) {
+    const auto category = up ? trace::Category::upload : trace::Category::download;
+    timing = trace::transfer_timing(context_, queue, category, span.size(), std::move(timing));
   }
   const std::uint64_t number = queues.note(queue, std::move(event), std::move(timing));
   queues.stamp(queue, block.allocation.hazards, up);

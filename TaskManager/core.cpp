@@ -2,12 +2,17 @@
 
 #include "TaskManager/data/hand_back.hpp"
 #include "TaskManager/data/view.hpp"
+#include "TaskManager/trace/tracer.hpp"
 
 namespace ceria::detail {
 
 Core::Core(Settings resolved, std::unique_ptr<Executor> workers)
     : settings(std::move(resolved)),
       executor(std::move(workers)),
+      tracer(settings.trace.empty()
+                 ? nullptr
+                 : std::make_unique<trace::Tracer>(settings.trace, executor->workers(),
+                                                   tuning::trace_bytes)),
       order(*this, settings.max_pending) {}
 
 Core::~Core() = default;
@@ -22,6 +27,9 @@ void Core::shut_down() {
     close_views(*this, false);
     wait_and_hand_back(*this, false);
     costs.save();
+    if (tracer) {
+      tracer->write();
+    }
     return;
   }
   // This thread's views would hold tasks up for ever; other threads get to finish with theirs.
@@ -44,6 +52,9 @@ void Core::shut_down() {
   }
   executor->stop();
   order.pool.clear();
+  if (tracer) {
+    tracer->write();
+  }
 }
 
 std::uint64_t Core::progress() const {

@@ -19,6 +19,10 @@
 
 namespace ceria::detail {
 
+namespace trace {
+class Tracer;
+}
+
 /// All that one manager consists of. Handles keep it alive after `shut_down`, but inert.
 class Core : public std::enable_shared_from_this<Core> {
  public:
@@ -54,6 +58,7 @@ class Core : public std::enable_shared_from_this<Core> {
   const Settings settings;
   const ForkGuard fork_guard;
   const std::unique_ptr<Executor> executor;
+  const std::unique_ptr<trace::Tracer> tracer;  ///< null unless a trace is wanted
   std::vector<std::unique_ptr<Accelerator>> accelerators;
   std::vector<DeviceInfo> devices;
   std::atomic<bool> exiting{false};  ///< the process is ending, and its drivers may have already

@@ -84,4 +84,7 @@ inline constexpr std::size_t smallest_piece = mib;
 /// A piece should outlast the cost of handing it out.
 inline constexpr double shortest_piece = 150 * microsecond;
 
+/// What a trace may record: about half a million tasks, whose file viewers can still open.
+inline constexpr std::size_t trace_bytes = 32 * mib;
+
 }  // namespace ceria::detail::tuning

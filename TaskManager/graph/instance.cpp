@@ -5,6 +5,7 @@
 #include "TaskManager/graph/recording.hpp"
 #include "TaskManager/schedule/host_call.hpp"
 #include "TaskManager/task/lifecycle.hpp"
+#include "TaskManager/trace/hooks.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -123,6 +124,9 @@ void Instance::link(std::vector<Edge> edges) {
 // Each step leaves itself ready for the next replay, so that this touches only the roots.
 void Instance::begin(const Run& run) {
   run_ = run;
+  if (core_.tracer) [[unlikely]] {
+    trace_run(*core_.tracer);
+  }
   const std::size_t counted = std::min(run.rounds, copies) * counted_;
   unreleased_.store(counted, std::memory_order_relaxed);
   unfinished_.store(counted + 1, std::memory_order_relaxed);
@@ -136,6 +140,9 @@ void Instance::start_step(Step& step, Handover handover) {
   // Nobody can pass the gate again yet: each predecessor's next run follows this one.
   step.gate.store(step.round + copies < run_.rounds ? step.later_gate : step.first_gate,
                   std::memory_order_relaxed);
+  if (core_.tracer) [[unlikely]] {
+    trace_step(*core_.tracer, step);
+  }
   const bool skipped = step.skipped.load(std::memory_order_relaxed);
   if (step.invoke != nullptr && !skipped && !core_.directory.in_use()) [[likely]] {
     core_.executor->post(step, handover);
@@ -186,14 +193,16 @@ void Instance::run_step(Job& job) noexcept {
   bool usual = true;
   {
     const Frame frame(Frame::Activity::task, self.core_, &node);
-    try {
-      step.invoke(step.function, {});
-      usual = !frame.has_children;
-    } catch (...) {
-      node.root = self.run_.owner->root;
-      fail(node, current_failure());
-      usual = false;
-    }
+    trace::call(self.core_.tracer.get(), node, [&] {
+      try {
+        step.invoke(step.function, {});
+        usual = !frame.has_children;
+      } catch (...) {
+        node.root = self.run_.owner->root;
+        fail(node, current_failure());
+        usual = false;
+      }
+    });
   }
   if (usual) [[likely]] {
     self.core_.cpu_tasks.add(Frame::thread_number());

@@ -11,6 +11,9 @@
 namespace ceria::detail {
 
 class Recording;
+namespace trace {
+class Tracer;
+}
 
 /// How a recording's tasks are run: each by itself, or as part of one of these batches.
 struct ReplayPlan {
@@ -93,8 +96,13 @@ class Instance final : public Observer {
   void count_released(bool ending_job);
   void count_done(bool ending_job);
 
+  // In trace/hooks.cpp.
+  void trace_run(trace::Tracer& tracer);
+  void trace_step(trace::Tracer& tracer, const Step& step) const;
+
   Core& core_;
   Run run_;
+  std::uint64_t trace_number_ = 0;
   std::size_t width_ = 0;  ///< steps in one copy
   std::vector<Step> steps_;
   std::vector<Successor> successors_;

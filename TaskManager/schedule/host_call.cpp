@@ -6,6 +6,7 @@
 #include "TaskManager/schedule/pieces.hpp"
 #include "TaskManager/support/clock.hpp"
 #include "TaskManager/task/lifecycle.hpp"
+#include "TaskManager/trace/hooks.hpp"
 
 #include <cstring>
 
@@ -120,18 +121,22 @@ void run_on_host(Job& job) noexcept {
                            [](const Node& next) { prefetch_to_read(&next.invoke, 2); });
   if (runs && node.plain) [[likely]] {
     const Frame frame(Frame::Activity::task, *node.core, &node);
-    try {
-      node.invoke(node.function, {});
-    } catch (...) {
-      fail(node, current_failure());
-    }
+    trace::call(node.core->tracer.get(), node, [&] {
+      try {
+        node.invoke(node.function, {});
+      } catch (...) {
+        fail(node, current_failure());
+      }
+    });
   } else if (runs && node.details.work.range.count() != 0) {
     if (HostLoop::share_out(node)) {
       return;
     }
     const Window window = window_of(node);
     const std::int64_t begin = node.details.timed ? now() : 0;
-    call_on_host(node, window, {{}, range_of(node, window).extent});
+    trace::call(node.core->tracer.get(), node, [&] {
+      call_on_host(node, window, {{}, range_of(node, window).extent});
+    });
     if (node.details.timed) {
       node.elapsed.store(now() - begin, std::memory_order_relaxed);
     }

@@ -4,6 +4,7 @@
 #include "TaskManager/schedule/host_call.hpp"
 #include "TaskManager/schedule/pieces.hpp"
 #include "TaskManager/support/clock.hpp"
+#include "TaskManager/trace/hooks.hpp"
 
 namespace ceria::detail {
 
@@ -106,7 +107,7 @@ std::size_t HostLoop::start_alone() {
       (spent < tuning::loop_alone || static_cast<double>(spent) * static_cast<double>(plan_.units) <
                                          3.0 * tuning::loop_alone * static_cast<double>(done))) {
     const std::size_t begin = std::exchange(done, std::min(done + size, plan_.units));
-    call({begin, done});
+    trace::call(node_.core->tracer.get(), node_, [&] { call({begin, done}); });
     size = std::min(4 * size, divide_up(plan_.units, 16));
     spent = now() - begun_;
   }
@@ -168,12 +169,14 @@ void HostLoop::work() {
   recruit();
   const std::int64_t begin = node_.details.timed ? now() : 0;
   std::size_t finished = 0;
-  do {
-    if (!node_.has(Node::failing)) {
-      call(units);
-    }
-    finished += units.size();
-  } while (claim(units));
+  trace::call(node_.core->tracer.get(), node_, [&] {
+    do {
+      if (!node_.has(Node::failing)) {
+        call(units);
+      }
+      finished += units.size();
+    } while (claim(units));
+  });
   if (node_.details.timed) {
     node_.elapsed.fetch_add(now() - begin, std::memory_order_relaxed);
   }

@@ -115,6 +115,9 @@ struct NodeDetails {
   std::size_t reductions = 0;  ///< of a tail: its first arguments
   std::size_t slot = 0;        ///< its observer's own index
 
+  std::uint64_t trace_number = 0;  ///< of a graph's task, in its present round
+  std::uint64_t traced_run = 0;    ///< the latest run of a graph that it owns
+
   // Placement.
   Accelerator* device = nullptr;
   SmallVector<std::uint32_t, 2> refused;  ///< devices that gave it back

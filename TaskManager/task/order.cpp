@@ -5,6 +5,7 @@
 #include "TaskManager/support/text.hpp"
 #include "TaskManager/task/deadlock.hpp"
 #include "TaskManager/task/lifecycle.hpp"
+#include "TaskManager/trace/hooks.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -237,6 +238,9 @@ void Admission::enter(Node& node, History::Place place, bool as_reader) {
   node.last_successor = id;
   node.pending.store(guard, std::memory_order_relaxed);
   order.pool.add(node);
+  if (core_.tracer) [[unlikely]] {
+    trace::note_admission(*core_.tracer, *this, node, parts, as_reader);
+  }
 
   std::uint32_t predecessors = 0;
   const auto depend = [&](Node& earlier) {
