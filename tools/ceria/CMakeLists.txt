@@ -3,8 +3,9 @@ add_executable(ceria_tool ${sources})
 ceria_set_warnings(ceria_tool)
 set_target_properties(ceria_tool PROPERTIES OUTPUT_NAME ceria)
 target_compile_definitions(ceria_tool PRIVATE CERIA_VERSION="${PROJECT_VERSION}")
-# The tool's own code is never hot, and its two header libraries are slow to optimise.
+# The tool's two header libraries are slow to optimise, and only reading a trace is hot.
 target_compile_options(ceria_tool PRIVATE -O0)
+set_source_files_properties(trace_file.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)

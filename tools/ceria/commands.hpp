@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ int list_devices(bool json);
 /// `defines` are "NAME" or "NAME=VALUE".
 int check_file(const std::string& file, const std::vector<std::string>& defines,
                const std::vector<std::string>& include_dirs);
+
+int report_trace(const std::string& file, const std::optional<std::string>& svg);
 
 int show_cache();
 int clear_cache();

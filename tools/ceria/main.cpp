@@ -9,7 +9,8 @@ namespace {
 
 int run(int argc, char** argv) {
   using namespace ceria::tool;
-  CLI::App app("Shows Ceria's devices and cache, and checks kernel files.", "ceria");
+  CLI::App app("Shows Ceria's devices and cache, checks kernel files, and sums up traces.",
+               "ceria");
   app.set_version_flag("--version", "ceria " CERIA_VERSION);
   app.require_subcommand(0, 1);
   int status = 0;
@@ -36,6 +37,12 @@ int run(int argc, char** argv) {
   CLI::App* cache = app.add_subcommand("cache", "Show the cache of compiled programs");
   const CLI::App* clear = cache->add_subcommand("clear", "Empty it, cost model included");
   cache->callback([&] { status = clear->parsed() ? clear_cache() : show_cache(); });
+
+  std::optional<std::string> svg;
+  CLI::App* report = app.add_subcommand("report", "Show where the time went in a trace");
+  report->add_option("TRACE", file, "A file that CERIA_TRACE made")->required();
+  report->add_option("--svg", svg, "Also draw the timeline")->type_name("FILE");
+  report->callback([&] { status = report_trace(file, svg); });
 
   constexpr int usage_error = 2;
   try {
