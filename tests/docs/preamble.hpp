@@ -36,7 +36,10 @@ extern ceria::Kernel saxpy, scale, step, twice;
 extern ceria::Task task;
 extern std::vector<float> values;
 extern std::vector<std::int32_t> days, cents;
-extern int n, count, width, height;
+extern int argc, n, count, width, height;
+extern char** argv;
+void set_up(std::span<float>, std::size_t);
+void measure(std::span<const float>, std::span<double>);
 
 // The toolkit need not be installed, so these stand for its declarations.
 using cudaStream_t = CUstream_st*;
