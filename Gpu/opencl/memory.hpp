@@ -2,10 +2,12 @@
 
 #include "Gpu/device.hpp"
 #include "Gpu/opencl/bindings.hpp"
+#include "TaskManager/data/span.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <map>
+#include <list>
 #include <memory>
 #include <new>
 #include <utility>
@@ -35,7 +37,12 @@ class Memory final : public DeviceMemory {
       : whole_(std::move(buffer)), bytes_(bytes), account_(std::move(account)) {
     *account_ += bytes_;
   }
-  ~Memory() override { *account_ -= bytes_; }
+  ~Memory() override {
+    while (!parts_.empty()) {
+      parts_.pop_front();
+    }
+    *account_ -= bytes_;
+  }
 
   static Memory& of(const Extent& extent) { return *static_cast<Memory*>(extent.memory); }
 
@@ -46,36 +53,48 @@ class Memory final : public DeviceMemory {
     if (extent.offset == 0 && extent.bytes == bytes_) {
       return whole_;
     }
-    const std::pair key(extent.offset, extent.bytes);
-    auto found = parts_.find(key);
+    const Span wanted{extent.offset, extent.offset + extent.bytes};
+    auto found = std::find_if(parts_.begin(), parts_.end(),
+                              [&](const Part& known) { return known.span == wanted; });
     if (found == parts_.end()) {
-      if (parts_.size() >= max_parts) {
-        std::erase_if(parts_, [&](const auto& item) { return item.second.launch != launch; });
-      }
+      make_way(wanted, launch);
       const cl_buffer_region region{extent.offset, extent.bytes};
       cl_int status = CL_SUCCESS;
       cl::Buffer buffer =
           whole_.buffer.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
       context.check(status, "refer to part of a buffer");
-      found = parts_.emplace(key, Part{Handle(std::move(buffer))}).first;
+      found = parts_.insert(parts_.begin(), Part{wanted, Handle(std::move(buffer))});
     }
-    found->second.launch = launch;
-    return found->second.handle;
+    found->launch = launch;
+    return found->handle;
   }
 
  private:
   /// A window that slides over a buffer would otherwise leave a sub-buffer at every step.
-  static constexpr std::size_t max_parts = 512;
+  static constexpr std::size_t max_parts = 256;
 
   struct Part {
+    Span span;
     Handle handle;
     std::uint64_t launch = 0;  ///< the last that used it
   };
 
+  /// NVIDIA's driver crashes when a sub-buffer is released before a newer one that overlaps it.
+  /// So overlapping ones are kept only where one launch needs both, and go newest first.
+  void make_way(Span wanted, std::uint64_t launch) {
+    const bool full = parts_.size() >= max_parts;
+    for (auto old = parts_.begin(); old != parts_.end();) {
+      const auto covers = [&](const Part& newer) { return newer.span.overlaps(old->span); };
+      const bool goes = old->launch != launch && (full || old->span.overlaps(wanted)) &&
+                        std::none_of(parts_.begin(), old, covers);
+      old = goes ? parts_.erase(old) : std::next(old);
+    }
+  }
+
   Handle whole_;
   std::size_t bytes_;
   Account account_;
-  std::map<std::pair<std::size_t, std::size_t>, Part> parts_;  ///< by offset and size
+  std::list<Part> parts_;  ///< newest first
 };
 
 /// OpenCL's pinned memory: a buffer in host memory that stays mapped and that no command names.

@@ -123,6 +123,31 @@ TEST_F(DeviceData, TasksMakeProgressWithRoomForLittleMoreThanOne) {
   EXPECT_GT(loops.manager.stats().evictions, 0U);
 }
 
+TEST_F(DeviceData, OverlappingSlicesOfOneResidentBufferComeAndGo) {
+  constexpr std::size_t unit = 1024;
+  Loops loops{{.devices = "opencl:0"}};
+  const Kernel combine = loops.load("combine");
+  for (std::size_t round = 0; round < 10; ++round) {
+    const auto all = loops.manager.allocate<int>((80 + round) * unit);
+    std::vector<int> expected(all.size(), 1);
+    loops.on_device(loops.add).iterate(all.size(), inout(all), 1);
+    for (std::size_t turn = 0; turn < 60; ++turn) {
+      const std::size_t size = (1 + turn * 7 % 19) * unit;
+      const std::size_t left = turn * 5 % 20 * unit;
+      const std::size_t right = turn * 3 % 17 * unit;
+      const std::size_t to = (40 + turn * 11 % 20) * unit;
+      loops.manager.iterate(combine, size, in(all.slice(left, size)), in(all.slice(right, size)),
+                            out(all.slice(to, size)));
+      loops.on_device(loops.add).iterate(size, inout(all.slice(left, size)), 1);
+      for (std::size_t i = 0; i < size; ++i) {
+        expected[to + i] = expected[left + i] + expected[right + i];
+      }
+      std::for_each_n(expected.data() + left, size, [](int& value) { ++value; });
+    }
+    ASSERT_EQ(contents(all), expected);
+  }
+}
+
 TEST_F(DeviceData, TemporariesReuseTheirMemory) {
   Loops loops{{.devices = "opencl:0"}};
   for (int turn = 0; turn < 3000; ++turn) {
