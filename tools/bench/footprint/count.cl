@@ -1,0 +1,1 @@
+kernel void count(global ulong* value) { ++value[0]; }
