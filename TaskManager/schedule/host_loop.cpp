@@ -69,7 +69,8 @@ bool HostLoop::share_out(Node& node) {
   const std::size_t parts = (loop.helpers_.size() + 1) * (costly ? 1 : 16);
   loop.plan_ = plan;
   loop.begun_ = now();
-  const std::size_t done = !costly && plan.units >= 4 * parts ? loop.start_alone() : 0;
+  const std::size_t done =
+      !costly && plan.units >= std::max<std::size_t>(256, parts) ? loop.start_alone() : 0;
   const std::int64_t spent = now() - loop.begun_;
   node.elapsed.store(spent, std::memory_order_relaxed);
   if (done == plan.units) {

@@ -45,6 +45,13 @@ class KernelCost {
   /// Counts the tasks placed on a processor only to learn its cost.
   void count_trial(Processor processor, int change) { curves_[processor].trials += change; }
 
+  /// How much later than promised a task that must fetch its data ends there. On a busy host the
+  /// threads that feed a device wait for cores, which no time stamp of the device shows.
+  [[nodiscard]] double lateness(Processor processor) const { return curves_[processor].lateness; }
+  void record_lateness(Processor processor, double late, double weight) {
+    curves_[processor].lateness += weight * (late - curves_[processor].lateness);
+  }
+
   /// How much longer than expected a loop takes when it is shared between processors.
   [[nodiscard]] double sharing_penalty(double size) const;
   void record_sharing(double size, double ratio, double weight);
@@ -63,6 +70,7 @@ class KernelCost {
     int surprises = 0;
     double unwatched = 0;  ///< the time the kernel has spent elsewhere since its last sample here
     double patience = 1;
+    double lateness = 0;
   };
 
   void doubt_others(Processor processor);

@@ -6,6 +6,7 @@
 #include "TaskManager/schedule/partials.hpp"
 #include "TaskManager/schedule/pieces.hpp"
 #include "TaskManager/schedule/split_run.hpp"
+#include "TaskManager/support/clock.hpp"
 #include "TaskManager/support/text.hpp"
 #include "TaskManager/task/lifecycle.hpp"
 
@@ -203,6 +204,9 @@ void MainScheduler::choose(Node& node, Offers& offers, Handover handover) {
   KernelCost& cost = *work.implementations->cost;
   std::unique_lock lock(cost.lock);
   price_offers(node, cost, offers);
+  for (const Offer& offer : offers) {
+    cost.record_lateness(offer.processor, 0, 1.0 / 128);  // a bad experience fades
+  }
   node.details.cost = &cost;
   node.details.timed = true;
   if (work.split) {
@@ -240,6 +244,10 @@ void MainScheduler::choose(Node& node, Offers& offers, Handover handover) {
   node.details.timed = node.details.trial || chosen->compute > tuning::shortest_piece ||
                        chosen->processor == cpu_processor || cost.wants_sample(chosen->processor);
   cost.count_trial(chosen->processor, node.details.trial ? 1 : 0);
+  if (chosen->processor != cpu_processor && chosen->known && chosen->moves > 0 &&
+      chosen->moves == chosen->up) {
+    node.details.due = now() + static_cast<std::int64_t>(chosen->finish() - chosen->late);
+  }
   lock.unlock();
   assign(node, *chosen, handover);
 }
@@ -301,8 +309,13 @@ void MainScheduler::settle(Node& node) {
       backlog_of(node).fetch_sub(std::exchange(details.expected, 0), std::memory_order_relaxed);
     }
     const std::int64_t elapsed = details.timed ? node.elapsed.load(std::memory_order_relaxed) : 0;
-    if (run || elapsed > 0 || details.trial) {
+    const std::int64_t due = std::exchange(details.due, 0);
+    if (run || elapsed > 0 || details.trial || due != 0) {
       const std::lock_guard lock(cost->lock);
+      if (due != 0) {
+        const std::int64_t late = std::clamp<std::int64_t>(now() - due, 0, 4 * tuning::millisecond);
+        cost->record_lateness(processor_of(node), static_cast<double>(late), 0.25);
+      }
       if (run && !node.has(Node::failing)) {
         run->report(*cost);
       } else if (elapsed > 0 && !node.has(Node::failing)) {

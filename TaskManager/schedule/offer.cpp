@@ -146,6 +146,7 @@ void price_offers(const Node& node, const KernelCost& cost, Offers& offers) {
     // Before any sample, a guess at the time for an index decides who is tried first.
     offer.compute = offer.measured ? estimate.time : size * (is_gpu(offer) ? 0.02 : 2);
     offer.floor = estimate.floor;
+    offer.late = offer.moves > 0 && offer.moves == offer.up ? cost.lateness(offer.processor) : 0;
     offer.busy = tuning::launch_cost + std::max(offer.compute, offer.moves);
     if (offer.processor == cpu_processor) {
       const auto width = static_cast<double>(HostLoop::width(node));

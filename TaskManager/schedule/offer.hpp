@@ -12,6 +12,7 @@ struct Offer {
   Processor processor = cpu_processor;
   double wait = 0;     ///< for the work ahead of it
   double latency = 0;  ///< what does not grow with the size
+  double late = 0;     ///< beyond all that is priced here, by experience
   double compute = 0;  ///< measured, or else guessed
   double floor = 0;    ///< the least that `compute` might turn out to be
   double busy = 0;     ///< what it adds to the processor's backlog
@@ -29,8 +30,8 @@ struct Offer {
   /// The part that grows with the size, if the work takes `time`.
   [[nodiscard]] double work(double time) const;
   [[nodiscard]] double work() const { return work(compute); }
-  [[nodiscard]] double finish() const { return wait + latency + work(); }
-  [[nodiscard]] double earliest_finish() const { return wait + latency + work(floor); }
+  [[nodiscard]] double finish() const { return wait + latency + late + work(); }
+  [[nodiscard]] double earliest_finish() const { return wait + latency + late + work(floor); }
 };
 using Offers = SmallVector<Offer, 4>;
 

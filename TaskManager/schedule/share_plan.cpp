@@ -43,7 +43,7 @@ SharePlan cut(const Node& node, const Offers& offers, const Fractions& fractions
 
 /// What sharing adds for a device: the host hears of each step, and halos go both ways.
 double fixed_cost(const Offer& offer) {
-  return offer.wait + offer.latency +
+  return offer.wait + offer.latency + offer.late +
          (offer.processor != cpu_processor ? 2 * tuning::device_round_trip : 0);
 }
 

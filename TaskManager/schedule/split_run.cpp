@@ -63,7 +63,8 @@ void SplitRun::begin(Node& whole, const SharePlan& plan) {
   for (const Share& share : plan.shares) {
     lanes_.push_back(make_lane(share));
   }
-  reserves_core_ = stealing_ && plan.shares[0].processor == cpu_processor;
+  reserves_core_ =
+      stealing_ && expected_ > 2 * tuning::millisecond && plan.shares[0].processor == cpu_processor;
   whole.core->executor->reserve_core(reserves_core_ ? 1 : 0);
   refill(lock);
 }

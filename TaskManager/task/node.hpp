@@ -124,6 +124,7 @@ struct NodeDetails {
   SplitRun* split_run = nullptr;
   KernelCost* cost = nullptr;  ///< set if the scheduler must hear of the end
   std::int64_t expected = 0;   ///< what it added to a backlog
+  std::int64_t due = 0;        ///< when it should be done, if that is to be checked
   bool timed = false;
   bool trial = false;     ///< placed to learn its cost there
   std::size_t queue = 0;  ///< with `sequence`, its place on the device once it is issued

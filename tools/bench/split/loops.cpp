@@ -79,10 +79,11 @@ class Scramble {
   void verify(std::size_t spacing) const {
     const auto from = from_.read();
     const auto to = to_.read();
-    require_each(
-        (from.size() + spacing - 1) / spacing,
-        [&](std::size_t i) { return to[i * spacing] == scrambled(from[i * spacing], rounds_); },
-        "scrambled values");
+    require_each((from.size() + spacing - 1) / spacing,
+                 [&](std::size_t i) {
+                   return to[i * spacing] == kept<Result>(scrambled(from[i * spacing], rounds_));
+                 },
+                 "scrambled values");
   }
 
   [[nodiscard]] std::uint32_t rounds() const { return rounds_; }
