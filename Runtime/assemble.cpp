@@ -59,6 +59,8 @@ std::vector<DeviceInfo> devices() {
   return all;
 }
 
+std::size_t usable_cores() { return detail::Topology().usable_cores(); }
+
 TaskManager::TaskManager() : TaskManager(Config{}) {}
 
 TaskManager::TaskManager(const Config& config) : TaskManager(make_core(config)) {}

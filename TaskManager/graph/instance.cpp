@@ -144,7 +144,7 @@ void Instance::start_step(Step& step, Handover handover) {
     trace_step(*core_.tracer, step);
   }
   const bool skipped = step.skipped.load(std::memory_order_relaxed);
-  if (step.invoke != nullptr && !skipped && !core_.directory.in_use()) [[likely]] {
+  if (step.invoke != nullptr && !skipped && !run_.skipped && !core_.directory.in_use()) [[likely]] {
     core_.executor->post(step, handover);
     return;
   }
@@ -154,6 +154,9 @@ void Instance::start_step(Step& step, Handover handover) {
   if (skipped) {
     fail(node, std::exchange(step.cause, nullptr));
     step.skipped.store(false, std::memory_order_relaxed);
+  }
+  if (run_.skipped) {
+    fail(node, run_.owner->details.failure);
   }
   core_.scheduler.dispatch(node, handover);
 }

@@ -44,6 +44,7 @@ class Instance final : public Observer {
     std::size_t expected = 1;  ///< rounds that the data is likely to stay for
     Callback released = nullptr;
     Callback done = nullptr;
+    bool skipped = false;  ///< the owner has failed, and every step with it
   };
   void begin(const Run& run);
 

@@ -14,6 +14,7 @@ struct Replay {
   std::size_t rounds_left;
   std::size_t expected;
   int probes_left;
+  bool skipped = false;
 
   std::byte* params() { return reinterpret_cast<std::byte*>(this + 1); }
 };
@@ -30,6 +31,7 @@ void run_next(Node& node) {
   bool certain = true;
   const std::shared_ptr<const ReplayPlan> plan = replay.recording->plan(replay.expected, certain);
   Instance::Run run{&node, replay.rounds_left, 1, replay.expected};
+  run.skipped = replay.skipped;
   run.released = [](Node& owner, bool /*ending_job*/) { flatten(run_next, owner); };
   run.done = [](Node& owner, bool ending_job) { drop_part(owner, ending_job); };
   if (!certain && replay.probes_left-- > 0 && replay.rounds_left > 1) {
@@ -50,15 +52,18 @@ void run_next(Node& node) {
 }
 
 void begin_replay(Node& node) {
-  if (node.has(Node::failed)) {
-    for (const Argument& argument : *replay_of(node).recording->data()) {
+  Replay& replay = replay_of(node);
+  replay.skipped = node.has(Node::failed);
+  // Tasks with an `on_skip` must be skipped one by one, in every round.
+  const auto handles_skip = [](const Node* task) { return task->details.work.on_skip != nullptr; };
+  if (replay.skipped && std::ranges::none_of(replay.recording->tasks(), handles_skip)) {
+    for (const Argument& argument : *replay.recording->data()) {
       if (writes(argument)) {
         node.core->directory.spoil(span_of(argument), argument.storage, node.details.failure);
       }
     }
     return;
   }
-  Replay& replay = replay_of(node);
   std::size_t reuse = 1;
   for (const Argument& argument : node.arguments) {
     reuse = std::max<std::size_t>(reuse, argument.reuse);

@@ -80,6 +80,21 @@ void call_with_slots(Node& whole, Window window, const Block& block) {
   }
 }
 
+/// Calls a task's `on_skip` if it did not run, and lets the handler go unless it may run again.
+void end_skip_handler(Node& node, bool ran) {
+  const Frame frame(Frame::Activity::task, *node.core, &node);
+  try {
+    if (!ran && &node.whole() == &node) {
+      (*node.details.work.on_skip)(node.details.failure->exception);
+    }
+  } catch (...) {
+    node.core->failures.add(current_failure(), node.root);
+  }
+  if (node.observer == nullptr || &node.whole() != &node) {
+    node.details.work.on_skip.reset();
+  }
+}
+
 }  // namespace
 
 void call_on_host(Node& node, Window window, const Block& block) noexcept {
@@ -100,6 +115,9 @@ void call_on_host(Node& node, Window window, const Block& block) noexcept {
 }
 
 void finish_on_host(Node& node, bool ran) {
+  if (!node.plain && node.details.work.on_skip) {
+    end_skip_handler(node, ran);
+  }
   if (node.destroy != nullptr) {
     // Within the task, so that a capture which waits for the task's own data is a child.
     const Frame frame(Frame::Activity::task, *node.core, &node);

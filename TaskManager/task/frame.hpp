@@ -57,7 +57,7 @@ class Frame {
   Recording* const recording;
   const Frame* const outer;
   const int depth;
-  mutable bool has_children = false;
+  mutable bool has_children = false;  ///< or a `Completion`: its node may outlast the call
 
  private:
   static constinit inline thread_local const Frame* innermost_ = nullptr;

@@ -10,6 +10,7 @@
 
 #include <ceria/detail/call.hpp>
 #include <ceria/task.hpp>
+#include <ceria/task_options.hpp>
 
 #include <atomic>
 #include <memory>
@@ -83,6 +84,7 @@ struct Work {
   bool io = false;
   bool on_cpu = true;                     ///< the CPU may run it
   SmallVector<std::uint32_t, 4> devices;  ///< those that may run it
+  std::shared_ptr<const SkipHandler> on_skip;
 };
 
 /// The node that last had a turn at something; it is gone if its id is another by now.

@@ -40,7 +40,7 @@ Node& NodePool::take() {
 bool NodePool::full(std::size_t extra) {
   sweep();
   // Going on with little room would mean a sweep for every few tasks.
-  return live_.size() >= max_pending_ - max_pending_ / 8 + extra;
+  return live_.size() >= max_pending_ - max_pending_ / 8 + extra + deferred;
 }
 
 bool NodePool::draining() const {
@@ -49,7 +49,7 @@ bool NodePool::draining() const {
   for (std::size_t index = 0; index < live_.size(); index += step) {
     finished += live_[index]->done() ? step : 0;
   }
-  return finished > max_pending_ / 4 || live_.size() < max_pending_ / 2 + 1;
+  return finished > max_pending_ / 4 || live_.size() < max_pending_ / 2 + 1 + deferred;
 }
 
 void NodePool::sweep() {

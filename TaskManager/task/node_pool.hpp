@@ -24,7 +24,7 @@ class NodePool {
 
   /// Whether `max_pending` nodes, and `extra` more, may be unfinished; and whether they are.
   [[nodiscard]] bool crowded(std::size_t extra) const {
-    return live_.size() >= max_pending_ + extra;
+    return live_.size() >= max_pending_ + extra + deferred;
   }
   bool full(std::size_t extra);
   /// A cheap guess at whether a good part of the nodes has finished.
@@ -35,6 +35,10 @@ class NodePool {
   void clear();
 
   [[nodiscard]] const std::vector<Node*>& live() const { return live_; }
+
+  /// Tasks that wait for a `Completion`; needs no lock. They hold no submitter back, since their
+  /// event may depend on what it submits next.
+  std::atomic<std::size_t> deferred{0};
 
  private:
   Core& core_;

@@ -81,6 +81,7 @@ Draft::~Draft() {
     node_->drop_function();
     node_->details.payload.reset();
     node_->details.after.clear();
+    node_->details.work.on_skip.reset();
     const std::lock_guard lock(node_->core->order.lock);
     node_->core->order.pool.give_back(*node_);
   }

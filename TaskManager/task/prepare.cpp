@@ -85,6 +85,7 @@ void take_options(Node& node, const TaskOptions& options) {
   node.priority = options.priority;
   node.details.name = options.name;
   node.details.work.group = options.group_size;
+  node.details.work.on_skip = options.on_skip;
   for (const Task& task : options.wait_for) {
     if (task.node() != nullptr) {
       node.details.after.push_back(task);
@@ -164,6 +165,9 @@ void prepare(Node& node, const Submission& submission) {
       check_arguments(*implementations, node.arguments, last_extent(node.details.work.range));
     }
     choose_candidates(node, submission.options);
+    if (node.details.work.on_skip && node.may_use_device()) {
+      refuse(node, "on_skip() is for tasks on the CPU; add .on(ceria::Target::cpu)");
+    }
   }
   if (plain || node.details.work.on_cpu) {
     for (const Argument& argument : node.arguments) {

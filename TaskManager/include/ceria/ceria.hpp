@@ -2,6 +2,7 @@
 
 #include <ceria/access.hpp>
 #include <ceria/buffer.hpp>
+#include <ceria/completion.hpp>
 #include <ceria/config.hpp>
 #include <ceria/device_info.hpp>
 #include <ceria/error.hpp>

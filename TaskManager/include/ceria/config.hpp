@@ -1,5 +1,8 @@
 #pragma once
 
+#include <ceria/export.hpp>
+
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -26,5 +29,8 @@ struct Config {
   /// `CERIA_MAX_PENDING`: unfinished tasks at which a submitter is held back. Default: 32768.
   std::optional<std::int64_t> max_pending{};
 };
+
+/// The cores that the affinity mask and cgroup quota allow: the default for `cpu_workers`.
+CERIA_API std::size_t usable_cores();
 
 }  // namespace ceria

@@ -57,6 +57,13 @@ class TaskBuilder {
     return *this;
   }
 
+  /// Calls `handler(cause)` in the task's place, whenever that is skipped or cancelled: to tell
+  /// someone outside who waits for it. The task still fails with `cause`. For the CPU only.
+  TaskBuilder& on_skip(detail::SkipHandler handler) {
+    options_.on_skip = std::make_shared<const detail::SkipHandler>(std::move(handler));
+    return *this;
+  }
+
   template <class... Arguments>
   Task spawn(Arguments&&... arguments) {
     return detail::submit_body<false>(*core_, &options_, nullptr, next_body(),

@@ -3,6 +3,9 @@
 #include <ceria/range.hpp>
 #include <ceria/task.hpp>
 
+#include <exception>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +22,8 @@ enum class Target {
 
 namespace detail {
 
+using SkipHandler = std::function<void(const std::exception_ptr& cause)>;
+
 /// What a `TaskBuilder` collects.
 struct TaskOptions {
   Target target = Target::any;
@@ -27,6 +32,7 @@ struct TaskOptions {
   std::string name{};
   std::optional<Range> group_size{};
   std::vector<Task> wait_for{};
+  std::shared_ptr<const SkipHandler> on_skip{};
 };
 
 }  // namespace detail
