@@ -33,6 +33,15 @@ endif()
 configure_file(cmake/ceria.pc.in package/ceria.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/ceria.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# Ceria::mpi has files of its own, so that a project without MPI can use the rest.
+if(TARGET ceria_mpi)
+  install(TARGETS ceria_mpi EXPORT CeriaMpiExports)
+  install(EXPORT CeriaMpiExports NAMESPACE Ceria:: DESTINATION ${package_dir})
+  configure_file(cmake/ceria-mpi.pc.in package/ceria-mpi.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/package/ceria-mpi.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
+
 # cpack
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

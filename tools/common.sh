@@ -8,7 +8,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
 # Debian's and Ubuntu's names. PoCL is an OpenCL device for machines without a GPU.
 build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwloc-dev ocl-icd-opencl-dev
   opencl-clhpp-headers pocl-opencl-icd libxxhash-dev libcli11-dev nlohmann-json3-dev libhwy-dev
-  libpng-dev libfftw3-dev libopenblas-dev)
+  libpng-dev libfftw3-dev libopenblas-dev libopenmpi-dev openmpi-bin)
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev oclgrind gfortran
   locales)
 

@@ -5,8 +5,12 @@
 namespace heat {
 
 Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<float> spare, int width,
-               ceria::Target target)
-    : manager_(manager), target_(target), width_(width), height_(now.size() / width) {
+               ceria::Target target, AfterStep after_step)
+    : manager_(manager),
+      target_(target),
+      after_step_(std::move(after_step)),
+      width_(width),
+      height_(now.size() / width) {
   const ceria::KernelOptions options{.defines = {{"LANES", lanes}}};
   step_ = manager.register_task("heat.cl", "heat_step", options);
   step_.add("heat.cu", "heat_step").add(step_on_cpu);
@@ -20,13 +24,13 @@ Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<floa
 
 ceria::Task Solver::step() {
   std::swap(now_, before_);
-  return manager_.create_task(step_)
-      .on(target_)
-      .group_size({lanes, 1})
-      .iterate({(width_ + lanes - 1) / lanes * lanes, height_},
-               split(in(before_), {.stride = width_, .halo = 1}),
-               split(out(now_), {.stride = width_}), width_, ceria::piece_size,
-               ceria::piece_halo_front, ceria::piece_halo_back);
+  auto task = manager_.create_task(step_).on(target_).group_size({lanes, 1});
+  ceria::Task done = task.iterate({(width_ + lanes - 1) / lanes * lanes, height_},
+                                  split(in(before_), {.stride = width_, .halo = 1}),
+                                  split(out(now_), {.stride = width_}), width_, ceria::piece_size,
+                                  ceria::piece_halo_front, ceria::piece_halo_back);
+  after_step_(now_);
+  return done;
 }
 
 ceria::Task Solver::advance(std::size_t steps) {

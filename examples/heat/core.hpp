@@ -3,6 +3,7 @@
 #include <ceria/ceria.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <span>
 
 namespace heat {
@@ -11,8 +12,12 @@ namespace heat {
 /// `now` holds the first temperatures. Both are handed back by the destructor.
 class Solver {
  public:
-  Solver(ceria::TaskManager& manager, std::span<float> now, std::span<float> spare, int width,
-         ceria::Target target = ceria::Target::any);
+  /// Submits what else belongs to a step, given its new temperatures.
+  using AfterStep = std::function<void(const ceria::Buffer<float>&)>;
+
+  Solver(
+      ceria::TaskManager& manager, std::span<float> now, std::span<float> spare, int width,
+      ceria::Target target = ceria::Target::any, AfterStep after_step = [](const auto&) {});
 
   /// Submits time steps, and returns a task that is done when they are.
   ceria::Task advance(std::size_t steps);
@@ -28,6 +33,7 @@ class Solver {
 
   ceria::TaskManager& manager_;
   ceria::Target target_;
+  AfterStep after_step_;
   int width_;
   std::size_t height_;
   ceria::Kernel step_;

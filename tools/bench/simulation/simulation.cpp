@@ -11,6 +11,7 @@
 #include "examples/heat/plate.hpp"
 #include "harness/bench.hpp"
 #include "simulation/cuda_loop.hpp"
+#include "simulation/ranks.hpp"
 #include "tests/support/run_program.hpp"
 
 namespace bench::simulation {
@@ -154,9 +155,10 @@ void run(Session& session) {
       return time / static_cast<double>(steps);
     });
   });
+  measure_ranks(session);
 }
 
-const Suite suite{"simulation", "the heat example, and the cost of a trace", run};
+const Suite suite{"simulation", "the heat example, on ranks too, and the cost of a trace", run};
 
 }  // namespace
 }  // namespace bench::simulation
