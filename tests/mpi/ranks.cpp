@@ -4,6 +4,9 @@
 
 #include <ceria/mpi.hpp>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <climits>
 #include <cstring>
 
@@ -34,7 +37,7 @@ class Ranks : public testing::Test {
     std::ranges::for_each(values, [](int& value) { ++value; });
   }
 
-  TaskManager manager{cpu_only(1)};
+  TaskManager manager{{.cpu_workers = 1, .devices = "none", .max_pending = 1024}};
   mpi::Communicator ranks{manager, MPI_COMM_WORLD};
   const int rank = ranks.rank();
   const int next = (rank + 1) % ranks.size();
@@ -78,7 +81,7 @@ TEST_F(Messages, PassOneBufferRoundARing) {
 }
 
 TEST_F(Messages, AnyNumberMayBeOutstanding) {
-  constexpr int count = 40'000;  // past the default of Config::max_pending
+  constexpr int count = 5'000;  // well past this manager's max_pending
   std::vector<int> sent = counting(count);
   std::vector<int> got(count);
   const Buffer<int> from = manager.borrow(sent);
@@ -270,25 +273,41 @@ TEST_F(Together, RanksShareTheNodeUnlessTold) {
   EXPECT_EQ(mpi::share_node(MPI_COMM_WORLD, cpu_only(7)).cpu_workers, 7);
 }
 
-TEST_F(Huge, AMessagePast2GiBArrivesWhole) {
-  const std::size_t size = (std::size_t{1} << 31) + 12345;
-  const std::size_t spacing = 1'000'003;  // the sender's other pages stay untouched
-  const Buffer<char> buffer = manager.allocate<char>(size, Usage::scratch);
-  if (rank == 1) {
-    ranks.receive(buffer, 0);
-  }
-  {
-    const auto bytes = buffer.write();
-    for (std::size_t back = 0; back < size; back += spacing) {
-      const auto mark = static_cast<char>(1 + back % 113);
-      if (rank == 0) {
-        bytes[size - 1 - back] = mark;
-      }
-      ASSERT_EQ(bytes[size - 1 - back], mark) << back;
+/// Zeroed memory in which only the 4 MiB around each whole GiB are pages of their own. The rest
+/// repeats the same few, so that a huge message needs little.
+std::span<char> map_sparsely(std::size_t size) {
+  constexpr std::size_t chunk = std::size_t{2} << 20;
+  constexpr int access = PROT_READ | PROT_WRITE;
+  auto* start = static_cast<char*>(mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const int file = memfd_create("repeated", 0);
+  EXPECT_EQ(ftruncate(file, chunk), 0);
+  for (std::size_t index = 0; (index + 1) * chunk < size; ++index) {
+    if ((index + 1) % 512 > 1) {
+      EXPECT_NE(mmap(start + index * chunk, chunk, access, MAP_SHARED | MAP_FIXED, file, 0),
+                MAP_FAILED);
     }
   }
+  close(file);
+  return {start, size};
+}
+
+TEST_F(Huge, AMessagePast2GiBArrivesWhole) {
+  constexpr std::size_t gib = std::size_t{1} << 30;
+  const std::span<char> memory = map_sparsely(2 * gib + 12345);
+  const std::array<std::size_t, 6> marks{0, gib - 1, gib, 2 * gib - 1, 2 * gib, memory.size() - 1};
+  for (std::size_t i = 0; rank == 0 && i < marks.size(); ++i) {
+    memory[marks[i]] = static_cast<char>(i + 1);
+  }
+  if (rank == 1) {
+    ranks.receive(manager.wrap(memory), 0);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 0) {
-    ranks.send(buffer, 1).wait();
+    ranks.send(manager.wrap(memory), 1);
+  }
+  manager.wait();
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    EXPECT_EQ(memory[marks[i]], static_cast<char>(i + 1));
   }
 }
 

@@ -16,8 +16,6 @@ inline RunResult run_ranks(int ranks, const std::vector<std::string>& command, i
   options.environment.insert({{"OMPI_MCA_pml", "ob1"},
                               {"OMPI_MCA_btl", "self,vader"},
                               {"OMPI_MCA_oob_tcp_if_include", "lo"},
-                              // Containers often forbid reading another process's memory.
-                              {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
                               // A machine without ssh can still start its own ranks.
                               {"OMPI_MCA_plm", "isolated"}});
   return run_program(words, options);
