@@ -19,7 +19,8 @@ class Mpi : public testing::Test {
 
   /// Runs a suite of ranks.cpp.
   static void expect_passes(int ranks, const std::string& suite) {
-    const RunResult result = run_ranks(ranks, {"mpi_ranks", "--gtest_filter=" + suite + ".*"});
+    const RunResult result =
+        run_ranks(ranks, {"mpi_ranks", "--gtest_color=no", "--gtest_filter=" + suite + ".*"});
     EXPECT_EQ(result.status, 0) << result.out << result.err;
     EXPECT_NE(result.out.find("OK ] " + suite), std::string::npos) << result;
   }
