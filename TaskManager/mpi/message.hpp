@@ -20,6 +20,7 @@ struct Address {
   int tag = 0;
   std::uint64_t number = 0;  ///< of earlier messages in its direction with this peer and tag
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
   friend auto operator<=>(const Address&, const Address&) = default;
 };
 
