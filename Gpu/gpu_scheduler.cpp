@@ -75,8 +75,8 @@ void GpuScheduler::open() {
       const std::size_t cap = core_.settings.device_memory;
       std::size_t unset = 0;
       budget_->cap.compare_exchange_strong(unset, cap != 0 ? std::min(cap, info_.memory) : free);
-      context_.reset(new DeviceContext{core_, *this, *device_, *budget_, *copier_, counters_, bell_,
-                                       Queues(*device_, queues)});
+      context_ = std::make_unique<DeviceContext>(DeviceContext{
+          core_, *this, *device_, *budget_, *copier_, counters_, bell_, Queues(*device_, queues)});
       trace::name_queues(*context_);
       pipeline_ = std::make_unique<Pipeline>(*context_);
       thread_ = std::thread([this] { run(); });

@@ -108,6 +108,7 @@ std::vector<Task> unfinished_users(Admission& admission, Span span, bool write) 
     admission.history_of(part).collect_conflicts(part.span, write && part.writable, nodes);
   }
   std::vector<Task> users;
+  users.reserve(nodes.size());
   for (Node* node : nodes) {
     users.push_back(handle_to(*node));
   }

@@ -34,7 +34,7 @@ class Instance final : public Observer {
   /// Called with the last release, and then with the last completion.
   using Callback = void (*)(Node& owner, bool ending_job);
 
-  Instance(Recording& recording, std::shared_ptr<const ReplayPlan> plan, std::size_t copies);
+  Instance(Recording& recording, std::shared_ptr<const ReplayPlan> how, std::size_t count);
 
   /// What a round of the run needs.
   struct Run {

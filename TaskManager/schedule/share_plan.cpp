@@ -4,6 +4,7 @@
 #include "TaskManager/schedule/pieces.hpp"
 
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 namespace ceria::detail {
@@ -28,7 +29,7 @@ SharePlan cut(const Node& node, const Offers& offers, const Fractions& fractions
     }
     given += fractions[index];
     const auto ideal =
-        static_cast<std::size_t>(given / total * static_cast<double>(granules) + 0.5);
+        static_cast<std::size_t>(std::round(given / total * static_cast<double>(granules)));
     const std::size_t end =
         --to_come == 0 ? granules : std::clamp(ideal, begin + 1, granules - to_come);
     const Offer& offer = offers[index];

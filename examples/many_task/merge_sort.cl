@@ -159,7 +159,9 @@ GROUP_KERNEL sort_tiles(global const WORD* from, global WORD* to, uint count, ui
   WORD mine[GRAIN];
   EACH_OF_GRAIN(i) { mine[i] = i * GROUP + id < present ? from[first + i * GROUP + id] : GREATEST; }
   if (from_kind != UNSIGNED) {
-    EACH_OF_GRAIN(i) { mine[i] = i * GROUP + id < present ? to_rank(mine[i], from_kind) : GREATEST; }
+    EACH_OF_GRAIN(i) {
+      mine[i] = i * GROUP + id < present ? to_rank(mine[i], from_kind) : GREATEST;
+    }
   }
   EACH_OF_GRAIN(round) {
     EACH_OF_GRAIN(i) {

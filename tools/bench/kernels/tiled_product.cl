@@ -4,8 +4,10 @@
 #endif
 #define TILE 8
 
-__attribute__((reqd_work_group_size(TILE, TILE, 1))) kernel void tiled_product(
-    global const uint* a, global const uint* b, global uint* c, uint n) {
+__attribute__((reqd_work_group_size(TILE, TILE, 1))) kernel void tiled_product(global const uint* a,
+                                                                               global const uint* b,
+                                                                               global uint* c,
+                                                                               uint n) {
   local uint left[TILE][TILE];
   local uint right[TILE][TILE];
   const uint x = get_local_id(0), column = get_global_id(0);
