@@ -7,6 +7,9 @@
 #include <thread>
 
 namespace ceria::detail {
+namespace {
+constinit thread_local const tbb::task_arena* own_arena = nullptr;
+}
 
 // With every slot reserved, oneTBB adds no threads of its own and does not cap the count at the
 // cores less one. An arena of a single slot would get a thread of oneTBB's for enqueued work.
@@ -45,6 +48,7 @@ Arena::Arena(const Topology& topology, std::size_t threads)
     State::Member& member = state_->members.emplace_back();
     member.thread = std::thread([&arena = state_->arena, &member, topology, index, threads] {
       pthread_setname_np(pthread_self(), "ceria-worker");
+      own_arena = &arena;
       topology.bind(index, threads);
       arena.execute([&] { member.group.wait(); });
     });
@@ -56,6 +60,8 @@ Arena::~Arena() = default;
 void Arena::enqueue(Job& job) {
   state_->arena.enqueue([&job] { job.run(job); });
 }
+
+bool Arena::owns_thread() const { return own_arena == &state_->arena; }
 
 void Arena::stop() { state_->stop(); }
 

@@ -17,6 +17,9 @@ class Arena {
 
   void enqueue(Job& job);
 
+  /// Whether the calling thread is one of this arena's own.
+  [[nodiscard]] bool owns_thread() const;
+
   /// Joins the threads. Every job has started.
   void stop();
 

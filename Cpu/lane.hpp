@@ -86,6 +86,13 @@ struct alignas(2 * cache_line) Lane : Job {
     return job;
   }
 
+  /// The request to the arena. It can be withdrawn, and then does nothing when it runs.
+  struct Request : Job {
+    Lane* lane = nullptr;
+    std::atomic<bool> open{false};
+  };
+
+  Request request;
   Workers* workers = nullptr;
   std::size_t number = 0;
   bool on_arena = false;  ///< where the thread that is to take it comes from

@@ -48,6 +48,15 @@ Workers::Workers(const Topology& topology, std::size_t count)
       auto& lane = static_cast<Lane&>(job);
       lane.workers->drain(lane);
     };
+    lanes_[index].request.lane = &lanes_[index];
+    lanes_[index].request.run = [](Job& job) noexcept {
+      Lane& lane = *static_cast<Lane::Request&>(job).lane;
+      if (lane.request.open.exchange(false)) {
+        lane.workers->drain(lane);
+      } else {
+        --lane.workers->withdrawn_;
+      }
+    };
   }
   if (use_arena) {
     arena_.emplace(topology, count);
@@ -68,13 +77,27 @@ bool Workers::claim(Lane& lane) {
   return true;
 }
 
+/// Gives a lane that still waits for a thread of the arena to a spare one.
+void Workers::divert(Lane& lane) {
+  if (lane.request.open.exchange(false)) {
+    ++withdrawn_;
+    --arena_threads_in_use_;
+    lane.on_arena = false;
+    spares_.post(lane);
+  }
+}
+
 bool Workers::wake(Lane& lane) {
   if (!claim(lane)) {
     return false;
   }
-  lane.on_arena = arena_ && ++arena_threads_in_use_ <= lanes_.size();
+  lane.on_arena = arena_ && ++arena_threads_in_use_ <= lanes_.size() && blocked_helpers_ == 0;
   if (lane.on_arena) {
-    arena_->enqueue(lane);
+    lane.request.open = true;
+    arena_->enqueue(lane.request);
+    if (blocked_helpers_ != 0) {
+      divert(lane);
+    }
   } else {
     arena_threads_in_use_ -= arena_ ? 1 : 0;
     spares_.post(lane);
@@ -329,6 +352,11 @@ void Workers::begin_blocking() {
     leave(*seat);
   } else if (ThreadPool::current() == &io_) {
     io_.count_blocked(1);
+  } else if (seat == nullptr && arena_ && arena_->owns_thread()) {
+    ++blocked_helpers_;
+    for (Lane& lane : lanes_) {
+      divert(lane);
+    }
   }
 }
 
@@ -340,13 +368,15 @@ void Workers::end_blocking() {
     seat->lane = lane != lanes_.end() ? &*lane : nullptr;
   } else if (ThreadPool::current() == &io_) {
     io_.count_blocked(-1);
+  } else if (arena_ && arena_->owns_thread()) {
+    --blocked_helpers_;
   }
 }
 
 void Workers::stop_threads() {
   stopping_ = true;
   io_.stop();
-  while (asleep_ != lanes_.size() || has_work()) {
+  while (asleep_ != lanes_.size() || has_work() || withdrawn_ != 0) {
     std::this_thread::yield();
   }
   if (arena_) {

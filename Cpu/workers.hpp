@@ -38,6 +38,7 @@ class Workers final : public Executor {
   void post_ranked(Job& job);
   Job* take_ranked(int least_priority);
   bool claim(Lane& lane);
+  void divert(Lane& lane);
   bool wake(Lane& lane);
   void wake_any();
   void find_taker();
@@ -72,8 +73,11 @@ class Workers final : public Executor {
   std::atomic<bool> stopping_{false};
 
   alignas(2 * cache_line) std::atomic<std::size_t> arena_threads_in_use_{0};
-  SpinLock ranked_lock_;  ///< guards `ranked_`
-  JobHeap ranked_;        ///< jobs with a priority other than 0
+  /// Threads of the arena that sleep inside a oneTBB algorithm, which they joined without a lane.
+  std::atomic<std::size_t> blocked_helpers_{0};
+  std::atomic<std::size_t> withdrawn_{0};  ///< requests that are still in the arena
+  SpinLock ranked_lock_;                   ///< guards `ranked_`
+  JobHeap ranked_;                         ///< jobs with a priority other than 0
 };
 
 }  // namespace ceria::detail

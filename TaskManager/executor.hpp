@@ -68,4 +68,16 @@ class Executor {
   alignas(2 * cache_line) std::atomic<int> reservations_{0};
 };
 
+/// Brackets a sleep of the calling thread.
+class Blocking {
+ public:
+  explicit Blocking(Executor& executor) : executor_(executor) { executor.begin_blocking(); }
+  Blocking(const Blocking&) = delete;
+  Blocking& operator=(const Blocking&) = delete;
+  ~Blocking() { executor_.end_blocking(); }
+
+ private:
+  Executor& executor_;
+};
+
 }  // namespace ceria::detail

@@ -70,7 +70,7 @@ Graph TaskManager::record_call(void (*call)(void*), void* function) {
   if (Frame::find(Frame::Activity::recording, core_.get()) != nullptr) {
     throw Error(ErrorCode::invalid_state, "record() cannot be called inside record()");
   }
-  auto recording = std::make_shared<detail::Recording>(*core_);
+  auto recording = detail::Recording::make(*core_);
   {
     const Frame frame(Frame::Activity::recording, *core_, nullptr, recording.get());
     call(function);

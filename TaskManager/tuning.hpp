@@ -22,6 +22,12 @@ inline constexpr std::int64_t stalled_submitter = 5000 * millisecond;
 inline constexpr std::int64_t stalled_exit = 3000 * millisecond;
 /// Idle history segments are kept up to this count, since finding one again beats making it.
 inline constexpr std::size_t idle_segments = 131072;
+/// A join costs about as much as this many edges, so fewer users are followed one by one.
+inline constexpr std::size_t join_width = 32;
+/// A span of many segments gets a record of its own after this many unfinished readers.
+inline constexpr std::size_t wide_readers = 8;
+/// Such records are searched one by one.
+inline constexpr std::size_t wide_reads = 64;
 /// A sleep and a wake-up cost about this much, so spinning for as long at most doubles a wait.
 inline constexpr std::int64_t spin_before_sleep = 100 * microsecond;
 /// The search for a deadlock visits all later tasks, so only a wait this long makes one.

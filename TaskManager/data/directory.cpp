@@ -199,6 +199,9 @@ bool Directory::acquire(Node& node, const Accelerator* device) {
   {
     const std::lock_guard lock(mutex_);
     failure = takes_spoiled ? nullptr : spoiled_input(node);
+    if (node.kind == Kind::touch) {
+      node.details.failure = spoiled_input(node);  // its write is about to clear the mark
+    }
     if (!failure) {
       if (const std::uint32_t count = await_transfers(node, device); count != 0) {
         node.pending.store(count, std::memory_order_relaxed);

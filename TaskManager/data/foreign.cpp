@@ -8,9 +8,10 @@
 namespace ceria::detail {
 namespace {
 
-Node& enter_touch(Admission& admission, Storage& storage, Role role, std::shared_ptr<void> mark) {
+Node& enter_touch(Admission& admission, Storage& storage, Span span, Role role,
+                  std::shared_ptr<void> mark) {
   Node& node = admission.make(Kind::touch);
-  node.arguments.push_back(bytes_argument(role, storage.span(), &storage));
+  node.arguments.push_back(bytes_argument(role, span, &storage));
   node.details.payload = std::move(mark);
   node.details.work.on_cpu = false;
   node.details.work.devices.push_back(
@@ -37,17 +38,33 @@ Memory find_wrapped(Order& order, Span wanted) {
 
 }  // namespace
 
-void take_foreign_again(Admission& admission, Storage& storage) {
+void take_foreign_again(Admission& admission, Storage& storage, Span used) {
+  Admission::Parts parts;
+  admission.divide(used, 0, parts);
+  if (std::all_of(parts.begin(), parts.end(), Admission::is_held)) {
+    return;
+  }
   Storage::Foreign& foreign = *storage.foreign;
-  enter_touch(admission, storage, Role::out, foreign.replica->device->mark_stream(foreign.stream));
+  const std::shared_ptr<void> mark = foreign.replica->device->mark_stream(foreign.stream);
+  parts.clear();
+  admission.divide(storage.span(), 0, parts);
+  for (const Admission::Part& part : parts) {
+    if (!Admission::is_held(part)) {
+      enter_touch(admission, storage, part.span, Role::out, mark);
+    }
+  }
   foreign.taken = true;
+}
+
+Task make_foreign_current(Admission& admission, Storage& storage, Span span) {
+  return handle_to(enter_touch(admission, storage, span, Role::inout, nullptr));
 }
 
 Task hand_back_foreign(Admission& admission, Storage& storage) {
   if (!std::exchange(storage.foreign->taken, false)) {
     return {};
   }
-  return handle_to(enter_touch(admission, storage, Role::inout, nullptr));
+  return make_foreign_current(admission, storage, storage.span());
 }
 
 Memory wrap_cuda_bytes(Core& core, const void* pointer, std::size_t bytes, void* stream) {
@@ -64,7 +81,7 @@ Memory wrap_cuda_bytes(Core& core, const void* pointer, std::size_t bytes, void*
       Storage::Foreign& foreign = *memory.storage->foreign;
       hand_back_foreign(admission, *memory.storage);
       foreign.stream = stream;
-      take_foreign_again(admission, *memory.storage);
+      take_foreign_again(admission, *memory.storage, memory.storage->span());
       return memory;
     }
   }
@@ -82,7 +99,7 @@ Memory wrap_cuda_bytes(Core& core, const void* pointer, std::size_t bytes, void*
       memory.storage = Storage::share(std::move(storage));
       Admission admission(core, false);
       admission.order.foreign.push_back(memory.storage.get());
-      take_foreign_again(admission, *memory.storage);
+      take_foreign_again(admission, *memory.storage, memory.storage->span());
       return memory;
     }
   }

@@ -2,6 +2,7 @@
 
 #include "TaskManager/core.hpp"
 #include "TaskManager/data/foreign.hpp"
+#include "TaskManager/support/text.hpp"
 #include "TaskManager/task/lifecycle.hpp"
 #include "TaskManager/task/waiting.hpp"
 
@@ -53,6 +54,9 @@ void await_all(Core& core, std::uint64_t last) {
       core.order.pool.sweep();
       // The newest few first: the rest is usually done by the time they are.
       const std::vector<Node*>& live = core.order.pool.live();
+      if (live.empty()) {
+        core.order.overdraft = 0;
+      }
       for (auto node = live.rbegin(); node != live.rend(); ++node) {
         if ((*node)->root <= last && (*node)->kind != Kind::view) {
           unfinished.push_back(handle_to(**node));
@@ -71,41 +75,13 @@ void await_all(Core& core, std::uint64_t last) {
   }
 }
 
-/// Returns the failure that spoiled the bytes, if any did.
-FailurePtr release_span(Storage& storage, Span span) {
-  Core& core = storage.core();
-  Task take;
-  std::vector<Task> users;
-  {
-    Admission admission(core);
-    if (admission.order.closed) {
-      return core.directory.spoiled(span);
-    }
-    users = unfinished_users(admission, span, true);
-    if (storage.foreign) {
-      take = hand_back_foreign(admission, storage);
-    } else {
-      enter_prefetch(admission, core, storage, span, true);
-      take = handle_to(enter_take(admission, core, {span}, false));
-    }
-  }
-  users.insert(users.begin(), take);
-  for (const Task& task : users) {
-    if (task.node() != nullptr) {
-      await_done(*task.node(), "Buffer::release");
-    }
-  }
-  return take.node() != nullptr ? take.node()->details.failure : nullptr;
-}
-
-}  // namespace
-
-std::vector<Task> unfinished_users(Admission& admission, Span span, bool write) {
-  Admission::Parts parts;
-  admission.divide(span, 0, parts);
+/// The unfinished writers of the parts, and the readers of those that `with_readers` accepts.
+template <class Predicate>
+std::vector<Task> users_of(Admission& admission, const Admission::Parts& parts,
+                           Predicate with_readers) {
   std::vector<Node*> nodes;
   for (const Admission::Part& part : parts) {
-    admission.history_of(part).collect_conflicts(part.span, write && part.writable, nodes);
+    admission.history_of(part).collect_conflicts(part.span, with_readers(part), nodes);
   }
   std::vector<Task> users;
   users.reserve(nodes.size());
@@ -113,6 +89,84 @@ std::vector<Task> unfinished_users(Admission& admission, Span span, bool write) 
     users.push_back(handle_to(*node));
   }
   return users;
+}
+
+/// Enters the nodes that hand `span` back. Each part gets its own: one node for all could hold the
+/// calling task while it follows a task that waits for the caller.
+std::vector<Task> enter_release(Admission& admission, Storage& storage, Span span,
+                                const Admission::Parts& parts) {
+  if (storage.foreign) {
+    Admission::Parts all;
+    admission.divide(storage.span(), 0, all);
+    if (std::none_of(all.begin(), all.end(), Admission::is_held)) {
+      return {hand_back_foreign(admission, storage)};
+    }
+  } else {
+    enter_prefetch(admission, storage.core(), storage, span, true);
+  }
+  std::vector<Task> takes;
+  for (const Admission::Part& part : parts) {
+    if (!storage.foreign || Admission::is_held(part)) {
+      takes.push_back(handle_to(enter_take(admission, storage.core(), {part.span}, false)));
+    } else if (storage.foreign->taken) {
+      takes.push_back(make_foreign_current(admission, storage, part.span));
+    }
+  }
+  return takes;
+}
+
+void await_each(const std::vector<Task>& tasks, const char* call) {
+  for (const Task& task : tasks) {
+    if (task.node() != nullptr) {
+      await_done(*task.node(), call);
+    }
+  }
+}
+
+/// Returns the failure that spoiled the bytes, if any did.
+FailurePtr release_span(Storage& storage, Span span) {
+  Core& core = storage.core();
+  std::vector<Task> takes;
+  std::vector<Task> users;
+  {
+    Admission admission(core);
+    if (admission.order.closed) {
+      return core.directory.spoiled(span);
+    }
+    Admission::Parts parts;
+    admission.divide(span, 0, parts);
+    users = users_of(admission, parts, [](const Admission::Part& /*part*/) { return true; });
+    takes = enter_release(admission, storage, span, parts);
+  }
+  await_each(takes, "Buffer::release");
+  await_each(users, "Buffer::release");
+  for (const Task& take : takes) {
+    if (take.node() != nullptr && take.node()->details.failure) {
+      return take.node()->details.failure;
+    }
+  }
+  return nullptr;
+}
+
+/// Only once the tasks are done: until then their children may use the memory.
+void hand_back_all_foreign(Core& core) {
+  std::vector<Task> touches;
+  {
+    Admission admission(core, false);
+    for (Storage* storage : admission.order.foreign) {
+      touches.push_back(hand_back_foreign(admission, *storage));
+    }
+  }
+  await_each(touches, wait_call);
+}
+
+}  // namespace
+
+std::vector<Task> unfinished_users(Admission& admission, Span span, bool write) {
+  Admission::Parts parts;
+  admission.divide(span, 0, parts);
+  return users_of(admission, parts,
+                  [&](const Admission::Part& part) { return write && part.writable; });
 }
 
 void enter_prefetch(Admission& admission, Core& core, Storage& storage, Span span, bool followed) {
@@ -182,18 +236,17 @@ void wait_and_hand_back(Core& core, bool everything) {
       enter_prefetch(admission, core, core.wrapped, span, false);
       admission.order.history.for_each(span, [](History::Segment& used) { used.end_streak(); });
     }
-    for (Storage* storage : admission.order.foreign) {
-      hand_back_foreign(admission, *storage);
-    }
     last = everything ? UINT64_MAX : admission.order.last_id;
   }
   await_all(core, last);
+  hand_back_all_foreign(core);
   if (!core.directory.in_use()) {
     return;
   }
   Task take;
   {
     Admission admission(core, false);
+    admission.order.history.end_wide_reads({0, UINTPTR_MAX}, {{}, &admission});
     const std::vector<Span> spans =
         idle_parts(admission.order.history, core.directory.known_spans(&core.wrapped));
     if (!spans.empty()) {
@@ -250,9 +303,18 @@ void release_bytes(Storage* storage, const void* data, std::size_t bytes) {
 void end_borrow(Storage* storage, const void* data, std::size_t bytes) noexcept {
   if (storage != nullptr && bytes != 0 && !storage->core().fork_guard.forked()) {
     try {
+      if (Frame::find(Frame::Activity::device, &storage->core()) != nullptr) {
+        throw Error(ErrorCode::deadlock, "a native call cannot wait for them");
+      }
       release_span(*storage, Span::of(data, bytes));
-    } catch (...) {
-      storage->core().failures.add(current_failure(), UINT64_MAX);
+    } catch (const std::exception& cause) {
+      const auto* error = dynamic_cast<const Error*>(&cause);
+      // It goes first, since other failures may come of it.
+      storage->core().failures.add(
+          make_failure(error != nullptr ? error->code() : ErrorCode::out_of_memory,
+                       text("a borrow of ", size_text(bytes),
+                            " ended while tasks could still use the memory: ", cause.what())),
+          0);
     }
   }
 }

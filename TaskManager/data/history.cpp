@@ -1,8 +1,17 @@
 #include "TaskManager/data/history.hpp"
 
+#include "TaskManager/task/order.hpp"
 #include "TaskManager/tuning.hpp"
 
 namespace ceria::detail {
+namespace {
+
+/// Nobody waits for the others as they do for tasks, so those stay out of lists that are joined.
+bool counts_as_task(const History::User& user) {
+  return user.node->kind != Kind::view && user.node->kind != Kind::action;
+}
+
+}  // namespace
 
 void History::prune(Segment& segment) {
   segment.readers.erase_if([](const User& reader) { return !reader.unfinished(); });
@@ -22,22 +31,113 @@ History::Map::iterator History::first_overlap(std::uintptr_t address) {
 
 History::Map::iterator History::insert(Map::iterator hint, const Segment& segment) {
   const auto inserted = segments_.emplace_hint(hint, segment.span.begin, segment);
-  by_begin_[segment.span.begin] = &inserted->second;
+  inserted->second.hint = nullptr;
+  index(inserted->second);
   return inserted;
 }
 
 History::Map::iterator History::remove(Map::iterator segment) {
-  if (segment->second.hint != nullptr) {
-    *segment->second.hint = nullptr;
-  }
-  by_begin_.erase(segment->first);
+  unindex(segment->second);
   return segments_.erase(segment);
 }
 
-void History::cut(std::uintptr_t address) {
+void History::unindex(Segment& segment) {
+  if (segment.hint != nullptr) {
+    *std::exchange(segment.hint, nullptr) = nullptr;
+  }
+  by_begin_.erase(segment.span.begin);
+}
+
+void History::index(Segment& segment) {
+  if (std::any_of(wide_reads_.begin(), wide_reads_.end(),
+                  [&](const Segment& wide) { return wide.span.overlaps(segment.span); })) {
+    unindex(segment);
+  } else {
+    by_begin_[segment.span.begin] = &segment;
+  }
+}
+
+/// Shortens a list of readers that is about to be copied.
+void History::join_readers(Segment& segment, Entrant entrant) {
+  prune(segment);
+  if (entrant.admission == nullptr || segment.readers.size() <= tuning::join_width) {
+    return;
+  }
+  const auto joins = [&](const User& reader) {
+    return reader != entrant.user && counts_as_task(reader);
+  };
+  std::vector<User> members;
+  std::copy_if(segment.readers.begin(), segment.readers.end(), std::back_inserter(members), joins);
+  if (members.size() > tuning::join_width) {
+    segment.readers.erase_if(joins);
+    segment.readers.push_back(entrant.admission->enter_join(members, nullptr));
+  }
+}
+
+History::Segment* History::wide_read(Span span, Entrant entrant) {
+  if (entrant.admission == nullptr || !counts_as_task(entrant.user)) {
+    return nullptr;
+  }
+  for (Segment& wide : wide_reads_) {
+    if (wide.span == span) {
+      return &wide;
+    }
+  }
+  const auto first = first_overlap(span.begin);
+  if (first == segments_.end() || first->second.readers.size() < tuning::wide_readers) {
+    return nullptr;
+  }
+  std::size_t count = 0;
+  std::vector<User> writers;
+  for_each(span, [&](const Segment& segment) {
+    ++count;
+    if (segment.writer.unfinished()) {
+      writers.push_back(segment.writer);
+    }
+  });
+  if (count <= tuning::join_width ||
+      std::find(writers.begin(), writers.end(), entrant.user) != writers.end()) {
+    return nullptr;
+  }
+  Segment wide;
+  wide.span = span;
+  wide.streak = first->second.streak;
+  wide.last_streak = first->second.last_streak;
+  if (!writers.empty()) {
+    wide.writer = entrant.admission->enter_join(writers, entrant.user.node);
+  }
+  if (wide_reads_.size() == tuning::wide_reads) {
+    end_wide_read(0, entrant);
+  }
+  for_each(span, [&](Segment& segment) { unindex(segment); });
+  return &wide_reads_.emplace_back(wide);
+}
+
+void History::end_wide_read(std::size_t position, Entrant entrant) {
+  Segment wide = wide_reads_[position];
+  wide_reads_.erase(wide_reads_.begin() + static_cast<std::ptrdiff_t>(position));
+  join_readers(wide, entrant);
+  cover(wide.span, entrant);
+  for_each(wide.span, [&](Segment& segment) {
+    for (const User& reader : wide.readers) {
+      segment.readers.push_back(reader);
+    }
+    index(segment);
+  });
+}
+
+void History::end_wide_reads(Span span, Entrant entrant) {
+  for (std::size_t position = wide_reads_.size(); position-- > 0;) {
+    if (wide_reads_[position].span.overlaps(span)) {
+      end_wide_read(position, entrant);
+    }
+  }
+}
+
+void History::cut(std::uintptr_t address, Entrant entrant) {
   const auto front = first_overlap(address);
   if (front != segments_.end() && front->first < address) {
-    prune(front->second);
+    join_readers(front->second, entrant);
     Segment& back = insert(std::next(front),
                            [&] {
                              Segment copy = front->second;
@@ -47,16 +147,15 @@ void History::cut(std::uintptr_t address) {
                         ->second;
     front->second.span.end = address;
     back.lane = Job::any_lane;
-    back.hint = nullptr;
   }
 }
 
-History::Map::iterator History::cover(Span span) {
+History::Map::iterator History::cover(Span span, Entrant entrant) {
   if (segments_.size() >= std::max(drop_at_, tuning::idle_segments)) {
     drop_idle_segments();
   }
-  cut(span.begin);
-  cut(span.end);
+  cut(span.begin, entrant);
+  cut(span.end, entrant);
   auto segment = segments_.lower_bound(span.begin);
   for (std::uintptr_t covered = span.begin; covered < span.end; ++segment) {
     if (segment == segments_.end() || segment->first > covered) {
@@ -89,6 +188,9 @@ void History::coalesce(Span span, bool written) {
       front.span.end = back.span.end;
       front.streak = std::max(front.streak, back.streak);
       next = remove(next);
+      if (!wide_reads_.empty()) {
+        index(front);
+      }
     } else {
       kept = next++;
       kept_short = next_short;
@@ -106,21 +208,29 @@ void History::drop_idle_segments() {
 }
 
 void History::collect_conflicts(Span span, bool write, std::vector<Node*>& nodes) {
+  const auto add_readers = [&](const Segment& segment) {
+    for (std::size_t reader = 0; write && reader < segment.readers.size(); ++reader) {
+      if (segment.readers[reader].unfinished()) {
+        nodes.push_back(segment.readers[reader].node);
+      }
+    }
+  };
   for_each(span, [&](const Segment& segment) {
     if (segment.writer.unfinished()) {
       nodes.push_back(segment.writer.node);
     }
-    for (const User& reader : segment.readers) {
-      if (write && reader.unfinished()) {
-        nodes.push_back(reader.node);
-      }
-    }
+    add_readers(segment);
   });
+  for (const Segment& wide : wide_reads_) {
+    if (wide.span.overlaps(span)) {
+      add_readers(wide);
+    }
+  }
 }
 
 void History::erase(Span span) {
-  cut(span.begin);
-  cut(span.end);
+  cut(span.begin, {});
+  cut(span.end, {});
   for (auto segment = segments_.lower_bound(span.begin);
        segment != segments_.end() && segment->first < span.end;) {
     segment = remove(segment);

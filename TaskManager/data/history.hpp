@@ -11,6 +11,8 @@
 
 namespace ceria::detail {
 
+class Admission;
+
 /// Who last wrote each byte, and who has read it since. Its owner's lock guards it.
 class History {
  public:
@@ -53,11 +55,17 @@ class History {
   /// How a use bears on streaks.
   enum class Place : std::uint8_t { host, anywhere, neither };
 
+  /// The node being entered, and what makes joins for it. Without an admission none are made.
+  struct Entrant {
+    User user;
+    Admission* admission;
+  };
+
   /// Enters one use of `span`, and calls `depend(Node&)` for each node that it must follow.
   /// `hint` is null, or saves the look-up for later uses of the same span until that is erased.
   template <class Depend>
   Findings add(Span span, bool write, Place place, User user, Depend depend,
-               Segment** hint = nullptr) {
+               Segment** hint = nullptr, Admission* admission = nullptr) {
     Findings findings;
     Segment* exact = hint != nullptr ? *hint : nullptr;
     if (exact == nullptr || exact->span != span) {
@@ -71,7 +79,14 @@ class History {
       use(*exact, write, place, user, findings, depend);
       return findings;
     }
-    auto segment = cover(span);
+    const Entrant entrant{user, admission};
+    if (write) {
+      end_wide_reads(span, entrant);
+    } else if (Segment* wide = wide_read(span, entrant)) {
+      use(*wide, false, place, user, findings, depend);
+      return findings;
+    }
+    auto segment = cover(span, entrant);
     for (; segment != segments_.end() && segment->first < span.end; ++segment) {
       use(segment->second, write, place, user, findings, depend);
     }
@@ -90,6 +105,9 @@ class History {
 
   /// The unfinished nodes that a use of `span` would follow.
   void collect_conflicts(Span span, bool write, std::vector<Node*>& nodes);
+
+  /// Moves the readers of the wide reads that overlap `span` to the segments.
+  void end_wide_reads(Span span, Entrant entrant);
 
   void erase(Span span);
 
@@ -134,14 +152,25 @@ class History {
   Map::iterator first_overlap(std::uintptr_t address);
   Map::iterator insert(Map::iterator hint, const Segment& segment);
   Map::iterator remove(Map::iterator segment);
-  void cut(std::uintptr_t address);
+  /// Lets `add` find a segment at once, unless a wide read overlaps it.
+  void index(Segment& segment);
+  void unindex(Segment& segment);
+  static void join_readers(Segment& segment, Entrant entrant);
+  /// The record for a read of `span`, if it has one or now deserves one.
+  Segment* wide_read(Span span, Entrant entrant);
+  void end_wide_read(std::size_t position, Entrant entrant);
+  void cut(std::uintptr_t address, Entrant entrant);
   /// Makes `span` a whole number of segments, and returns the first.
-  Map::iterator cover(Span span);
+  Map::iterator cover(Span span, Entrant entrant);
   void coalesce(Span span, bool written);
   void drop_idle_segments();
 
   Map segments_;
   std::unordered_map<std::uintptr_t, Segment*> by_begin_;
+  /// Spans of many segments that many tasks read whole. Each has a join of the segments' writers
+  /// as its writer, and lasts until one of its bytes is written. The segments keep their own
+  /// writers, so a use of a part follows no more than it must; they are left out of `by_begin_`.
+  std::vector<Segment> wide_reads_;
   std::size_t drop_at_ = 0;
   std::uint16_t next_lane_ = 0;
 };

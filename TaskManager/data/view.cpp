@@ -43,7 +43,7 @@ Node* open_view(Storage* storage, const void* data, std::size_t bytes, bool writ
       }
       return nullptr;
     }
-    take_foreign(admission, *storage);
+    take_foreign(admission, *storage, span);
     users = unfinished_users(admission, span, write);
     enter_prefetch(admission, core, *storage, span, true);
     view = &admission.make(Kind::view);
@@ -60,6 +60,7 @@ Node* open_view(Storage* storage, const void* data, std::size_t bytes, bool writ
     }
     view->add_reference();
     admission.order.views.push_back(view);
+    ++Frame::views;
   }
   try {
     await_signal(*view, *static_cast<Signal*>(view->function), call);
@@ -78,6 +79,7 @@ Node* open_view(Storage* storage, const void* data, std::size_t bytes, bool writ
 
 void close_view(Storage* storage, Node* view) noexcept {
   if (!storage->core().fork_guard.forked()) {
+    Frame::views -= view->details.opener == std::this_thread::get_id() && Frame::views != 0 ? 1 : 0;
     close(storage->core(), *view);
     view->drop_reference();
   }

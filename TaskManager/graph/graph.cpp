@@ -35,8 +35,7 @@ Task Graph::replay(Size count) const {
     return {};
   }
   if (const auto* frame = detail::Frame::find(detail::Frame::Activity::recording, &core)) {
-    frame->recording->add(*recording_, count);
-    return detail::handle_to(*frame->recording->tasks().back());
+    return frame->recording->add(*recording_, count);
   }
   return detail::submit_replay(*recording_, count);
 }
@@ -44,7 +43,8 @@ Task Graph::replay(Size count) const {
 std::size_t Graph::size() const {
   std::size_t count = 0;
   for (std::size_t index = 0; recording_ && index < recording_->tasks().size(); ++index) {
-    count += recording_->tasks()[index]->kind != detail::Kind::tail ? 1 : 0;
+    const detail::Kind kind = recording_->tasks()[index]->kind;
+    count += kind != detail::Kind::tail && kind != detail::Kind::join ? 1 : 0;
   }
   return count;
 }

@@ -4,12 +4,34 @@
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/schedule/pieces.hpp"
 #include "TaskManager/support/text.hpp"
+#include "TaskManager/task/disposal.hpp"
+#include "TaskManager/task/lifecycle.hpp"
 #include "TaskManager/task/prepare.hpp"
 
 #include <bit>
 #include <cstring>
 
 namespace ceria::detail {
+namespace {
+
+NodePtr make_join(Core& core) {
+  NodePtr join(new Node(core));
+  join->kind = Kind::join;
+  join->plain = false;
+  join->recorded = true;
+  return join;
+}
+
+}  // namespace
+
+std::shared_ptr<Recording> Recording::make(Core& core) {
+  return {new Recording(core), [](Recording* unused) {
+            // In a forked child, its locks may be taken and its drivers are out of reach.
+            if (!unused->core.fork_guard.forked()) {
+              dispose(std::shared_ptr<void>(std::unique_ptr<Recording>(unused)));
+            }
+          }};
+}
 
 Recording::Recording(Core& owner) : core(owner), keep_core_(owner.shared_from_this()) {}
 
@@ -28,6 +50,35 @@ Node& Recording::append(NodePtr node) {
   return *node.release();
 }
 
+void Recording::place_join(const Node& join) {
+  const auto found = std::find_if(unplaced_joins_.rbegin(), unplaced_joins_.rend(),
+                                  [&](const NodePtr& other) { return other.get() == &join; });
+  if (found == unplaced_joins_.rend()) {
+    return;
+  }
+  const auto position = static_cast<std::uint32_t>(append(std::move(*found)).details.slot);
+  unplaced_joins_.erase(std::next(found).base());
+  for (std::size_t task = join.details.window.begin; task < join.details.window.end; ++task) {
+    explicit_edges_.push_back({static_cast<std::uint32_t>(task), position, false, true});
+  }
+}
+
+/// A step that fails if `outside` has, which is done before a replay begins. Null if it cannot.
+Node* Recording::append_check(const Task& outside) {
+  if (outside.node()->done() && !outside.node()->has(Node::failed)) {
+    return nullptr;
+  }
+  outside_.push_back(outside);
+  Node& check = append(make_join(core));
+  check.function = outside.node();
+  check.details.action = [](Node& step) {
+    if (const Node& earlier = *static_cast<Node*>(step.function); earlier.has(Node::failed)) {
+      fail(step, earlier.details.failure);
+    }
+  };
+  return &check;
+}
+
 Task Recording::add(const Submission& submission) {
   NodePtr fresh(new Node(core));
   prepare(*fresh, submission);
@@ -39,6 +90,9 @@ Task Recording::add(const Submission& submission) {
   }
   const std::vector<Task> after = std::exchange(fresh->details.after, {});
   for (const Task& task : after) {
+    if (task.node()->kind == Kind::join) {
+      place_join(*task.node());
+    }
     const std::size_t slot = task.node()->recorded ? task.node()->details.slot : 0;
     if (task.node()->recorded && (slot >= tasks_.size() || tasks_[slot] != task.node())) {
       throw Error(ErrorCode::invalid_argument,
@@ -47,14 +101,15 @@ Task Recording::add(const Submission& submission) {
                        "graph's replay() instead"));
     }
   }
-  const auto position = static_cast<std::uint32_t>(tasks_.size());
+  std::vector<std::uint32_t> awaited;
   for (const Task& task : after) {
-    if (task.node()->recorded) {
-      explicit_edges_.push_back(
-          {static_cast<std::uint32_t>(task.node()->details.slot), position, false, true});
-    } else {
-      outside_.push_back(task);
+    if (const Node* earlier = task.node()->recorded ? task.node() : append_check(task)) {
+      awaited.push_back(static_cast<std::uint32_t>(earlier->details.slot));
     }
+  }
+  const auto position = static_cast<std::uint32_t>(tasks_.size());
+  for (const std::uint32_t earlier : awaited) {
+    explicit_edges_.push_back({earlier, position, false, true});
   }
   for (std::size_t index = 0; index < submission.arguments.size(); ++index) {
     const Argument& argument = submission.arguments[index];
@@ -77,7 +132,9 @@ Task Recording::add(const Submission& submission) {
   return handle_to(tail);
 }
 
-void Recording::add(const Recording& other, std::size_t count) {
+Task Recording::add(const Recording& other, std::size_t count) {
+  Node& join = *unplaced_joins_.emplace_back(make_join(core));
+  join.details.window = {tasks_.size(), tasks_.size() + count * other.tasks_.size()};
   kept_.push_back(other.shared_from_this());
   outside_.insert(outside_.end(), other.outside_.begin(), other.outside_.end());
   for (std::size_t round = 0; round < count; ++round) {
@@ -99,6 +156,7 @@ void Recording::add(const Recording& other, std::size_t count) {
       param_bytes_ += size;
     }
   }
+  return handle_to(join);
 }
 
 void Recording::finish() {
@@ -158,9 +216,12 @@ std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
   plan->tasks = {0, tasks_.size()};
   // Skipping works task by task, so a `wait_for` stays outside batches.
   std::vector<Accelerator*> devices = devices_;
+  std::vector<std::size_t> stretch(tasks_.size());
+  for (std::size_t index = 1; index < stretch.size(); ++index) {
+    stretch[index] = stretch[index - 1] + (devices_[index] != devices_[index - 1] ? 1 : 0);
+  }
   for (const Edge& edge : explicit_edges_) {
-    const auto first = devices_.begin() + edge.from;
-    if (std::any_of(first, devices_.begin() + edge.to + 1, [&](auto* d) { return d != *first; })) {
+    if (stretch[edge.from] != stretch[edge.to]) {
       devices[edge.from] = devices[edge.to] = nullptr;
     }
   }

@@ -20,9 +20,11 @@ class Recording : public std::enable_shared_from_this<Recording> {
   Recording& operator=(const Recording&) = delete;
   ~Recording();
 
+  static std::shared_ptr<Recording> make(Core& core);
+
   /// While recording.
   Task add(const Submission& submission);
-  void add(const Recording& other, std::size_t count);
+  Task add(const Recording& other, std::size_t count);
   void finish();
 
   [[nodiscard]] const std::vector<Node*>& tasks() const { return tasks_; }
@@ -50,7 +52,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
   Core& core;
   /// Replays share the values and the callables, so they take turns. Guarded by the order's lock.
-  Turn last_replay;
+  Turn turn;
 
  private:
   struct ParamUse {
@@ -61,11 +63,16 @@ class Recording : public std::enable_shared_from_this<Recording> {
   };
 
   Node& append(NodePtr node);
+  void place_join(const Node& join);
+  Node* append_check(const Task& outside);
   std::shared_ptr<const ReplayPlan> make_plan() const;
 
   std::shared_ptr<Core> keep_core_;
   std::vector<std::shared_ptr<const void>> kept_;  ///< buffers, and graphs replayed within
   std::vector<Node*> tasks_;                       ///< each holds a reference
+  /// What the handles of nested replays stand for. A join would cut batches short, so it becomes
+  /// one of the tasks only when it is waited for.
+  std::vector<NodePtr> unplaced_joins_;
   std::vector<Edge> data_edges_;
   std::vector<Edge> explicit_edges_;
   std::vector<Task> outside_;

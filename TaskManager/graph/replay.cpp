@@ -21,10 +21,29 @@ struct Replay {
 
 Replay& replay_of(Node& node) { return *static_cast<Replay*>(node.function); }
 
+void pass_turn(Node& node) {
+  Node* next = nullptr;
+  {
+    const std::lock_guard lock(node.core->order.lock);
+    Turn& turn = *std::exchange(node.details.turn, nullptr);
+    node.details.has_turn = false;
+    if (!turn.queue.empty()) {
+      next = turn.queue.front();
+      turn.queue.pop_front();
+      next->details.has_turn = true;
+    }
+    turn.holder = next;
+  }
+  if (next != nullptr) {
+    node.core->scheduler.dispatch(*next, Handover::shared);
+  }
+}
+
 /// Starts the next stretch of rounds. The caller has given the node a hold for it.
 void run_next(Node& node) {
   Replay& replay = replay_of(node);
   if (replay.rounds_left == 0) {
+    pass_turn(node);
     drop_hold(node);
     return;
   }
@@ -62,6 +81,7 @@ void begin_replay(Node& node) {
         node.core->directory.spoil(span_of(argument), argument.storage, node.details.failure);
       }
     }
+    pass_turn(node);
     return;
   }
   std::size_t reuse = 1;
@@ -76,6 +96,18 @@ void begin_replay(Node& node) {
 
 }  // namespace
 
+bool take_turn(Node& replay) {
+  const std::lock_guard lock(replay.core->order.lock);
+  Turn& turn = *replay.details.turn;
+  if (turn.holder == nullptr) {
+    turn.holder = &replay;
+    replay.details.has_turn = true;
+  } else if (turn.holder != &replay) {
+    turn.queue.push_back(&replay);
+  }
+  return replay.details.has_turn;
+}
+
 Task submit_replay(Recording& recording, std::size_t count) {
   Draft draft(recording.core);
   draft->kind = Kind::replay;
@@ -87,7 +119,7 @@ Task submit_replay(Recording& recording, std::size_t count) {
   recording.describe(*draft);
   draft->details.action = begin_replay;
   draft->details.payload = recording.shared_from_this();
-  draft->details.turn = &recording.last_replay;
+  draft->details.turn = &recording.turn;
   if (recording.data()->size() > 64 && !draft->may_use_device() && Frame::innermost() == nullptr) {
     Admission admission(recording.core);
     Order& order = admission.order;

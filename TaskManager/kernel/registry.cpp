@@ -83,9 +83,15 @@ void KernelFamily::add(KernelState& member, HostImplementation implementation) {
   const Side side = implementation.side;
   const std::lock_guard lock(changing_);
   Recipe recipe = recipe_;
-  (&member == base_ ? recipe : member.own)[side] = {std::nullopt,
-                                                    make_host_function(std::move(implementation))};
-  rebuild(recipe);
+  Recipe::Part& part = (&member == base_ ? recipe : member.own)[side];
+  Recipe::Part before =
+      std::exchange(part, {std::nullopt, make_host_function(std::move(implementation))});
+  try {
+    rebuild(recipe);
+  } catch (...) {
+    part = std::move(before);
+    throw;
+  }
 }
 
 void KernelFamily::reload() {

@@ -15,7 +15,7 @@ namespace {
 
 bool is_action(const Node& node) {
   return node.kind == Kind::view || node.kind == Kind::action || node.kind == Kind::tail ||
-         node.kind == Kind::replay;
+         node.kind == Kind::replay || node.kind == Kind::join;
 }
 
 void run_action(Node& node) {
@@ -109,7 +109,8 @@ bool MainScheduler::follows_explicit(Node& node) {
     if (!queued_ahead && add_waiter(earlier, details.parked)) {
       return false;
     }
-    if (earlier.has(Node::failed)) {
+    // A replay leaves it to the recorded tasks that asked.
+    if (earlier.has(Node::failed) && node.kind != Kind::replay) {
       fail(node, earlier.details.failure);
     }
   }
@@ -121,7 +122,7 @@ void MainScheduler::dispatch(Node& node, Handover handover) {
     send(node, handover);
     return;
   }
-  if (!follows_explicit(node)) {
+  if (!follows_explicit(node) || (node.kind == Kind::replay && !take_turn(node))) {
     return;
   }
   if (is_action(node) || node.has(Node::failing)) {

@@ -22,6 +22,12 @@ std::vector<Node*> held_by(const Core& core, const Order::Sleeper& sleeper) {
   return nodes;
 }
 
+void mark_open_family(Node* task) {
+  for (; task != nullptr && !task->has(Node::open_family); task = task->details.parent) {
+    task->flags.fetch_or(Node::open_family, std::memory_order_acq_rel);
+  }
+}
+
 bool holds_up(const Order& order, std::span<Node* const> blockers, std::span<Node* const> targets) {
   if (targets.empty()) {
     return false;
@@ -48,6 +54,13 @@ bool holds_up(const Order& order, std::span<Node* const> blockers, std::span<Nod
     reach_all(node.details.holders);
     if (node.observer != nullptr) {
       reach(node.observer->owner());
+    }
+    if (node.details.has_turn) {
+      for (Node* other : order.pool.live()) {
+        if (other->details.turn == node.details.turn) {
+          reach(*other);
+        }
+      }
     }
     // Whoever asked for a view that is open by now is about to wake.
     const bool open = node.kind == Kind::view && node.has(Node::started);

@@ -51,6 +51,9 @@ class Frame {
   /// A small number that is steady for the calling thread.
   static std::size_t thread_number();
 
+  /// The views that the calling thread has asked for and has not closed itself.
+  static constinit inline thread_local std::size_t views = 0;
+
   const Activity activity;
   const Core* const core;
   Node* const node;

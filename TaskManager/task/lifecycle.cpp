@@ -2,6 +2,7 @@
 
 #include "TaskManager/core.hpp"
 #include "TaskManager/support/text.hpp"
+#include "TaskManager/task/disposal.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -69,8 +70,7 @@ void complete(Node& node, bool ending_job) {
   SmallVector<Node*, 2> holders;
   if (!node.plain) {
     node.core->scheduler.settle(node);
-    node.drop_function();
-    node.details.payload.reset();
+    drop_captures(node);
     holders = node.details.holders;
   }
   if (node.observer != nullptr) {

@@ -78,8 +78,8 @@ std::string Node::label() const {
   if (details.work.implementations != nullptr) {
     return details.work.implementations->name;
   }
-  constexpr std::array names{"task", "fill",      "view",   "transfer",
-                             "tail", "hand-over", "replay", "graph"};
+  constexpr std::array names{"task",      "fill",   "view",  "transfer", "tail",
+                             "hand-over", "replay", "graph", "join"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -13,6 +13,7 @@
 #include <ceria/task_options.hpp>
 
 #include <atomic>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -60,6 +61,7 @@ enum class Kind : std::uint8_t {
   touch,   ///< makes the program's own device memory current
   replay,  ///< stands for the tasks of a graph, which it runs
   batch,   ///< a run of a graph's launches on one device
+  join,    ///< does nothing, so that one edge can stand for many
 };
 
 /// Indices of a range's last dimension.
@@ -87,10 +89,11 @@ struct Work {
   std::shared_ptr<const SkipHandler> on_skip;
 };
 
-/// The node that last had a turn at something; it is gone if its id is another by now.
+/// Something that nodes have one at a time, in the order in which they become ready. The order's
+/// lock guards it.
 struct Turn {
-  Node* node = nullptr;
-  std::uint64_t id = 0;
+  Node* holder = nullptr;
+  std::list<Node*> queue;
 };
 
 /// The rest of a node, which the simplest tasks never touch.
@@ -98,7 +101,8 @@ struct NodeDetails {
   Work work;
   std::string name;
   std::vector<Task> after;  ///< must be done, and not have failed
-  Turn* turn = nullptr;     ///< it follows the release of whoever had this last
+  Turn* turn = nullptr;     ///< needed to run; null once it is passed on
+  bool has_turn = false;
   std::size_t after_seen = 0;
   Waiter parked;  ///< its place among the waiters of one of `after`
   void (*action)(Node& node) = nullptr;
@@ -146,6 +150,7 @@ struct alignas(cache_line) Node : Job {
     failed = 4,
     cancelled = 8,
     has_children = 16,
+    open_family = 1024,  ///< a descendant may wait for a node that is not one
   };
 
   explicit Node(Core& owner);

@@ -37,8 +37,7 @@ Node& NodePool::take() {
   return *node;
 }
 
-bool NodePool::full(std::size_t extra) {
-  sweep();
+bool NodePool::full(std::size_t extra) const {
   // Going on with little room would mean a sweep for every few tasks.
   return live_.size() >= max_pending_ - max_pending_ / 8 + extra + deferred;
 }

@@ -22,11 +22,12 @@ class NodePool {
   void give_back(Node& node) { free_.push_back(&node); }
   void add(Node& node) { live_.push_back(&node); }
 
-  /// Whether `max_pending` nodes, and `extra` more, may be unfinished; and whether they are.
+  /// Whether `max_pending` nodes, and `extra` more, may be unfinished; and, after a sweep,
+  /// whether they are.
   [[nodiscard]] bool crowded(std::size_t extra) const {
     return live_.size() >= max_pending_ + extra + deferred;
   }
-  bool full(std::size_t extra);
+  [[nodiscard]] bool full(std::size_t extra) const;
   /// A cheap guess at whether a good part of the nodes has finished.
   [[nodiscard]] bool draining() const;
 

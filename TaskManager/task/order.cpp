@@ -13,28 +13,41 @@ namespace {
 /// Keeps a node from becoming ready while its edges are added.
 constexpr std::uint32_t guard = 1U << 30;
 
+/// Returns when the pool has room. Only the nodes that were pending at first count as progress:
+/// other work may go on for ever while these wait for the submitter.
 void hold_back(Core& core, std::unique_lock<SpinLock>& lock) {
   Order& order = core.order;
+  const std::uint64_t last = order.last_id;
+  const std::vector<Node*>& live = order.pool.live();
+  std::size_t older = live.size();
   std::int64_t nap = 50 * tuning::microsecond;
   std::int64_t since = now();
-  std::uint64_t progress = 0;
-  do {
-    lock.unlock();
+  std::int64_t looked = since;
+  lock.unlock();
+  const Blocking blocking(*core.executor);
+  while (true) {
     std::this_thread::sleep_for(std::chrono::nanoseconds(nap));
     nap = std::min(2 * nap, 4 * tuning::millisecond);
-    if (const std::uint64_t count = core.progress(); count != progress) {
-      progress = count;
-      since = now();
-    }
     lock.lock();
-    // Each overdraft takes longer to earn, so that one slow task costs little memory.
-    const std::size_t step = core.settings.max_pending / 8 + 1;
-    if (now() - since > tuning::stalled_submitter * std::int64_t(1 + order.overdraft / step)) {
-      order.overdraft += step;
-      return;
+    if (order.pool.draining() || now() - looked > tuning::stalled_submitter / 10) {
+      looked = now();
+      order.pool.sweep();
+      const auto is_older = [&](const Node* node) { return node->id <= last; };
+      const auto left = static_cast<std::size_t>(
+          std::partition_point(live.begin(), live.end(), is_older) - live.begin());
+      if (left < older) {
+        order.overdraft -= std::min(order.overdraft, std::exchange(older, left) - left);
+        since = looked;
+      } else if (looked - since >= tuning::stalled_submitter) {
+        order.overdraft += overdraft_step(std::max(left, core.settings.max_pending));
+        since = looked;
+      }
+      if (!order.pool.full(order.overdraft)) {
+        return;
+      }
     }
-  } while (!order.pool.draining());
-  order.overdraft = 0;
+    lock.unlock();
+  }
 }
 
 /// Whether a child may still take this ancestor's place.
@@ -64,7 +77,8 @@ Draft::Draft(Core& core) {
     std::unique_lock lock(order.lock);
     if (order.pool.crowded(order.overdraft) && Frame::innermost() == nullptr &&
         !order.has_view(std::this_thread::get_id())) [[unlikely]] {
-      while (order.pool.full(order.overdraft)) {
+      order.pool.sweep();
+      if (order.pool.full(order.overdraft)) {
         hold_back(core, lock);
       }
     }
@@ -152,13 +166,12 @@ History& Admission::history_of(const Part& part) {
 }
 
 void Admission::check_child(const Node& child, const Parts& parts) {
-  if (child.kind == Kind::action || child.kind == Kind::tail) {
-    return;  // the first only orders itself as far as it may; the second follows a checked task
-  }
+  // An action only orders itself as far as it may, and a tail follows a checked task.
+  const bool checked = child.kind != Kind::action && child.kind != Kind::tail;
   std::vector<Node*> followed;
   for (const Part& part : parts) {
     const bool write = child.arguments[part.argument].role != Role::in;
-    if (write && !part.writable) {
+    if (checked && write && !part.writable) {
       throw Error(ErrorCode::invalid_argument,
                   text(child.label(), " writes bytes that the task around it, ",
                        part.ancestor->label(), ", declared as in(); declare them inout() there"));
@@ -170,7 +183,23 @@ void Admission::check_child(const Node& child, const Parts& parts) {
   for (const Task& task : child.details.after) {
     followed.push_back(task.node());
   }
-  if (!child.details.holders.empty() && holds_up(order, child.details.holders, followed)) {
+  if (child.details.turn != nullptr && child.details.turn->holder != nullptr) {
+    followed.push_back(child.details.turn->holder);
+  }
+  std::erase_if(followed,
+                [&](const Node* node) { return node->core != &core_ || node->released(); });
+  // A graph's node has children from several runs, and a replay has tasks that are no children.
+  if (parent_->observer != nullptr || child.kind == Kind::replay ||
+      std::any_of(followed.begin(), followed.end(),
+                  [&](const Node* node) { return node->details.parent != parent_; })) {
+    mark_open_family(parent_);
+  }
+  if (!checked || followed.empty() || child.details.holders.empty() ||
+      !parent_->has(Node::open_family)) {
+    return;
+  }
+  ++order.searches;
+  if (holds_up(order, child.details.holders, followed)) {
     throw Error(ErrorCode::deadlock,
                 text(child.label(), " takes the place of ", child.details.holders[0]->label(),
                      " in the order, but must also follow a task that waits for it; declare all "
@@ -253,7 +282,7 @@ void Admission::enter(Node& node, History::Place place, bool as_reader) {
     const bool write = writes(argument) && writable && !as_reader;
     const bool whole = &history == &order.history && span == argument.storage->span();
     const History::Findings found = history.add(span, write, place, {&node, id}, depend,
-                                                whole ? &argument.storage->segment : nullptr);
+                                                whole ? &argument.storage->segment : nullptr, this);
     argument.reuse = std::max(argument.reuse, found.reuse);
     node.lane = node.lane == Job::any_lane ? found.lane : node.lane;
     if (found.streak_began && argument.storage->wrapped()) {
@@ -276,14 +305,29 @@ void Admission::enter(Node& node, History::Place place, bool as_reader) {
         depend(*task.node());
       }
     }
-    if (Turn* turn = node.details.turn) {
-      if (const Turn last = std::exchange(*turn, {&node, id});
-          last.node && last.node->id == last.id) {
-        depend(*last.node);
+  }
+  entered_.push_back({&node, predecessors});
+}
+
+History::User Admission::enter_join(const std::vector<History::User>& members,
+                                    const Node* follower) {
+  Node& join = make(Kind::join);
+  join.id = join.last_successor = ++order.last_id;
+  join.root = follower != nullptr ? follower->root : 0;
+  join.pending.store(guard, std::memory_order_relaxed);
+  order.pool.add(join);
+  std::uint32_t predecessors = 0;
+  for (const History::User& member : members) {
+    if (member.unfinished()) {
+      predecessors += member.node->successors.add(&join) ? 1 : 0;
+      join.root = std::max(join.root, member.node->root);
+      if (follower == nullptr) {
+        join.details.after.push_back(handle_to(*member.node));
       }
     }
   }
-  entered_.push_back({&node, predecessors});
+  entered_.push_back({&join, predecessors});
+  return {&join, join.id};
 }
 
 Task Admission::enter(Draft& draft) {

@@ -32,9 +32,10 @@ struct Order {
   NodePool pool;
   History history;
   std::uint64_t last_id = 0;
-  std::size_t overdraft = 0;  ///< nodes allowed past `max_pending`, after a stall
-  bool closed = false;        ///< the manager is gone
-  std::vector<Node*> views;   ///< not yet closed
+  std::uint64_t searches = 0;  ///< for a cycle through a new child
+  std::size_t overdraft = 0;   ///< nodes allowed past `max_pending`, after a stall
+  bool closed = false;         ///< the manager is gone
+  std::vector<Node*> views;    ///< not yet closed
   std::vector<const Sleeper*> sleepers;
   /// A replay that found nothing pending, and its data, which the history has yet to hear of.
   /// If it ends before anything else is submitted, its many buffers cost nothing.
@@ -44,6 +45,10 @@ struct Order {
   std::size_t merge_lent_at = 1024;
   std::vector<Storage*> foreign;  ///< of `wrap_cuda`, with handles left
 };
+
+/// How many more nodes a stall allows. Compound growth lets any number through in minutes, while
+/// one slow task costs little memory.
+constexpr std::size_t overdraft_step(std::size_t pending) { return pending / 8 + 1; }
 
 /// A node from the pool that is being filled in. It goes back unless it is entered.
 class Draft {
@@ -73,6 +78,7 @@ class Admission {
     bool writable;   ///< by that ancestor
   };
   using Parts = SmallVector<Part, 8>;
+  static bool is_held(const Part& part) { return part.ancestor != nullptr; }
 
   /// Inside a task, nodes become its children, unless `nested` is false.
   explicit Admission(Core& core, bool nested = true);
@@ -87,6 +93,10 @@ class Admission {
   /// can be refused, and nothing has changed then.
   void enter(Node& node, History::Place place, bool as_reader = false);
   Task enter(Draft& draft);
+
+  /// Enters a node that follows the members' release, for `follower` and later nodes to follow.
+  /// Without a follower it replaces them in a history, so it is done only when they are.
+  History::User enter_join(const std::vector<History::User>& members, const Node* follower);
 
   /// Appends the parts of `span`.
   void divide(Span span, std::size_t argument, Parts& parts) const {

@@ -48,7 +48,7 @@ Task enter_task(Core& core, Draft& draft) {
   if (!admission.order.foreign.empty()) {
     for (const Argument& argument : node.arguments) {
       if (is_buffer(argument)) {
-        take_foreign(admission, *argument.storage);
+        take_foreign(admission, *argument.storage, span_of(argument));
       }
     }
   }

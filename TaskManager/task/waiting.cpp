@@ -8,12 +8,18 @@
 namespace ceria::detail {
 namespace {
 
-void run_children(const Frame& frame, const Signal& signal) {
+void run_children(const Frame& frame, const Node& target, const Signal& signal) {
   const auto is_child = [](const Job& job, const void* parent) {
     return job.is_node && static_cast<const Node&>(job).details.parent == parent;
   };
+  // Any other child might need a view that lies below it on this stack.
+  const auto is_target = [](const Job& job, const void* wanted) {
+    return job.is_node && &static_cast<const Node&>(job) == wanted;
+  };
+  Executor& executor = *frame.core->executor;
   while (!signal.is_set() && Frame::innermost()->depth < tuning::inline_depth) {
-    Job* child = frame.core->executor->take_child(is_child, frame.node);
+    Job* child = Frame::views == 0 ? executor.take_child(is_child, frame.node)
+                                   : executor.take_child(is_target, &target);
     if (child == nullptr) {
       return;
     }
@@ -30,6 +36,7 @@ void sleep_checked(Node& target, Signal& signal, const char* call) {
     const std::vector<Node*> held = held_by(core, sleeper);
     Node* const wanted = &target;
     for (Node* blocker : held) {
+      mark_open_family(blocker->details.parent);
       if (holds_up(core.order, {&blocker, 1}, {&wanted, 1})) {
         throw Error(ErrorCode::deadlock,
                     text(call, " would never return: ", target.label(), " waits for ",
@@ -72,17 +79,13 @@ void check_may_wait(const Core& core, const char* call) {
 void await_signal(Node& target, Signal& signal, const char* call) {
   const Frame* task = Frame::find(Frame::Activity::task, nullptr);
   if (task != nullptr && task->core == target.core) {
-    run_children(*task, signal);
+    run_children(*task, target, signal);
   }
   if (signal.spin(task != nullptr ? tuning::spin_before_sleep / 4 : tuning::spin_before_sleep)) {
     return;
   }
-  const auto resume = [](Executor* executor) { executor->end_blocking(); };
-  std::unique_ptr<Executor, decltype(resume)> blocked;
-  if (task != nullptr) {
-    task->core->executor->begin_blocking();
-    blocked.reset(task->core->executor.get());
-  }
+  // Outside a task too: a worker's thread may be helping with a oneTBB algorithm.
+  const Blocking blocking(*(task != nullptr ? task->core : target.core)->executor);
   if (!signal.sleep(tuning::suspect_deadlock)) {
     sleep_checked(target, signal, call);
   }

@@ -49,7 +49,9 @@ void trace::note_admission(Tracer& tracer, Admission& admission, Node& node,
   for (const Task& task : node.details.after) {
     follow(task.node()->core == node.core ? task.node()->id : 0);
   }
-  follow(node.details.turn != nullptr ? node.details.turn->id : 0);
+  if (const Turn* turn = node.details.turn; turn != nullptr && turn->holder != nullptr) {
+    follow((turn->queue.empty() ? turn->holder : turn->queue.back())->id);
+  }
   if (parent != nullptr) {
     tracer.add(Relation{number_of(*parent), node.id, Relation::Kind::opens});
   }

@@ -83,8 +83,21 @@ TEST(OnSkip, StandsInForEachRunThatIsSkipped) {
     manager.create_task([] {}).wait_for(failed).spawn();
   });
   EXPECT_THROW(held.replay(5).wait(), Boom);
+  EXPECT_EQ(skips, 4);
+  EXPECT_EQ(runs, 7);
+
+  task.on_skip([&](const auto& cause) {
+    EXPECT_TRUE(fails(ErrorCode::cancelled, {"replay"}, [&] { std::rethrow_exception(cause); }));
+    ++skips;
+  });
+  const Graph cancellable = manager.record([&] { task.spawn(in(cell)); });
+  {
+    const auto view = cell.write();
+    EXPECT_TRUE(cancellable.replay(5).cancel());
+  }
+  manager.spawn([](Ints) {}, out(cell)).wait();
   EXPECT_EQ(skips, 9);
-  EXPECT_EQ(runs, 2);
+  EXPECT_EQ(runs, 7);
 }
 
 }  // namespace

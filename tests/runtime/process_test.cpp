@@ -196,6 +196,11 @@ TEST(Lifetime, AForkedChildGetsAnErrorAtOnce) {
   Gate gate;
   const Task pending = manager->spawn([&] { gate.pass(); });
   gate.await_arrivals(1);
+  auto view = buffer.read();
+  auto capture = std::make_shared<int>();
+  const std::weak_ptr<int> watch = capture;
+  Graph graph =
+      manager->record([&] { manager->spawn([kept = std::move(capture)](Ints) {}, out(buffer)); });
   const pid_t child = fork();
   if (child == 0) {
     const auto refused = [](auto step) -> bool {
@@ -205,8 +210,11 @@ TEST(Lifetime, AForkedChildGetsAnErrorAtOnce) {
                      refused([&] { pending.wait(); }) && refused([&] { contents(buffer); });
     buffer = {};
     manager.reset();
-    _exit(all ? 0 : 1);
+    view = {};
+    graph = {};
+    _exit(all && !watch.expired() ? 0 : 1);
   }
+  view = {};
   int status = -1;
   waitpid(child, &status, 0);
   gate.open();

@@ -99,6 +99,48 @@ TEST(Replay, SkipsRoundByRound) {
   EXPECT_NO_THROW(manager.wait());
 }
 
+TEST(Replay, ANestedHandleStandsForAllItsTasks) {
+  TaskManager manager{cpu_only()};
+  std::atomic<int> slow_runs{0};
+  const Graph inner = manager.record([&] {
+    manager.spawn([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      if (++slow_runs == 2) {
+        throw Boom();
+      }
+    });
+    manager.spawn([] {});
+  });
+  std::vector<int> seen;
+  const Graph outer = manager.record([&] {
+    manager.create_task([&] { seen.push_back(slow_runs); }).wait_for(inner.replay()).spawn();
+  });
+  EXPECT_EQ(outer.size(), 3U);
+  EXPECT_THROW(outer.replay(3).wait(), Boom);
+  EXPECT_EQ(seen, (std::vector{1, 3}));
+}
+
+TEST(Replay, AFailedTaskOutsideSkipsOnlyWhatNeedsIt) {
+  TaskManager manager{cpu_only()};
+  const auto skipped = manager.allocate<int>(1);
+  const auto free = manager.allocate<int>(1);
+  Gate gate;
+  const Task outside = manager.spawn([&] {
+    gate.pass();
+    throw Boom();
+  });
+  const Graph graph = manager.record([&] {
+    manager.create_task([](Ints) { ADD_FAILURE(); }).wait_for(outside).spawn(out(skipped));
+    manager.spawn([](ConstInts) { ADD_FAILURE(); }, in(skipped));
+    manager.spawn([](Ints count) { ++count[0]; }, inout(free));
+  });
+  const Task replay = graph.replay(2);
+  EXPECT_THROW((gate.open(), replay.wait()), Boom);
+  EXPECT_THROW(manager.record([&] { graph.replay(); }).replay().wait(), Boom);
+  EXPECT_EQ(free.read()[0], 3);
+  EXPECT_THROW(contents(skipped), Boom);
+}
+
 TEST(Replay, RecordsTheCallingThreadOnly) {
   TaskManager manager{cpu_only()};
   std::atomic<int> ran{0};

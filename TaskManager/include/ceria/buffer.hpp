@@ -44,7 +44,8 @@ class Buffer {
     return *this;
   }
 
-  /// The handle that `TaskManager::borrow` gave, or one moved from it, releases the memory.
+  /// The handle that `TaskManager::borrow` gave, or one moved from it, releases the memory. If
+  /// waiting for its tasks would never end, the next `TaskManager::wait` throws to say so.
   ~Buffer() {
     if (borrowed_) {
       detail::end_borrow(storage_.get(), data_, size_bytes());
