@@ -206,7 +206,7 @@ void MainScheduler::choose(Node& node, Offers& offers, Handover handover) {
   std::unique_lock lock(cost.lock);
   price_offers(node, cost, offers);
   for (const Offer& offer : offers) {
-    cost.record_lateness(offer.processor, 0, 1.0 / 128);  // a bad experience fades
+    cost.record_lateness(offer.processor, 0, fading(offers));
   }
   node.details.cost = &cost;
   node.details.timed = true;

@@ -177,7 +177,7 @@ void price_offers(const Node& node, const KernelCost& cost, Offers& offers) {
 const Offer* best_measured(const Offers& offers) {
   // Whoever has the data keeps it unless another is clearly better.
   const auto rank = [](const Offer& offer) {
-    return offer.finish() * (offer.moves == 0 ? 0.85 : 1);
+    return offer.moves == 0 ? 0.85 * offer.finish() : offer.finish() + tuning::launch_cost;
   };
   const Offer* best = nullptr;
   for (const Offer& offer : offers) {
@@ -186,6 +186,11 @@ const Offer* best_measured(const Offers& offers) {
     }
   }
   return best;
+}
+
+double fading(const Offers& offers) {
+  const Offer* best = best_measured(offers);
+  return best != nullptr ? std::min(best->work() / (500 * tuning::millisecond), 1.0 / 16) : 0;
 }
 
 bool worth_trying(const Offer& offer, const Offer* best) {

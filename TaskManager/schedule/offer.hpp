@@ -48,6 +48,9 @@ void price_offers(const Node& node, const KernelCost& cost, Offers& offers);
 /// Of the offers that have been measured, the one that finishes first; or null.
 const Offer* best_measured(const Offers& offers);
 
+/// How much of a bad experience one more task lets fade: most of it in a second of such work.
+double fading(const Offers& offers);
+
 /// Whether an offer's cost is unknown, and might beat `best`, which may be null.
 bool worth_trying(const Offer& offer, const Offer* best);
 

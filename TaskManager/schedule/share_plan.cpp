@@ -179,7 +179,7 @@ SharePlan SharePlanner::plan(Node& node, KernelCost& cost, const Offers& offers)
   {
     const std::lock_guard lock(cost.lock);
     penalty = cost.sharing_penalty(size_of(node));
-    cost.record_sharing(size_of(node), 1, 1.0 / 64);  // a bad experience fades
+    cost.record_sharing(size_of(node), 1, fading(offers));
   }
   SharePlan fresh;
   if (!learning) {

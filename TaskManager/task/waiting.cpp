@@ -81,7 +81,9 @@ void await_signal(Node& target, Signal& signal, const char* call) {
   if (task != nullptr && task->core == target.core) {
     run_children(*task, target, signal);
   }
-  if (signal.spin(task != nullptr ? tuning::spin_before_sleep / 4 : tuning::spin_before_sleep)) {
+  // A worker has other work to give way to. For another thread, waking would slow each short loop.
+  if (signal.spin(task != nullptr ? tuning::spin_before_sleep / 4
+                                  : 5 * tuning::spin_before_sleep)) {
     return;
   }
   // Outside a task too: a worker's thread may be helping with a oneTBB algorithm.

@@ -159,10 +159,6 @@ std::unique_ptr<DraftFile> claim_trace_file(const std::filesystem::path& wanted)
     std::unique_ptr<DraftFile> file = DraftFile::open(path, "the trace");
     if (file && names->taken.insert(file->path()).second) {
       names->tried[wanted] = number;
-      if (number > 1) {
-        std::fprintf(stderr, "ceria: another manager traces to %s; this one traces to %s\n",
-                     printable(wanted.string()).c_str(), printable(path.string()).c_str());
-      }
       return file;
     }
   }

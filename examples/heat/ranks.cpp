@@ -39,8 +39,8 @@ void run_as_rank(const ceria::Config& config, const Plate& plate, const Simulati
     };
     share.gather = [&](const ceria::Buffer<const float>& rows) {
       ranks.send(part.own(rows), 0);
-      const auto whole = manager.allocate<float>(share.leads ? plate.width * plate.height : 0,
-                                                 ceria::Usage::scratch);
+      auto whole = manager.allocate<float>(share.leads ? plate.width * plate.height : 0,
+                                           ceria::Usage::scratch);
       for (int rank = 0; share.leads && rank < ranks.size(); ++rank) {
         const ceria::mpi::Part other = ranks.distribute(plate.height, blocks, rank);
         ranks.receive(whole.slice(other.first * plate.width, other.rows * plate.width), rank);
