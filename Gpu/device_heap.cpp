@@ -92,6 +92,7 @@ std::optional<Allocation> DeviceHeap::from_pool(std::size_t bytes, bool tight) {
 }
 
 std::optional<Allocation> DeviceHeap::from_driver(std::size_t bytes) {
+  crowded_out_ = held_ + bytes <= std::min<std::size_t>(driver_limit_, context_.budget.cap);
   if (!has_room(bytes)) {
     return std::nullopt;
   }
@@ -110,6 +111,7 @@ std::optional<Allocation> DeviceHeap::from_driver(std::size_t bytes) {
       throw;
     }
     driver_limit_ = held_;
+    crowded_out_ = false;
     return std::nullopt;
   }
 }
@@ -258,7 +260,7 @@ bool DeviceHeap::reserve(const Node& node, Blocks& blocks) {
     outcome = try_reserve(node, blocks, attempt != 0);
     tight_for_ = attempt != 0 && outcome == Outcome::waiting ? &node : nullptr;
   }
-  if (outcome == Outcome::stuck && budget.used > held_) {
+  if (outcome == Outcome::stuck && (crowded_out_ || budget.used > held_)) {
     const Accelerator* nobody = nullptr;
     if (budget.starving.compare_exchange_strong(nobody, self) || nobody == self) {
       // If it is the driver that refuses, the other API must give up all it can.

@@ -57,6 +57,8 @@ class DeviceHeap {
   std::size_t pooled_bytes_ = 0;
   std::size_t held_ = 0;
   std::size_t driver_limit_ = SIZE_MAX;  ///< what was held when the driver last refused
+  /// The last request failed only for what the card's other API held, which may be free by now.
+  bool crowded_out_ = false;
   std::uint64_t last_serial_ = 0;
   const Node* tight_for_ = nullptr;  ///< waits for room, and fits only if nothing is wasted
   std::vector<Replica*> stale_;
