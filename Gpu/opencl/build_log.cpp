@@ -155,6 +155,19 @@ std::string with_place_first(std::string line) {
   return line;
 }
 
+/// The first extension that the source enables and the device lacks; empty if there is none.
+std::string enabled_in_vain(std::string_view text, const std::vector<std::string_view>& supported) {
+  const std::vector<std::string_view> words = words_of(text);
+  for (std::size_t index = 0; index + 2 < words.size(); ++index) {
+    const std::string_view name = words[index + 1];
+    if (words[index] == "EXTENSION" && words[index + 2] == "enable" &&
+        std::find(supported.begin(), supported.end(), name) == supported.end()) {
+      return std::string(name);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Error build_failure(const FailedBuild& build, const DeviceInfo& device) {
@@ -168,6 +181,10 @@ Error build_failure(const FailedBuild& build, const DeviceInfo& device) {
       diagnostics += "\n" + line;
       lack = lack.empty() ? lack_in(line, supported) : lack;
     }
+  }
+  // NVIDIA's compiler accepts any extension, and misses its functions only when it links.
+  if (lack.empty() && build.log.find("Unresolved extern function") != std::string_view::npos) {
+    lack = enabled_in_vain(build.text, supported);
   }
   const std::string where = device.id + " (" + device.name + ")";
   if (!lack.empty()) {

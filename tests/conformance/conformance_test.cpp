@@ -84,8 +84,8 @@ TEST_P(Conformance, DescribesKernelsAlikeFromSourceAndFromABinary) {
 }
 
 TEST_P(Conformance, ResolvesTypesWithOrWithoutCompilerExtensions) {
-  if (device->info().api != Api::opencl) {
-    GTEST_SKIP() << "the kernel is OpenCL C";
+  if (GetParam().family != "opencl") {
+    GTEST_SKIP() << "only an OpenCL driver reads the kernel";
   }
   const auto source = std::make_shared<Source>(make_source(
       "typedef float A; typedef uchar B; typedef long C; typedef uint2 D; typedef float4 E;\n"

@@ -38,6 +38,16 @@ TEST(BuildLog, LineMarksAreFollowedForACompilerThatIgnoresThem) {
                        {"\na.cl:1:1: error: x\nb?.h:8:3: error: y\na.cl:5:1: error: z"}));
 }
 
+TEST(BuildLog, AnExtensionThatFailsToLinkIsNamed) {
+  const char* text = "#pragma OPENCL EXTENSION cl_intel_subgroups : enable\n";
+  const char* log = "ptxas fatal   : Unresolved extern function 'intel_sub_group_shuffle'";
+  const Error lacking = opencl::build_failure({"a.cl", text, log, "cl_khr_icd"}, {});
+  EXPECT_EQ(lacking.code(), ErrorCode::unsupported);
+  EXPECT_TRUE(mentions(lacking.what(), {"needs cl_intel_subgroups"}));
+  EXPECT_EQ(opencl::build_failure({"a.cl", text, log, "cl_intel_subgroups"}, {}).code(),
+            ErrorCode::compile_failed);
+}
+
 TEST(BuildLog, AMissingFeatureIsNamed) {
   const char* doubles = "a.cl:1:1: error: use of type 'double' requires cl_khr_fp64 support";
   EXPECT_EQ(failure_from(doubles).code(), ErrorCode::unsupported);

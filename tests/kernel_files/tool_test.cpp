@@ -39,9 +39,11 @@ TEST_F(Tool, AdvisesOnAnNvidiaDriverWithoutAnIcdFile) {
   ASSERT_NE(dladdr(dlsym(RTLD_DEFAULT, "clFlush"), &library), 0);
   std::filesystem::create_symlink(library.dli_fname, "libnvidia-opencl.so.1");
   std::filesystem::create_directories("vendors");
+  const char* others = std::getenv("LD_LIBRARY_PATH");
+  const std::string libraries = folder.path().string() + ":" + (others != nullptr ? others : "");
   const RunResult result = ceria({"devices"}, {{"OCL_ICD_VENDORS", folder / "vendors"},
                                                {"OCL_ICD_FILENAMES", ""},
-                                               {"LD_LIBRARY_PATH", folder.path()}});
+                                               {"LD_LIBRARY_PATH", libraries}});
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_FALSE(mentions(result.out, {"opencl:0"}));
   EXPECT_TRUE(mentions(result.err, {"/etc/OpenCL/vendors/nvidia.icd"}));
