@@ -4,9 +4,9 @@
 #include "examples/columns/engine.hpp"
 #include "examples/columns/workloads.hpp"
 #include "examples/common/command_line.hpp"
+#include "examples/common/key_file.hpp"
 #include "examples/common/output_file.hpp"
 #include "examples/common/report.hpp"
-#include "examples/many_task/key_file.hpp"
 
 #include <ceria/ceria.hpp>
 
@@ -89,7 +89,7 @@ void write_values(examples::OutputFile& file, std::span<const std::byte> bytes) 
 }
 
 void query_sample(const ceria::Config& config, const Job& job, const Workload& workload) {
-  many_task::check_host_room(job.rows, 2 * workload.fields.size() * sizeof(std::int32_t));
+  examples::check_host_room(job.rows, 2 * workload.fields.size() * sizeof(std::int32_t));
   ceria::TaskManager manager(config);
   SampleData data(manager, job.rows);
   std::vector<std::string> names;

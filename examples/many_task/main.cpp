@@ -1,9 +1,9 @@
 // Sorts keys as many dependent tasks, on the CPU workers and OpenCL devices.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/key_file.hpp"
 #include "examples/common/output_file.hpp"
 #include "examples/common/report.hpp"
-#include "examples/many_task/key_file.hpp"
 #include "examples/many_task/keys.hpp"
 #include "examples/many_task/sorter.hpp"
 
@@ -42,9 +42,9 @@ void run(const ceria::Config& config, const Job& job, Kind kind) {
   const bool from_file = !job.input.empty();
   std::vector<Word> loaded;
   if (from_file) {
-    loaded = many_task::read_keys<Word>(job.input);
+    loaded = examples::read_keys<Word>(job.input);
   } else {
-    many_task::check_host_room(job.length, sizeof(Word));
+    examples::check_host_room(job.length, sizeof(Word));
   }
 
   ceria::TaskManager manager(config);

@@ -13,7 +13,7 @@
 #include <system_error>
 #include <vector>
 
-namespace many_task {
+namespace examples {
 
 static_assert(std::endian::native == std::endian::little, "files hold little-endian keys");
 
@@ -65,4 +65,4 @@ std::vector<Word> read_keys(const std::filesystem::path& path) {
   return keys;
 }
 
-}  // namespace many_task
+}  // namespace examples
