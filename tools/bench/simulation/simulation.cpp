@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "examples/heat/core.hpp"
+#include "examples/heat/heat_cpu.hpp"
 #include "examples/heat/plate.hpp"
 #include "harness/bench.hpp"
 #include "simulation/cuda_loop.hpp"
@@ -135,6 +136,41 @@ double busy_chains(ceria::TaskManager& manager, std::size_t length) {
   return time / static_cast<double>(4 * length);
 }
 
+/// The time for each of heat's steps on a device, where each is a task and a launch of its own.
+double single_launches(ceria::TaskManager& manager, const char* file, std::size_t side,
+                       std::size_t steps) {
+  const ceria::Kernel kernel =
+      manager.register_task(file, "heat_step", {.defines = {{"LANES", heat::lanes}}});
+  auto step = manager.create_task(kernel).group_size({heat::lanes, 1});
+  auto now = manager.allocate<float>(side * side);
+  auto before = manager.allocate<float>(side * side);
+  std::ranges::copy(Heat::first_temperatures(side), now.write().begin());
+  const auto run = [&] {
+    for (std::size_t i = 0; i < steps; ++i) {
+      std::swap(now, before);
+      step.iterate({side, side}, in(before), out(now), side, side, 0, 0);
+    }
+    manager.wait();
+  };
+  run();
+  const double time = seconds(run);
+  heat::Plate{side, side}.check(now.read(), 2 * steps);
+  require(manager.stats().device_tasks == 2 * steps, "each step is one task on the device");
+  return time / static_cast<double>(steps);
+}
+
+/// Heat's steps on a plate of this side take about 20 us on an H100 or H200.
+constexpr std::size_t side_for_20_us = 2304;
+
+void trace_single_launches(Session& session, ceria::Api api, const char* file) {
+  report_tracing(session, {.devices = session.device(api).id}, "heat_step",
+                 [&](ceria::TaskManager& manager) {
+                   return single_launches(manager, file,
+                                          session.size<std::size_t>(side_for_20_us, heat::lanes),
+                                          session.size(2000, 20));
+                 });
+}
+
 void run(Session& session) {
   session.work("heat 8192^2",
                [&] { against_cuda(session, session.size(8192, 512), 200, at_most(1.05)); });
@@ -149,12 +185,16 @@ void run(Session& session) {
         session.device(session.quick() ? ceria::Api::opencl : ceria::Api::cuda).id;
     const std::size_t steps = session.size(2000, 20);
     report_tracing(session, {.devices = device}, "heat_step", [&](ceria::TaskManager& manager) {
-      Heat heat(manager, session.size(2304, 64), ceria::Target::device);  // about 20 us a step
+      Heat heat(manager, session.size<std::size_t>(side_for_20_us, 64), ceria::Target::device);
       const double time = session.medians({heat.stepping(steps)}, {1, 1})[0];
       const auto checked = heat.result();
       return time / static_cast<double>(steps);
     });
   });
+  session.work("tracing single launches, CUDA",
+               [&] { trace_single_launches(session, ceria::Api::cuda, "heat.cu"); });
+  session.work("tracing single launches, OpenCL",
+               [&] { trace_single_launches(session, ceria::Api::opencl, "heat.cl"); });
   measure_ranks(session);
 }
 
