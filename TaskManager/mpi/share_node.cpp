@@ -88,7 +88,9 @@ Config share_node(MPI_Comm ranks, Config config) {
     config.trace = variable("CERIA_TRACE");
   }
   if (config.trace.has_filename()) {
-    config.trace.replace_extension("rank" + std::to_string(self.rank) +
+    int in_world = 0;  // ranks of two communicators may have one number
+    check(MPI_Comm_rank(MPI_COMM_WORLD, &in_world));
+    config.trace.replace_extension("rank" + std::to_string(in_world) +
                                    config.trace.extension().string());
   }
   return config;

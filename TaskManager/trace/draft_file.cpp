@@ -147,7 +147,10 @@ void DraftFile::commit() {
 
 std::unique_ptr<DraftFile> claim_trace_file(const std::filesystem::path& wanted) {
   static auto* const names = new ClaimedNames;  // managers may be made while statics are destroyed
-  const std::string rank = rank_suffix();
+  std::string rank = rank_suffix();
+  if (wanted.stem().string().ends_with(rank) || wanted.extension() == rank) {
+    rank.clear();  // `mpi::share_node` has put it there
+  }
   const std::lock_guard lock(names->mutex);
   for (std::size_t number = names->tried[wanted] + 1;; ++number) {
     std::filesystem::path path = wanted;

@@ -68,6 +68,15 @@ TEST_F(MpiHeat, FourRanksOnDevicesGiveTheResultOfOne) {
   expect_result_of_one({"--on", "device"});
 }
 
+TEST_F(MpiHeat, EachRankHasOneTraceNamedAfterIt) {
+  const RunResult result = run_ranks(2, heat("pictures", {"--devices", "none"}), 90,
+                                     {.environment = {{"CERIA_TRACE", folder / "run.json"}}});
+  ASSERT_EQ(result.status, 0) << result;
+  for (const char* name : {"run.rank0.json", "run.rank1.json"}) {
+    EXPECT_NE(read_file(folder / name).find("heat_step"), std::string::npos) << name;
+  }
+}
+
 TEST_F(MpiHeat, AFailureOnOneRankEndsThemAll) {
   folder.write("file", "");
   const RunResult result = run_ranks(3, heat("file/pictures", {"--devices", "none"}));

@@ -270,6 +270,8 @@ TEST_F(Together, RanksShareTheNodeUnlessTold) {
   EXPECT_LE(workers, std::max<std::int64_t>(usable_cores(), ranks.size()));
   EXPECT_GT(workers + ranks.size(), static_cast<std::int64_t>(usable_cores()));
   EXPECT_EQ(config.trace, "a/run.rank" + std::to_string(rank) + ".json");
+  EXPECT_EQ(mpi::share_node(MPI_COMM_SELF, {.devices = "none", .trace = "a/run.json"}).trace,
+            config.trace);
   EXPECT_EQ(mpi::share_node(MPI_COMM_WORLD, cpu_only(7)).cpu_workers, 7);
 }
 
