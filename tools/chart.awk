@@ -88,40 +88,69 @@ function text(x, y, attributes, words) {
   return sprintf("<text x=\"%.1f\" y=\"%d\" %s>%s</text>\n", x, y, attributes, words)
 }
 
+# The axis is logarithmic, so that half as fast lies as far from 1x as twice as fast.
+function x_of(ratio) {
+  return left + plot * log(ratio / least) / log(most / least)
+}
+
+function bar(i, y,    from, to, faster) {
+  faster = ratios[i] >= 1
+  from = x_of(faster ? 1 : ratios[i])
+  to = x_of(faster ? ratios[i] : 1)
+  return text(left - 16, y + 14, "text-anchor=\"end\" font-weight=\"bold\"", labels[i]) \
+         text(left - 16, y + 29, "text-anchor=\"end\" " faint, "against " peers[i]) \
+         sprintf("<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"22\" fill=\"%s\"/>\n",
+                 from, y + 6, to - from, faster ? "#0072b2" : "#d55e00") \
+         text(to + 6, y + 22, "font-weight=\"bold\"",
+              sprintf(ratios[i] < 10 ? "%.2fx" : "%.1fx", ratios[i]))
+}
+
+# Lines at 1x, 2x, 5x, 10x and so on, as far as the bars reach.
+function grid(first, last,    steps, decade, i, ratio, lines) {
+  split("1 2 5", steps)
+  for (decade = 0.001; decade <= most; decade *= 10) {
+    for (i = 1; i <= 3; ++i) {
+      ratio = sprintf("%g", decade * steps[i]) + 0
+      if (ratio < least || ratio > most) continue
+      lines = lines sprintf("<path d=\"M%.1f %dV%d\" stroke=\"%s\"/>\n", x_of(ratio), first, last,
+                            ratio == 1 ? "#59636e" : "#e1e6eb")
+      lines = lines text(x_of(ratio), last + 15, "text-anchor=\"middle\" " faint, ratio "x")
+    }
+  }
+  return lines
+}
+
 END {
   if (refused) exit 1
   if (depth != 0) refuse("the JSON is cut short")
-  most = 1
+  least = 1
+  most = 2
   for (i = 1; i <= headlines; ++i) {
     if (!(i in ratios)) print "chart: no result for " works[i] " | " baselines[i] >"/dev/stderr"
     else if (ratios[i] > most) most = ratios[i]
+    else if (ratios[i] < least) least = ratios[i]
   }
 
-  left = 340
-  scale = 380 / most
-  y = first = 44
+  left = 330
+  plot = 380
+  faint = "font-size=\"12\" fill=\"#59636e\""
+  y = first = 50
   for (i = 1; i <= headlines; ++i) {
     if (!(i in ratios)) continue
-    length_ = ratios[i] * scale
-    body = body text(left - 12, y + 13, "text-anchor=\"end\" font-weight=\"bold\"", labels[i])
-    body = body text(left - 12, y + 28, "text-anchor=\"end\" font-size=\"12\"", "against " peers[i])
-    body = body sprintf("<rect x=\"%d\" y=\"%d\" width=\"%.1f\" height=\"22\" fill=\"%s\"/>\n",
-                        left, y + 5, length_, ratios[i] >= 1 ? "#3584e4" : "#c9700a")
-    body = body text(left + (length_ > scale ? length_ : scale) + 6, y + 21, "font-weight=\"bold\"",
-                     sprintf(ratios[i] < 10 ? "%.2fx" : "%.1fx", ratios[i]))
+    body = body bar(i, y)
     if (!seen[machines[i]]++) hardware = hardware (hardware == "" ? "" : "; ") machines[i]
     y += 38
   }
   if (y == first) refuse("no headline row found; give the output of ceria-bench --json")
 
-  # No background, and a grey that shows on both white and black.
-  printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"780\" height=\"%d\"", y + 34
-  printf " viewBox=\"0 0 780 %d\" font-family=\"Helvetica, Arial, sans-serif\"", y + 34
-  print " font-size=\"13\" fill=\"#747b85\">"
-  printf "%s", text(390, 22, "text-anchor=\"middle\" font-size=\"15\" font-weight=\"bold\"",
-                    "Ceria's speed as a multiple of each peer's; the line is 1x")
-  printf "%s", body
-  printf "<path d=\"M%.1f %dV%d\" stroke=\"#747b85\"/>\n", left + scale, first - 4, y
-  printf "%s", text(390, y + 22, "text-anchor=\"middle\" font-size=\"12\"", hardware)
+  # The picture brings its own background, so that it reads the same on a dark page.
+  printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"780\" height=\"%d\"", y + 54
+  printf " viewBox=\"0 0 780 %d\" font-family=\"Helvetica, Arial, sans-serif\"", y + 54
+  print " font-size=\"13\" fill=\"#1f2328\">"
+  print "<rect width=\"100%\" height=\"100%\" rx=\"6\" fill=\"white\"/>"
+  printf "%s", text(390, 30, "text-anchor=\"middle\" font-size=\"15\" font-weight=\"bold\"",
+                    "Ceria's speed as a multiple of each peer's, on a logarithmic scale")
+  printf "%s%s", grid(first, y), body
+  printf "%s", text(390, y + 40, "text-anchor=\"middle\" " faint, hardware)
   print "</svg>"
 }
