@@ -24,15 +24,19 @@ std::string place_of(Row row) {
   return text(R"("pid":)", row.group, R"(,"tid":)", row.group * 100'000LL + row.index);
 }
 
+/// Viewers hold times as floating-point microseconds, and may be a nanosecond off. This many keep
+/// a slice from the next, and the end of an arrow from the edges of its slice.
+constexpr std::int64_t margin = 3;
+
 /// Counts from the origin. A queue runs one thing at a time, but the estimate of its clock moves
-/// a little, and viewers take slices that overlap to be nested.
+/// a little, and viewers drop a slice that overlaps another, or take it to be nested.
 void align_times(Timeline& timeline) {
   std::map<Row, std::int64_t> free_from;
   for (Slice& slice : timeline.slices) {
     std::int64_t& earliest = free_from[slice.row];
     slice.begin = std::max(slice.begin - timeline.origin, earliest);
-    slice.end = std::max(slice.end - timeline.origin, slice.begin);
-    earliest = slice.row.group >= first_device_group ? slice.end : 0;
+    slice.end = std::max(slice.end - timeline.origin, slice.begin + 3 * margin);
+    earliest = slice.row.group >= first_device_group ? slice.end + margin : 0;
   }
 }
 
@@ -63,19 +67,26 @@ void write_slice(const Slice& slice, DraftFile& file) {
                    decimal(slice.end - slice.begin, 3), R"(,"args":{)", arguments, "}}"));
 }
 
-/// Each end of an arrow belongs to the slice around its time.
-void write_arrow(const Slice& from, const Slice& to, std::size_t id, DraftFile& file) {
+/// Each end of an arrow belongs to the slice around its time. Viewers refuse one that points back
+/// in time, so there is none if `to` has ended before `from` begins.
+bool write_arrow(const Slice& from, const Slice& to, std::size_t id, DraftFile& file) {
   const auto write = [&](const char* phase, Row row, std::int64_t time) {
     file.append(text(",\n", R"({"ph":)", phase, R"(,"cat":"order","name":"after","id":)", id, ",",
                      place_of(row), R"(,"ts":)", decimal(time, 3), "}"));
   };
-  const std::int64_t head = std::min(to.begin + 1, to.end);
-  write(R"("s")", from.row, std::max(from.begin, std::min(from.end - 1, head)));
+  const std::int64_t tail = std::clamp(to.begin, from.begin + margin, from.end - margin);
+  const std::int64_t head = std::max(to.begin, tail) + margin;
+  if (head > to.end - margin) {
+    return false;
+  }
+  write(R"("s")", from.row, tail);
   write(R"("f","bp":"e")", to.row, head);
+  return true;
 }
 
-/// From the last slice of a task to the first of one that follows it. A task without slices
-/// passes on the arrow of the predecessor that ended last.
+/// From the last slice of a task to the first of one that follows it, or to its last where the
+/// pieces of the two interleave. A task without slices passes on the arrow of the predecessor that
+/// ended last.
 void write_arrows(const std::vector<Slice>& slices, const std::vector<Dependency>& dependencies,
                   DraftFile& file) {
   struct Ends {
@@ -101,10 +112,10 @@ void write_arrows(const std::vector<Slice>& slices, const std::vector<Dependency
       continue;
     }
     const Slice& source = *from->second.last;
-    if (Ends& to = tasks[dependency.to]; to.first != nullptr) {
-      write_arrow(source, *to.first, ++count, file);
-    } else {
+    if (Ends& to = tasks[dependency.to]; to.first == nullptr) {
       to.extend(source);
+    } else if (!write_arrow(source, *to.first, ++count, file)) {
+      write_arrow(source, *to.last, count, file);
     }
   }
 }

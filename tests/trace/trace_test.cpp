@@ -6,6 +6,7 @@
 
 #include <sys/resource.h>
 
+#include <cmath>
 #include <csignal>
 
 namespace ceria::test {
@@ -76,6 +77,23 @@ TEST_F(Trace, VersionOneOpensAndItsFiguresAreRight) {
                         "3.00 ms 1 3.00 ms make on CPU", "Critical path: 7.00 ms, 70.0%"});
   EXPECT_EQ(critical_runs("aside"), 0);
   expect_all(read_file(svg), {R"(<rect x="368.0")", ">downloads<", "step, 5.00 ms"});
+}
+
+TEST_F(Trace, ThePictureShowsTheStretchThatIsAskedFor) {
+  folder.write("run.json", trace_version_1);
+  const auto draw = [&](const char* from, const char* to) {
+    return run_program(
+        {find_program("ceria"), "report", file, "--svg", svg, "--from", from, "--to", to});
+  };
+  ASSERT_EQ(draw("7.5", "1e30").status, 0);
+  const std::string picture = read_file(svg);
+  expect_all(picture, {">7.5 ms<", ">10 ms<", ">download<", R"(<rect x="110.0")"});
+  EXPECT_EQ(occurrences(picture, "make"), 0U);
+  for (const auto& [from, to] :
+       {std::pair("3", "2"), {"-1", "2"}, {"11", "12"}, {"nan", "2"}, {"0", "nan"}}) {
+    expect_all(draw(from, to).err, {"a stretch of the run, which takes 10.0 ms"});
+  }
+  EXPECT_EQ(read_file(svg), picture);
 }
 
 TEST_F(Trace, OtherFilesAreRefusedAndThePictureIsKept) {
@@ -161,6 +179,73 @@ TEST_F(Trace, DevicesShowKernelsAndTransfers) {
   expect_all(report(), {"1 MiB", "GB/s to opencl:0", "GB/s from opencl:0", "first on opencl:0"});
   EXPECT_EQ(critical_runs("first"), 1);
   EXPECT_EQ(critical_runs("add"), 20);
+}
+
+/// What Perfetto and Chrome need of the events, in nanoseconds.
+struct Shapes {
+  struct Shape {
+    std::int64_t row, begin, end, number;
+  };
+  explicit Shapes(const std::string& trace) {
+    std::istringstream lines(trace);
+    for (std::string line; std::getline(lines, line);) {
+      const auto value = [&](const std::string& key, double scale = 1) -> std::int64_t {
+        const auto at = line.find('"' + key + "\":");
+        return at == std::string::npos
+                   ? 0
+                   : std::llround(scale * std::stod(line.substr(at + key.size() + 3)));
+      };
+      if (line.starts_with(R"({"ph":")")) {
+        const std::int64_t time = value("ts", 1000);
+        by_phase[line[7]].push_back(
+            {value("tid"), time, time + value("dur", 1000), value("task") + value("id")});
+      }
+    }
+  }
+  /// The task whose slice holds the end of an arrow, also for a viewer that is 1 ns off in each.
+  [[nodiscard]] std::int64_t task_at(const Shape& end) const {
+    const auto found = std::ranges::find_if(by_phase.at('X'), [&](const Shape& slice) {
+      return slice.row == end.row && slice.begin + 2 < end.begin && end.begin < slice.end - 2;
+    });
+    return found != by_phase.at('X').end() ? found->number : 0;
+  }
+
+  std::map<char, std::vector<Shape>> by_phase;
+};
+
+TEST_F(Trace, SlicesOfAQueueStayApartAndArrowsLeadForwardFromSliceToSlice) {
+  using detail::trace::Slice;
+  detail::trace::Tracer tracer(file, 1, 1 << 16);
+  const std::int64_t start = detail::now();
+  // Slices that touch, overlap and are empty; then the interleaved pieces of tasks 5 and 6.
+  for (const auto [task, queue, begin, end] :
+       std::vector<std::array<std::uint16_t, 4>>{{1, 0, 0, 100},
+                                                 {2, 0, 100, 200},
+                                                 {3, 0, 150, 180},
+                                                 {4, 0, 200, 200},
+                                                 {5, 0, 300, 400},
+                                                 {6, 0, 400, 500},
+                                                 {5, 1, 600, 700},
+                                                 {6, 1, 700, 800}}) {
+    tracer.add(Slice{start + begin, start + end, tracer.keep("step"), task, 0, {3, queue}});
+    tracer.add(detail::trace::Relation{task - 1U, task});
+  }
+  tracer.write();
+  const Shapes shapes(read_file(file));
+  const auto& slices = shapes.by_phase.at('X');
+  ASSERT_EQ(slices.size(), 8U);
+  for (std::size_t i = 1; i < slices.size(); ++i) {
+    EXPECT_GT(slices[i].begin, slices[i - 1].end + 2) << i;
+  }
+  ASSERT_EQ(shapes.by_phase.at('f').size(), 5U);
+  for (std::int64_t i = 0; i < 5; ++i) {
+    const auto& tail = shapes.by_phase.at('s').at(i);
+    const auto& head = shapes.by_phase.at('f').at(i);
+    EXPECT_EQ(tail.number, head.number);
+    EXPECT_GT(head.begin, tail.begin + 2);
+    EXPECT_EQ(shapes.task_at(tail), i + 1);
+    EXPECT_EQ(shapes.task_at(head), i + 2);
+  }
 }
 
 TEST_F(Trace, AnyNameStaysText) {

@@ -14,7 +14,14 @@ int list_devices(bool json);
 int check_file(const std::string& file, const std::vector<std::string>& defines,
                const std::vector<std::string>& include_dirs);
 
-int report_trace(const std::string& file, const std::optional<std::string>& svg);
+/// Where to draw a trace, and which milliseconds of its run.
+struct PictureOptions {
+  std::optional<std::string> svg;
+  double from = 0;
+  std::optional<double> to;
+};
+
+int report_trace(const std::string& file, const PictureOptions& options);
 
 int show_cache();
 int clear_cache();

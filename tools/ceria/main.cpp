@@ -38,11 +38,16 @@ int run(int argc, char** argv) {
   const CLI::App* clear = cache->add_subcommand("clear", "Empty it, cost model included");
   cache->callback([&] { status = clear->parsed() ? clear_cache() : show_cache(); });
 
-  std::optional<std::string> svg;
+  PictureOptions picture;
   CLI::App* report = app.add_subcommand("report", "Show where the time went in a trace");
   report->add_option("TRACE", file, "A file that CERIA_TRACE made")->required();
-  report->add_option("--svg", svg, "Also draw the timeline")->type_name("FILE");
-  report->callback([&] { status = report_trace(file, svg); });
+  CLI::Option* svg =
+      report->add_option("--svg", picture.svg, "Also draw the timeline")->type_name("FILE");
+  report->add_option("--from", picture.from, "Draw from this millisecond of the run")
+      ->type_name("MS")
+      ->needs(svg);
+  report->add_option("--to", picture.to, "Draw up to this one")->type_name("MS")->needs(svg);
+  report->callback([&] { status = report_trace(file, picture); });
 
   constexpr int usage_error = 2;
   try {

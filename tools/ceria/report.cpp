@@ -260,6 +260,18 @@ void print_critical_path(const TraceFile& trace) {
   }
 }
 
+std::pair<std::int64_t, std::int64_t> stretch_to_draw(const TraceFile& trace,
+                                                      const PictureOptions& options) {
+  const auto length = static_cast<double>(trace.length);
+  const double begin = options.from * 1e6;
+  const double end = options.to ? std::min(*options.to * 1e6, length) : length;
+  if (const bool within = begin >= 0 && begin < end; !within && (options.from != 0 || options.to)) {
+    throw std::runtime_error("--from and --to must give a stretch of the run, which takes " +
+                             readable_time(length));
+  }
+  return {std::llround(begin), std::llround(end)};
+}
+
 }  // namespace
 
 std::string readable_time(double nanoseconds) {
@@ -275,9 +287,9 @@ std::string readable_time(double nanoseconds) {
   return decimal(std::llround(value * std::pow(10, decimals)), decimals) + unit;
 }
 
-int report_trace(const std::string& file, const std::optional<std::string>& svg) {
+int report_trace(const std::string& file, const PictureOptions& options) {
   std::unique_ptr<detail::trace::DraftFile> picture;
-  if (svg) {
+  if (const auto& svg = options.svg) {
     const std::string name = detail::trace::printable(*svg);
     if (std::error_code error; std::filesystem::equivalent(file, *svg, error)) {
       throw std::runtime_error(name + ": the picture would replace the trace; give another name");
@@ -288,6 +300,7 @@ int report_trace(const std::string& file, const std::optional<std::string>& svg)
     }
   }
   const TraceFile trace = read_trace(file);
+  const auto [begin, end] = stretch_to_draw(trace, options);
   std::cout << "The run takes " << readable_time(static_cast<double>(trace.length))
             << ", from the first task or transfer to the last.\n";
   if (trace.dropped != 0) {
@@ -300,7 +313,7 @@ int report_trace(const std::string& file, const std::optional<std::string>& svg)
   print_kernels(trace);
   print_critical_path(trace);
   if (picture) {
-    picture->append(draw_timeline(trace));
+    picture->append(draw_timeline(trace, begin, end));
     picture->commit();
   }
   return 0;

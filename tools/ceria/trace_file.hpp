@@ -54,7 +54,8 @@ struct TraceFile {
 /// Throws unless the file is a whole trace of a version that is known.
 TraceFile read_trace(const std::string& path);
 
-std::string draw_timeline(const TraceFile& trace);
+/// An SVG picture of what lies between two times.
+std::string draw_timeline(const TraceFile& trace, std::int64_t begin, std::int64_t end);
 
 /// "12.5 ms"
 std::string readable_time(double nanoseconds);
