@@ -41,11 +41,12 @@ struct Implementations {
   std::vector<Variant> devices;          ///< by the accelerator's index
   std::vector<const Variant*> distinct;  ///< one for each different list of parameters
   KernelCost* cost = nullptr;
+  std::vector<std::string> undefined;  ///< macros that it needs; if any, it has only its name
 
   [[nodiscard]] bool cpu_takes_block() const { return cpu && cpu.host->implementation.takes_block; }
 };
 
-/// What `kernel` is now. Throws if it is empty, or another manager's.
+/// What `kernel` is now. Throws if it is empty, another manager's, or still needs a macro.
 const Implementations& implementations_of(const Kernel& kernel, const Core& core);
 
 }  // namespace ceria::detail

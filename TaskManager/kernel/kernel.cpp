@@ -1,5 +1,6 @@
 #include "TaskManager/core.hpp"
 #include "TaskManager/kernel/registry.hpp"
+#include "TaskManager/support/text.hpp"
 
 #include <ceria/kernel.hpp>
 
@@ -26,7 +27,14 @@ const detail::Implementations& detail::implementations_of(const Kernel& kernel, 
     throw Error(ErrorCode::invalid_argument,
                 kernel.name() + " is registered with another TaskManager");
   }
-  return *kernel.state()->current.load(std::memory_order_acquire);
+  const Implementations& current = *kernel.state()->current.load(std::memory_order_acquire);
+  if (!current.undefined.empty()) [[unlikely]] {
+    throw Error(
+        ErrorCode::invalid_argument,
+        text(current.name, " needs a value for ", comma_list(current.undefined),
+             "; submit the kernel that with({{\"", current.undefined[0], "\", ...}}) returns"));
+  }
+  return current;
 }
 
 Kernel& Kernel::add(const std::filesystem::path& file, std::string_view entry,

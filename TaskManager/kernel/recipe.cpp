@@ -83,6 +83,29 @@ bool same_parameters(const Variant& left, const Variant& right) {
                     [&](const Parameter& x, const Parameter& y) { return key(x) == key(y); });
 }
 
+/// The macros that the recipe's files need, and that neither their options nor `defines` give.
+std::vector<std::string> undefined_macros(const Recipe& recipe,
+                                          const std::vector<Define>& defines) {
+  const auto name_of = [](std::string_view macro) { return macro.substr(0, macro.find('(')); };
+  std::vector<std::string> undefined;
+  for (const Recipe::Part& part : recipe.parts) {
+    if (!part.source) {
+      continue;
+    }
+    const KernelOptions& options = part.source->options;
+    for (const std::string& macro : options.needs) {
+      const auto gives = [&](const Define& define) {
+        return name_of(define.name) == name_of(macro);
+      };
+      if (std::ranges::none_of(options.defines, gives) && std::ranges::none_of(defines, gives) &&
+          std::ranges::count(undefined, macro) == 0) {
+        undefined.push_back(macro);
+      }
+    }
+  }
+  return undefined;
+}
+
 }  // namespace
 
 void SourceEntry::load() {
@@ -133,6 +156,10 @@ std::unique_ptr<Implementations> build_implementations(Core& core, const std::st
                                                        const std::vector<Define>& defines) {
   auto result = std::make_unique<Implementations>();
   result->name = name;
+  result->undefined = undefined_macros(recipe, defines);
+  if (!result->undefined.empty()) {
+    return result;
+  }
   result->devices.resize(core.accelerators.size());
   if (recipe[Side::cpu].host) {
     result->cpu = host_variant(name, recipe[Side::cpu].host);

@@ -41,7 +41,7 @@ inline Side side_of(Api api) { return api == Api::cuda ? Side::cuda : Side::open
 
 std::shared_ptr<HostFunction> make_host_function(HostImplementation implementation);
 
-/// Compiles a recipe, with `defines` added, for all devices at once.
+/// Compiles a recipe, with `defines` added, for all devices at once, unless it needs more.
 std::unique_ptr<Implementations> build_implementations(Core& core, const std::string& name,
                                                        const Recipe& recipe,
                                                        const std::vector<Define>& defines);

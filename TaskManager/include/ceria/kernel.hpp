@@ -24,7 +24,7 @@ class CERIA_API Kernel {
   Kernel() = default;
 
   /// Adds the implementation in a `.cl` or `.cu` file, and compiles it. The file also gets the
-  /// defines and include folders that the kernel was registered with.
+  /// defines, needs and include folders that the kernel was registered with.
   Kernel& add(const std::filesystem::path& file, std::string_view entry,
               const KernelOptions& options = {});
 

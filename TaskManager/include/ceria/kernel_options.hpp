@@ -52,6 +52,9 @@ struct KernelOptions {
   std::vector<std::string> options{};
   /// The language. Default: by the file's extension; for source text, CUDA if it has `__global__`.
   std::optional<Api> api{};
+  /// Macros that `Kernel::with` is to define. Until all are defined the file is read but not
+  /// compiled, and submitting the kernel is an error.
+  std::vector<std::string> needs{};
 };
 
 /// One entry of `TaskManager::register_tasks`.
