@@ -170,7 +170,7 @@ void Admission::check_child(const Node& child, const Parts& parts) {
   const bool checked = child.kind != Kind::action && child.kind != Kind::tail;
   std::vector<Node*> followed;
   for (const Part& part : parts) {
-    const bool write = child.arguments[part.argument].role != Role::in;
+    const bool write = !only_reads(child.arguments[part.argument]);
     if (checked && write && !part.writable) {
       throw Error(ErrorCode::invalid_argument,
                   text(child.label(), " writes bytes that the task around it, ",

@@ -17,8 +17,43 @@ namespace {
   throw Error(ErrorCode::invalid_argument, text(node.label(), ": ", why));
 }
 
+/// Up to this many arguments, comparing every pair beats sorting them.
+constexpr std::size_t few_arguments = 64;
+
+/// For two arguments that overlap, one of them written.
+void check_pair(const Node& node, std::size_t one, std::size_t other) {
+  const Argument& first = node.arguments[one];
+  const Argument& second = node.arguments[other];
+  if (span_of(first) != span_of(second) || first.split || second.split) {
+    refuse(node, text("arguments ", std::min(one, other) + 1, " and ", std::max(one, other) + 1,
+                      " overlap and one is written; they must be identical and unsplit, or apart"));
+  }
+}
+
+/// Compares each buffer with those that start within it.
+void check_many_overlaps(const Node& node) {
+  const auto& arguments = node.arguments;
+  std::vector<std::pair<std::uintptr_t, std::size_t>> starts;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (is_buffer(arguments[index]) && arguments[index].count != 0) {
+      starts.emplace_back(span_of(arguments[index]).begin, index);
+    }
+  }
+  std::sort(starts.begin(), starts.end());
+  for (auto one = starts.begin(); one != starts.end(); ++one) {
+    const Argument& first = arguments[one->second];
+    for (auto other = one + 1; other != starts.end() && other->first < span_of(first).end;
+         ++other) {
+      if (!only_reads(first) || !only_reads(arguments[other->second])) {
+        check_pair(node, one->second, other->second);
+      }
+    }
+  }
+}
+
 void check_buffers(const Node& node) {
   const auto& arguments = node.arguments;
+  const bool many = arguments.size() > few_arguments;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const Argument& argument = arguments[index];
     if (!is_buffer(argument)) {
@@ -30,20 +65,19 @@ void check_buffers(const Node& node) {
     if (&argument.storage->core() != node.core) {
       refuse(node, text("argument ", index + 1, " is a buffer of another TaskManager"));
     }
-    if (argument.role == Role::in) {
+    if (only_reads(argument) || many) {
       continue;
     }
     const Span span = span_of(argument);
     for (std::size_t other = 0; other < arguments.size(); ++other) {
-      const Argument& second = arguments[other];
-      if (other != index && is_buffer(second) && span.overlaps(span_of(second)) &&
-          (span != span_of(second) || argument.split || second.split)) {
-        refuse(node,
-               text("arguments ", std::min(index, other) + 1, " and ", std::max(index, other) + 1,
-                    " overlap and one is written; they must be identical and unsplit, "
-                    "or apart"));
+      if (other != index && is_buffer(arguments[other]) &&
+          span.overlaps(span_of(arguments[other]))) {
+        check_pair(node, index, other);
       }
     }
+  }
+  if (many) [[unlikely]] {
+    check_many_overlaps(node);
   }
 }
 
@@ -171,7 +205,7 @@ void prepare(Node& node, const Submission& submission) {
   }
   if (plain || node.details.work.on_cpu) {
     for (const Argument& argument : node.arguments) {
-      if (is_buffer(argument) && argument.role != Role::in) {
+      if (is_buffer(argument) && !only_reads(argument)) {
         argument.storage->mark_written();
       }
     }

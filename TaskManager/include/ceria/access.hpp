@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace ceria {
 
@@ -24,11 +25,12 @@ struct SplitOptions {
 
 namespace detail {
 
-/// What an argument is to its task. The first four are buffers.
+/// What an argument is to its task. Those up to `reduce` are buffers.
 enum class Role : std::uint8_t {
   in,
   out,
   inout,
+  lazy,  ///< ordered like `in`, but the task itself does not touch the bytes
   reduce,
   value,     ///< bytes that the library copies
   param,     ///< a `Param`
@@ -42,6 +44,10 @@ enum class Role : std::uint8_t {
 
 template <Role Which>
 struct PieceValue {};
+
+template <class T>
+concept Reducible =
+    std::is_arithmetic_v<T> && !std::is_const_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
 
 }  // namespace detail
 
@@ -74,10 +80,8 @@ requires(!std::is_const_v<T>) Access<T, detail::Role::inout> inout(Buffer<T> buf
 
 /// Each CPU call or device launch gets a copy that starts at the identity; the copies are
 /// combined into the buffer's previous contents.
-template <class T>
-requires(std::is_arithmetic_v<T> && !std::is_const_v<T> && !std::is_same_v<T, bool> &&
-         sizeof(T) <= 8) Access<T, detail::Role::reduce> reduce(Buffer<T> buffer,
-                                                                Reduction reduction) {
+template <detail::Reducible T>
+Access<T, detail::Role::reduce> reduce(Buffer<T> buffer, Reduction reduction) {
   return {std::move(buffer), reduction};
 }
 
@@ -88,6 +92,68 @@ requires(Mode != detail::Role::reduce) Access<T, Mode> split(Access<T, Mode> acc
   access.split = true;
   access.options = options;
   return access;
+}
+
+/// Any number of buffers, and what a task does with them. A callable gets a span with an element
+/// for each, and a kernel gets them as consecutive parameters.
+template <class T, detail::Role Mode>
+struct AccessList {
+  std::vector<Access<T, Mode>> members;
+};
+
+namespace detail {
+template <Role Mode, class T>
+AccessList<T, Mode> list_of(const std::vector<Buffer<T>>& buffers,
+                            Reduction reduction = Reduction::sum) {
+  AccessList<T, Mode> list;
+  list.members.reserve(buffers.size());
+  for (const Buffer<T>& buffer : buffers) {
+    list.members.push_back({buffer, reduction});
+  }
+  return list;
+}
+}  // namespace detail
+
+/// The same modes for each buffer of a list.
+template <class T>
+AccessList<T, detail::Role::in> in(const std::vector<Buffer<T>>& buffers) {
+  return detail::list_of<detail::Role::in>(buffers);
+}
+template <class T>
+requires(!std::is_const_v<T>)
+    AccessList<T, detail::Role::out> out(const std::vector<Buffer<T>>& buffers) {
+  return detail::list_of<detail::Role::out>(buffers);
+}
+template <class T>
+requires(!std::is_const_v<T>)
+    AccessList<T, detail::Role::inout> inout(const std::vector<Buffer<T>>& buffers) {
+  return detail::list_of<detail::Role::inout>(buffers);
+}
+template <detail::Reducible T>
+AccessList<T, detail::Role::reduce> reduce(const std::vector<Buffer<T>>& buffers,
+                                           Reduction reduction) {
+  return detail::list_of<detail::Role::reduce>(buffers, reduction);
+}
+template <class T, detail::Role Mode>
+requires(Mode != detail::Role::reduce) AccessList<T, Mode> split(AccessList<T, Mode> list,
+                                                                 SplitOptions options = {}) {
+  for (Access<T, Mode>& member : list.members) {
+    member = split(std::move(member), options);
+  }
+  return list;
+}
+
+/// What `lazy_in` returns.
+template <class T>
+struct LazyIn {
+  Buffer<const T> buffer;
+};
+
+/// Orders a CPU callable like `in`, but moves nothing. The callable gets the `Buffer<const T>`,
+/// and reads the parts that it wants through child tasks or views, which take its place.
+template <class T>
+LazyIn<std::remove_const_t<T>> lazy_in(Buffer<T> buffer) {
+  return {std::move(buffer)};
 }
 
 /// Scratch memory for each group: `__local`, dynamic shared memory, or a span on the CPU.

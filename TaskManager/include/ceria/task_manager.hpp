@@ -24,7 +24,7 @@ namespace ceria {
 /// What an allocated buffer is for, which decides whether its host memory is pinned.
 enum class Usage {
   shared,   ///< it crosses between host and devices: pinned where that pays
-  scratch,  ///< it mostly stays on one side: never pinned, and host pages are taken on first touch
+  scratch,  ///< it mostly stays on one side: never pinned; huge host pages, taken on first touch
 };
 
 namespace detail {

@@ -4,8 +4,10 @@
 #include <ceria/detail/type.hpp>
 #include <ceria/param.hpp>
 
+#include <array>
 #include <cstddef>
 #include <type_traits>
+#include <vector>
 
 namespace ceria::detail {
 
@@ -22,6 +24,11 @@ struct Argument {
   std::size_t halo = 0;
   std::uint32_t reuse = 1;  ///< set by the library: uses that may share one transfer
 };
+
+/// Whether a buffer argument leaves the bytes as they are.
+inline bool only_reads(const Argument& argument) {
+  return argument.role == Role::in || argument.role == Role::lazy;
+}
 
 template <class T, Role Mode>
 Argument erase(const Access<T, Mode>& access) {
@@ -52,11 +59,43 @@ Argument erase(const Param<T>& param) {
 }
 
 template <class T>
+Argument erase(const LazyIn<T>& /*lazy*/) {
+  static_assert(sizeof(T) == 0, "lazy_in() is for a callable on the CPU; a kernel takes in()");
+  return {};
+}
+
+template <class T>
 Argument erase(const T& value) {
   static_assert(std::is_trivially_copyable_v<T>,
                 "a kernel takes in(), out(), inout() or reduce() of a buffer, local<T>(), "
                 "or a trivially copyable value");
   return {.role = Role::value, .type = &type_of<T>, .data = &value};
+}
+
+template <class T>
+inline constexpr bool is_list = false;
+template <class T, Role Mode>
+inline constexpr bool is_list<AccessList<T, Mode>> = true;
+
+/// One `Argument` for each buffer of a list, and `describe(argument)` for each other argument.
+template <class Describe, class... A>
+auto erase_all([[maybe_unused]] Describe describe, const A&... arguments) {
+  if constexpr ((is_list<A> || ...)) {
+    std::vector<Argument> erased;
+    const auto append = [&]<class Given>(const Given& argument) {
+      if constexpr (is_list<Given>) {
+        for (const auto& member : argument.members) {
+          erased.push_back(erase(member));
+        }
+      } else {
+        erased.push_back(describe(argument));
+      }
+    };
+    (append(arguments), ...);
+    return erased;
+  } else {
+    return std::array<Argument, sizeof...(A)>{describe(arguments)...};
+  }
 }
 
 }  // namespace ceria::detail

@@ -5,11 +5,14 @@
 #include <ceria/detail/implementation.hpp>
 #include <ceria/export.hpp>
 
+#include <array>
 #include <cstddef>
 #include <new>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace ceria::detail {
 
@@ -39,7 +42,10 @@ struct Bound {
   static Bound make(From&& from) {
     return {std::forward<From>(from)};
   }
-  static Argument describe(const T& /*value*/) { return {}; }
+  template <class From>
+  static Argument describe(const From& /*value*/) {
+    return {};
+  }
   T& get(const Slot* /*slot*/) { return value; }
 };
 
@@ -57,6 +63,45 @@ struct Bound<Convention, Access<T, Mode>> {
   Passed get(const Slot* slot) {
     return Convention::template Parameter<Passed>::from(slot != nullptr ? *slot : own);
   }
+};
+
+template <class Convention, class T, Role Mode>
+struct Bound<Convention, AccessList<T, Mode>> {
+  using Member = Bound<Convention, Access<T, Mode>>;
+  using Passed = std::vector<typename Member::Passed>;
+  std::vector<Member> members;
+
+  static Bound make(const AccessList<T, Mode>& list) {
+    Bound bound;
+    bound.members.reserve(list.members.size());
+    for (const Access<T, Mode>& access : list.members) {
+      bound.members.push_back(Member::make(access));
+    }
+    return bound;
+  }
+  [[nodiscard]] std::size_t slots() const { return members.size(); }
+
+  /// Calls run at once with different slots, so each has a `room`, which lasts to its end.
+  std::span<const typename Member::Passed> get(const Slot* slot, Passed&& room = {}) {
+    room.reserve(members.size());
+    for (Member& member : members) {
+      room.push_back(member.get(slot != nullptr ? slot + room.size() : nullptr));
+    }
+    return room;
+  }
+};
+
+template <class Convention, class T>
+struct Bound<Convention, LazyIn<T>> {
+  static_assert(Convention::side == Side::cpu,
+                "lazy_in() is for a callable on the CPU; a native call takes in()");
+  Buffer<const T> buffer;
+
+  static Bound make(const LazyIn<T>& lazy) { return {lazy.buffer}; }
+  static Argument describe(const LazyIn<T>& lazy) {
+    return erase(Access<const T, Role::lazy>{lazy.buffer});
+  }
+  const Buffer<const T>& get(const Slot* /*slot*/) { return buffer; }
 };
 
 template <class T>
@@ -89,6 +134,25 @@ template <class Convention, class Given>
 using BoundFor =
     Bound<std::conditional_t<is_late<std::decay_t<Given>>, void, Convention>, std::decay_t<Given>>;
 
+/// Erases an argument of a closure.
+template <class Convention>
+struct Describe {
+  template <class Given>
+  Argument operator()(const Given& given) const {
+    return BoundFor<Convention, const Given&>::describe(given);
+  }
+};
+
+/// How many slots an argument has.
+template <class B>
+std::size_t slots_of([[maybe_unused]] const B& bound) {
+  if constexpr (requires { bound.slots(); }) {
+    return bound.slots();
+  } else {
+    return 1;
+  }
+}
+
 /// A callable with its arguments. `Leading` is `Block`, a native context, or `void`.
 template <class Convention, class Leading, class F, class... B>
 struct Closure {
@@ -103,7 +167,8 @@ struct Closure {
   static_assert(repeatable ||
                     accepts<std::remove_reference_t<decltype(std::declval<B&>().get(nullptr))>...>,
                 "the callable does not take these arguments: in() arrives as std::span<const T>, "
-                "other buffers as std::span<T>, and iterate() passes a ceria::Block first");
+                "other buffers as std::span<T>, a list as a std::span<const ...> of those, "
+                "lazy_in() as a Buffer<const T>, and iterate() passes a ceria::Block first");
 
   template <class A>
   static decltype(auto) pass(A&& argument) {
@@ -116,9 +181,12 @@ struct Closure {
 
   template <std::size_t... I>
   void call(const Call& call, std::index_sequence<I...> /*indices*/) {
+    [[maybe_unused]] std::size_t next = 0;
+    [[maybe_unused]] const std::array<std::size_t, sizeof...(I)> first{
+        std::exchange(next, next + slots_of(std::get<I>(bound)))...};
     const auto with = [&](auto&... leading) {
-      function(leading...,
-               pass(std::get<I>(bound).get(call.slots != nullptr ? call.slots + I : nullptr))...);
+      function(leading..., pass(std::get<I>(bound).get(call.slots != nullptr ? call.slots + first[I]
+                                                                             : nullptr))...);
     };
     if constexpr (std::is_void_v<Leading>) {
       with();

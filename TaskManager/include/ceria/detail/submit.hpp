@@ -6,7 +6,6 @@
 #include <ceria/task.hpp>
 #include <ceria/task_options.hpp>
 
-#include <array>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -36,7 +35,7 @@ Task submit_closure(Core& core, const TaskOptions* options, const Range* range, 
     check_numbers<std::is_void_v<Leading> ? 0 : 1>(typename Parameters<Function>::List{},
                                                    arguments...);
   }
-  const std::array<Argument, sizeof...(A)> erased{BoundFor<Convention, A>::describe(arguments)...};
+  const auto erased = erase_all(Describe<Convention>{}, arguments...);
   C closure{std::forward<F>(function),
             {BoundFor<Convention, A>::make(std::forward<A>(arguments))...}};
   return submit(core, {options, range, erased, nullptr,
@@ -56,7 +55,7 @@ Task submit_body(Core& core, const TaskOptions* options, const Range* range, Bod
                  A&&... arguments) {
   using Plain = std::decay_t<Body>;
   if constexpr (std::is_same_v<Plain, Kernel>) {
-    const std::array<Argument, sizeof...(A)> erased{erase(arguments)...};
+    const auto erased = erase_all([](const auto& given) { return erase(given); }, arguments...);
     return submit(core, {options, range, erased, &body});
   } else if constexpr (Native<Plain>::value) {
     using Convention = typename Native<Plain>::Convention;

@@ -1,0 +1,1 @@
+ceria_add_test(arguments_test arguments_test.cpp)
