@@ -3,8 +3,8 @@
 #include "examples/columns/listing.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <climits>
 
 namespace columns {
 namespace {
@@ -39,7 +39,7 @@ Devices::Devices(ceria::TaskManager& owner, const Tuning& wanted) : manager(owne
     return;
   }
   const auto packed = [&](const char* entry) {
-    return manager.register_task("packed.cl", entry, {.defines = {{"BITS", 1}}});
+    return manager.register_task("packed.cl", entry, {.needs = {"BITS"}});
   };
   const auto unpacked = [&](const char* entry) {
     return manager.register_task("operators.cl", entry,
@@ -48,7 +48,6 @@ Devices::Devices(ceria::TaskManager& owner, const Tuning& wanted) : manager(owne
   };
   select_range = packed("select_range");
   project = packed("project");
-  select_all = unpacked("select_all");
   place = unpacked("place");
   list_rows = unpacked("list_rows");
   multiply = unpacked("multiply");
@@ -63,8 +62,8 @@ Approximation::Approximation(const Devices& devices, std::vector<Lane>& lanes,
       refinement_(refinement),
       plan_(refinement.plan()),
       wanted_(wanted),
-      batches_(devices.list.size()),
-      slots_(plan_) {
+      slots_(plan_),
+      batches_(devices.list.size()) {
   // Each device gets as many chunks. All queries cut a table alike, so a chunk stays where it is.
   const std::size_t rows = std::max<std::size_t>(plan_.rows, 1);
   const std::size_t chunks =
@@ -81,6 +80,16 @@ Approximation::Approximation(const Devices& devices, std::vector<Lane>& lanes,
   for (const Plan::Input& input : plan_.inputs) {
     const auto bits = static_cast<int>(input.source.column.bits());
     projectors_.push_back(devices.project.with({{"BITS", bits}}));
+  }
+}
+
+Approximation::~Approximation() {
+  for (const ceria::Task& task : cuts_) {
+    try {
+      task.wait();
+    } catch (...) {
+      // `run` has thrown already.
+    }
   }
 }
 
@@ -113,20 +122,11 @@ void Approximation::reserve(ceria::Buffer<T>& buffer, std::size_t size, ceria::U
 }
 
 void Approximation::run() {
-  const std::size_t chunks = divide_up(plan_.rows, chunk_rows_);
-  std::size_t selected = 0;
-  for (std::size_t number = 0; number < chunks; ++number) {
-    for (; selected < std::min(chunks, number + lanes_.size()); ++selected) {
-      select(chunk_at(selected));
-    }
-    std::array<std::size_t, 2> counts{};
-    std::ranges::copy(lanes_[number % lanes_.size()].counts.read(), counts.begin());
-    for (const Kind kind : {Kind::doubtful, Kind::sure}) {
-      const std::size_t count = counts[static_cast<std::size_t>(kind)];
-      for (std::size_t first = 0; first < count; first += batch_rows_) {
-        process(chunk_at(number), kind, first, std::min(batch_rows_, count - first));
-      }
-    }
+  for (std::size_t number = 0; number * chunk_rows_ < plan_.rows; ++number) {
+    select(chunk_at(number));
+  }
+  for (const ceria::Task& task : cuts_) {
+    task.wait();
   }
 
   std::erase_if(tables_, [](const auto& table) { return table.empty(); });
@@ -149,34 +149,54 @@ void Approximation::select(const Chunk& chunk) {
   reserve(lane.counts, 2, ceria::Usage::shared);
 
   const std::size_t masks = chunk.blocks * block_masks;
-  launch(devices_.select_all, index, masks, out(lane.masks), out(lane.counts), masks, chunk.rows);
   for (std::size_t i = 0; i < plan_.filters.size(); ++i) {
     const Plan::Filter& filter = plan_.filters[i];
     launch(selectors_[i], index, masks, in(codes_of(filter.column, chunk)), inout(lane.masks),
-           masks, filter.maybe.least, filter.maybe.most, filter.sure.least, filter.sure.most);
+           out(lane.counts), masks, chunk.rows, i == 0 ? 1U : 0U, filter.maybe.least,
+           filter.maybe.most, filter.sure.least, filter.sure.most);
   }
   launch(devices_.place, index, chunk.blocks, in(lane.masks), out(lane.starts), inout(lane.counts),
          chunk.blocks);
-  lane.counts.prefetch();
+  const auto go_on = [this, chunk](auto counts, auto... selection) {
+    cut(chunk, counts, {selection...});
+  };
+  cuts_.push_back(devices_.manager.create_task(go_on).name("cut").priority(1).spawn(
+      in(lane.counts), lazy_in(lane.masks), lazy_in(lane.starts)));
 }
 
-void Approximation::process(const Chunk& chunk, Kind kind, std::size_t first, std::size_t count) {
+void Approximation::cut(const Chunk& chunk, std::span<const std::uint32_t> counts,
+                        const Selection& selection) {
+  const std::lock_guard lock(mutex_);
+  for (const Kind kind : {Kind::doubtful, Kind::sure}) {
+    const std::size_t count = counts[static_cast<std::size_t>(kind)];
+    for (std::size_t first = 0; first < count; first += batch_rows_) {
+      process(chunk, selection, kind, first, std::min(batch_rows_, count - first));
+    }
+  }
+}
+
+void Approximation::process(const Chunk& chunk, const Selection& selection, Kind kind,
+                            std::size_t first, std::size_t count) {
   const bool settled = kind == Kind::sure && plan_.settles;
   const bool refined = wanted_.result && !settled;
   const std::size_t inputs =
       refined && kind == Kind::doubtful ? plan_.inputs.size() : plan_.operands;
   const std::size_t device = chunk.number % batches_.size();
-  const std::size_t index = (batches_[device]++ * batches_.size() + device) % lanes_.size();
-  const Batch batch{{kind, count, round_up(count, row_block), inputs}, index};
+  const Batch batch{kind, count, (batches_[device]++ * batches_.size() + device) % lanes_.size()};
 
-  Lane& lane = lanes_[index];
-  const std::size_t arrays = 1 + plan_.inputs.size() + (plan_.keys.empty() ? 0 : 1);
-  reserve(lane.batch, arrays * batch_rows_, ceria::Usage::shared);
-  const Lane& selection = lanes_[chunk.number % lanes_.size()];
-  launch(devices_.list_rows, index, chunk.blocks, in(selection.masks), in(selection.starts),
-         out(lane.batch), chunk.blocks, static_cast<std::uint32_t>(kind), first, count,
+  auto& arrays = lanes_[batch.lane].batch;
+  arrays.resize(std::max(arrays.size(), 1 + inputs));
+  std::vector<ceria::Buffer<std::uint32_t>> used;  // only these parts come home
+  for (auto& array : std::span(arrays).first(1 + inputs)) {
+    reserve(array, batch_rows_, ceria::Usage::shared);
+    used.push_back(array.slice(0, count));
+  }
+  launch(devices_.list_rows, batch.lane, chunk.blocks, in(selection.masks), in(selection.starts),
+         out(arrays[0]), chunk.blocks, static_cast<std::uint32_t>(kind), first, count,
          chunk.first_row);
-  project(chunk, batch);
+  for (std::size_t input = 0; input < inputs; ++input) {
+    project(chunk, batch, input);
+  }
   if (wanted_.estimate || settled) {
     group_and_fold(batch);
   }
@@ -184,19 +204,20 @@ void Approximation::process(const Chunk& chunk, Kind kind, std::size_t first, st
     list(batch);
   }
   if (refined) {
-    refinement_.submit(devices_.manager, lane.batch, batch);
+    // The oldest first: that frees its lane soonest, and the devices end well ahead of the workers.
+    const int priority = -1 - static_cast<int>(devices_.refinements++ % INT_MAX);
+    refinement_.submit(devices_.manager, kind, used, priority);
   }
 }
 
-void Approximation::project(const Chunk& chunk, const Batch& batch) {
-  for (std::size_t i = 0; i < batch.inputs; ++i) {
-    const auto& [source, index_array, bias] = plan_.inputs[i];
-    // A foreign key may lead anywhere in its column.
-    const auto codes = source.key ? source.column.approximation() : codes_of(source.column, chunk);
-    launch(projectors_[i], batch.lane, batch.count, in(codes), inout(lanes_[batch.lane].batch),
-           batch.count, index_array * batch.stride,
-           source.key ? bias : static_cast<Row>(-chunk.first_row), batch.codes_at(i));
-  }
+void Approximation::project(const Chunk& chunk, const Batch& batch, std::size_t input) {
+  const auto& arrays = lanes_[batch.lane].batch;
+  const auto& [source, index_array, bias] = plan_.inputs[input];
+  // A foreign key may lead anywhere in its column.
+  const auto codes = source.key ? source.column.approximation() : codes_of(source.column, chunk);
+  launch(projectors_[input], batch.lane, batch.count, in(codes), in(arrays[index_array]),
+         out(arrays[1 + input]), batch.count,
+         source.key ? bias : static_cast<Row>(-chunk.first_row));
 }
 
 void Approximation::multiply(const Batch& batch, const Plan::Product& product) {
@@ -207,27 +228,28 @@ void Approximation::multiply(const Batch& batch, const Plan::Product& product) {
     const Column& column = plan_.column(step.input);
     const auto new_base = static_cast<std::uint64_t>(step.extent.least);
     const bool is_first = &step == &product.steps.front();
-    launch(devices_.multiply, batch.lane, batch.count, in(lane.batch), inout(lane.bounds),
-           batch.count, batch.codes_at(step.input), column.residual_bits(), column.spread(),
-           step.origin, step.sign, is_first ? 1U : 0U, std::exchange(old_base, new_base), new_base);
+    launch(devices_.multiply, batch.lane, batch.count, in(lane.batch[1 + step.input]),
+           inout(lane.bounds), batch.count, column.residual_bits(), column.spread(), step.origin,
+           step.sign, is_first ? 1U : 0U, std::exchange(old_base, new_base), new_base);
   }
 }
 
 void Approximation::group_and_fold(const Batch& batch) {
   Lane& lane = lanes_[batch.lane];
-  const std::size_t slots_at = batch.codes_at(batch.inputs);
+  reserve(lane.slots, plan_.keys.empty() ? 1 : batch_rows_, ceria::Usage::scratch);
   for (const Plan::Key& key : plan_.keys) {
-    launch(devices_.add_key, batch.lane, batch.count, inout(lane.batch), batch.count,
-           batch.codes_at(key.input), key.dropped_bits - plan_.column(key.input).residual_bits(),
-           key.slot_bits, &key == &plan_.keys.front() ? 1U : 0U, slots_at);
+    launch(devices_.add_key, batch.lane, batch.count, in(lane.batch[1 + key.input]),
+           inout(lane.slots), batch.count,
+           key.dropped_bits - plan_.column(key.input).residual_bits(), key.slot_bits,
+           &key == &plan_.keys.front() ? 1U : 0U);
   }
   reserve(tables_[batch.lane], slots_.table_size(), ceria::Usage::shared);
   const auto fold = [&](const auto& bounds, std::uint32_t how, unsigned shift, std::size_t line) {
-    launch(devices_.fold, batch.lane, divide_up(batch.count, folded_by_item), in(lane.batch),
-           in(bounds), inout(tables_[batch.lane]), batch.count, how, shift, slots_at, plan_.slots(),
-           slots_.line_at(batch.kind, line));
+    launch(devices_.fold, batch.lane, divide_up(batch.count, folded_by_item), in(lane.batch[0]),
+           in(lane.slots), in(bounds), inout(tables_[batch.lane]), batch.count, how, shift,
+           plan_.slots(), slots_.line_at(batch.kind, line));
   };
-  fold(lane.batch.as<std::uint64_t>().slice(0, 0), fold_group, 0, 0);  // counting needs no bounds
+  fold(lane.slots.as<std::uint64_t>().slice(0, 0), fold_group, 0, 0);  // counting needs no bounds
   for (std::size_t i = 0; i < plan_.totals.size(); ++i) {
     const Plan::Total& total = plan_.totals[i];
     multiply(batch, total.product);
@@ -241,7 +263,7 @@ void Approximation::list(const Batch& batch) {
   part->projected.resize(plan_.projections.size());
   listing_tasks_.push_back(devices_.manager.spawn(
       [part](std::span<const Row> rows) { part->rows.assign(rows.begin(), rows.end()); },
-      in(lane.batch.slice(0, batch.count))));
+      in(lane.batch[0].slice(0, batch.count))));
   for (std::size_t i = 0; i < plan_.projections.size(); ++i) {
     multiply(batch, plan_.projections[i]);
     const auto keep = [part, i, base = plan_.projections[i].extent().least](

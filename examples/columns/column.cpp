@@ -91,17 +91,16 @@ Column::Column(ceria::TaskManager& manager, const Values& values, unsigned bits)
   const std::size_t blocks = divide_up(size, row_block);
   const std::size_t block_codes = row_block * bits / 32;
   const std::size_t block_residuals = row_block * shift / 64;
-  // The codes cross to a device once, too seldom to repay pinning them.
+  // The codes cross to a device once, too seldom to repay pinning them, and the residuals never.
   *parts_ = {size,
              bits,
              shift,
              extent,
              manager.allocate<std::uint32_t>(blocks * block_codes, ceria::Usage::scratch),
-             HostArray<std::uint64_t>(blocks * block_residuals + 1)};
-  const std::span<std::uint64_t> residuals = parts_->residuals.span();
-  residuals.back() = 0;
+             manager.allocate<std::uint64_t>(blocks * block_residuals + 1, ceria::Usage::scratch)};
 
-  const auto pack = [&](ceria::Block range, std::span<std::uint32_t> codes) {
+  const auto pack = [&](ceria::Block range, std::span<std::uint32_t> codes,
+                        std::span<std::uint64_t> residuals) {
     const auto base = static_cast<std::uint64_t>(extent.least);
     for (std::size_t block = range.begin[0]; block < range.end[0]; ++block) {
       Offsets offsets{};
@@ -118,7 +117,10 @@ Column::Column(ceria::TaskManager& manager, const Values& values, unsigned bits)
       }
     }
   };
-  manager.create_task(pack).name("decompose").iterate(blocks, out(parts_->codes)).wait();
+  manager.create_task(pack)
+      .name("decompose")
+      .iterate(blocks, out(parts_->codes), inout(parts_->residuals))
+      .wait();
 }
 
 std::vector<unsigned> choose_widths(ceria::TaskManager& manager, const std::vector<Plain>& plain,

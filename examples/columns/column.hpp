@@ -1,6 +1,5 @@
 #pragma once
 
-#include "examples/columns/host_array.hpp"
 #include "examples/columns/number.hpp"
 
 #include <ceria/ceria.hpp>
@@ -48,9 +47,7 @@ class Column {
   [[nodiscard]] ceria::Buffer<const std::uint32_t> approximation() const { return parts_->codes; }
 
   /// The residuals, packed low bit first, with a spare word at the end.
-  [[nodiscard]] std::span<const std::uint64_t> residuals() const {
-    return parts_->residuals.span();
-  }
+  [[nodiscard]] ceria::Buffer<const std::uint64_t> residuals() const { return parts_->residuals; }
 
   friend bool operator==(const Column&, const Column&) = default;
 
@@ -61,7 +58,7 @@ class Column {
     unsigned residual_bits = 0;
     Bounds extent;
     ceria::Buffer<std::uint32_t> codes;
-    HostArray<std::uint64_t> residuals;
+    ceria::Buffer<std::uint64_t> residuals;
   };
   std::shared_ptr<Parts> parts_;
 };

@@ -7,19 +7,6 @@ uint of_kind(ulong mask, uint kind) {
   return kind == 0 ? sure : (uint)mask & ~sure;
 }
 
-// Starts a selection with all of a chunk's rows.
-kernel void select_all(global ulong* masks, global uint* counts, uint mask_count, uint rows) {
-  const uint item = get_global_id(0);
-  if (item < mask_count) {
-    const uint left = sub_sat(rows, item * 32);
-    const uint present = left >= 32 ? ~0U : (1U << left) - 1;
-    masks[item] = upsample(present, present);
-  }
-  if (item < 2) {
-    counts[item] = 0;
-  }
-}
-
 // Counts the candidates of each kind, and gives each block of rows its place in their lists.
 // Neighbouring rows stay near each other, but not in order.
 kernel void place(global const ulong* masks, global uint* starts, global uint* counts,
@@ -52,7 +39,7 @@ kernel void place(global const ulong* masks, global uint* starts, global uint* c
 }
 
 // Starts a batch with the row numbers of `count` candidates of one kind, from number `first` on.
-kernel void list_rows(global const ulong* masks, global const uint* starts, global uint* batch,
+kernel void list_rows(global const ulong* masks, global const uint* starts, global uint* rows,
                       uint blocks, uint kind, uint first, uint count, uint first_row) {
   const uint block = get_global_id(0);
   if (block >= blocks) {
@@ -65,7 +52,7 @@ kernel void list_rows(global const ulong* masks, global const uint* starts, glob
   for (uint i = block * BLOCK_MASKS; i < (block + 1) * BLOCK_MASKS; ++i) {
     for (uint mask = of_kind(masks[i], kind); mask != 0; mask &= mask - 1, ++next) {
       if (next - first < count) {
-        batch[next - first] = first_row + i * 32 + popcount(~mask & (mask - 1));
+        rows[next - first] = first_row + i * 32 + popcount(~mask & (mask - 1));
       }
     }
   }
@@ -73,12 +60,12 @@ kernel void list_rows(global const ulong* masks, global const uint* starts, glob
 
 // Multiplies each candidate's bounds, or else 1, by the values that its code may stand for.
 // Bounds are offsets, from `old_base` before and from `new_base` after.
-kernel void multiply(global const uint* batch, global ulong* bounds, uint count, uint from,
-                     uint shift, ulong spread, ulong origin, ulong sign, uint is_first,
-                     ulong old_base, ulong new_base) {
+kernel void multiply(global const uint* codes, global ulong* bounds, uint count, uint shift,
+                     ulong spread, ulong origin, ulong sign, uint is_first, ulong old_base,
+                     ulong new_base) {
   const size_t i = get_global_id(0);
   if (i < count) {
-    const ulong least = (ulong)batch[from + i] << shift;
+    const ulong least = (ulong)codes[i] << shift;
     const ulong most = min(least | (((ulong)1 << shift) - 1), spread);
     const ulong2 factor = origin + sign * (ulong2)(least, most);
     const ulong2 old = is_first ? (ulong2)(1) : old_base + vload2(i, bounds);
@@ -91,11 +78,11 @@ kernel void multiply(global const uint* batch, global ulong* bounds, uint count,
 }
 
 // Appends `bits` bits of a key's code to each candidate's slot, the number of its group.
-kernel void add_key(global uint* batch, uint count, uint from, uint shift, uint bits, uint is_first,
-                    uint slots) {
+kernel void add_key(global const uint* codes, global uint* slots, uint count, uint shift, uint bits,
+                    uint is_first) {
   const size_t i = get_global_id(0);
   if (i < count) {
-    batch[slots + i] = (is_first ? 0 : batch[slots + i] << bits) | batch[from + i] >> shift;
+    slots[i] = (is_first ? 0 : slots[i] << bits) | codes[i] >> shift;
   }
 }
 
@@ -142,8 +129,8 @@ enum { fold_sum, fold_min, fold_max, fold_group };
 // upper bounds, or for `fold_group` their count and first row. A table starts as zeros, so a least
 // value is kept as the greatest complement. Where slots are few a work-group has several copies of
 // each, so that its items seldom meet.
-kernel void fold(global const uint* batch, global const ulong* bounds, global uint* table,
-                 uint count, uint how, uint shift, uint slots, uint slot_count, uint to) {
+kernel void fold(global const uint* rows, global const uint* slots, global const ulong* bounds,
+                 global uint* table, uint count, uint how, uint shift, uint slot_count, uint to) {
   local uint cells[MOST_SLOTS * 6];
   const uint item = get_local_id(0);
   const uint items = get_local_size(0);
@@ -155,9 +142,9 @@ kernel void fold(global const uint* batch, global const ulong* bounds, global ui
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint i = get_global_id(0); i < count; i += get_global_size(0)) {
-    ulong2 pair = how == fold_group ? (ulong2)(1, ~batch[i]) : vload2(i, bounds) >> shift;
+    ulong2 pair = how == fold_group ? (ulong2)(1, ~rows[i]) : vload2(i, bounds) >> shift;
     pair = how == fold_min ? ~pair : pair;
-    const uint slot = slot_count > 1 ? batch[slots + i] : 0;
+    const uint slot = slot_count > 1 ? slots[i] : 0;
     local uint* cell = cells + (slot * copies + (item & (copies - 1))) * 6;
     update_local(cell, first_adds, pair.x);
     update_local(cell + 3, second_adds, pair.y);

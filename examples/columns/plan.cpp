@@ -73,6 +73,9 @@ Plan::Plan(const Query& query, bool on_device) : lists(query.list_rows || !query
   if (!length_) {
     throw std::invalid_argument("the query names no column");
   }
+  if (query.where.empty()) {
+    add_filter({column(0), column(0).extent().least, column(0).extent().most}, on_device);
+  }
   rows = possible ? *length_ : 0;
 }
 

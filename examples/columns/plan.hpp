@@ -12,8 +12,8 @@ namespace columns {
 /// offsets from a base. Arithmetic on offsets is modulo 2^64, which loses nothing because every
 /// expression's extremes are less than that apart.
 ///
-/// Candidates travel in batches. A batch is an array of `stride` row numbers, followed by one of
-/// codes for each input.
+/// Candidates travel in batches. A batch is a list of arrays: one of row numbers, and then one
+/// of codes for each input.
 struct Plan {
   /// Devices tell at most 2^8 groups apart.
   static constexpr unsigned most_slot_bits = 8;
@@ -77,8 +77,8 @@ struct Plan {
 
   std::size_t rows = 0;  ///< to be scanned: none if a filter misses its column altogether
   std::vector<Input> inputs;
-  std::size_t operands = 0;  ///< the first inputs; the others serve only filters
-  std::vector<Filter> filters;
+  std::size_t operands = 0;     ///< the first inputs; the others serve only filters
+  std::vector<Filter> filters;  ///< without a `where`, one that all rows pass
   std::vector<Key> keys;
   unsigned slot_bits = 0;
   std::vector<Total> totals;

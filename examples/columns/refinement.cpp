@@ -15,27 +15,37 @@ constexpr std::size_t vector_rows = 512;
 /// Residuals are fetched this many candidates ahead: more than a core can have misses in flight.
 constexpr std::size_t prefetch_distance = 48;
 
+/// Keys with up to this many combinations find their groups without hashing.
+constexpr std::size_t few_groups = 4096;
+
 using Vector = std::array<std::uint64_t, vector_rows>;
+using Arrays = std::span<const std::span<const std::uint32_t>>;
+using Residuals = std::span<const std::span<const std::uint64_t>>;
 
 }  // namespace
 
-/// One thread's share of a refinement.
+/// Refines for one thread at a time, and keeps what it finds to the end of the query. Merging
+/// groups after each part of a batch would take longer than refining it.
 class Refinement::Worker {
  public:
   explicit Worker(const Plan& plan) : plan_(plan), offsets_(plan.inputs.size()), groups_(plan) {
     listed_.projected.resize(plan.projections.size());
+    std::size_t combinations = 1;
+    for (const Plan::Key& key : plan.keys) {
+      combinations *= std::min<std::uint64_t>(plan.column(key.input).spread(), few_groups) + 1;
+    }
+    known_.resize(combinations <= few_groups ? combinations : 0);
   }
 
-  /// Refines one vector of a batch.
-  void refine(std::span<const std::uint32_t> batch, const BatchShape& shape, std::size_t first) {
-    count_ = std::min(vector_rows, shape.count - first);
-    std::copy_n(&batch[first], count_, rows_.begin());
-    for (std::size_t input = 0; input < shape.inputs; ++input) {
-      project(input, &batch[shape.codes_at(input) + first],
-              batch.subspan(plan_.inputs[input].index_array * shape.stride + first,
-                            shape.count - first));
+  /// Refines the vector of a batch that starts at `first`.
+  void refine(Kind kind, Arrays batch, Residuals residuals, std::size_t first) {
+    count_ = std::min(vector_rows, batch[0].size() - first);
+    std::copy_n(&batch[0][first], count_, rows_.begin());
+    for (std::size_t input = 0; input + 1 < batch.size(); ++input) {
+      project(input, &batch[1 + input][first], residuals[input].data(),
+              batch[plan_.inputs[input].index_array].subspan(first));
     }
-    if (shape.kind == Kind::doubtful) {
+    if (kind == Kind::doubtful) {
       select();
     }
     if (count_ > 0 && plan_.keys.empty()) {
@@ -48,22 +58,21 @@ class Refinement::Worker {
     }
   }
 
-  void hand_in(Refinement& whole) const {
-    const std::lock_guard lock(whole.mutex_);
-    whole.groups_.merge(groups_);
-    append_rows(whole.result_, listed_);
+  void hand_in(Groups& groups, Result& result) const {
+    groups.merge(groups_);
+    append_rows(result, listed_);
   }
 
  private:
   /// `indices` goes on to the end of the batch.
-  void project(std::size_t input, const std::uint32_t* codes, std::span<const Row> indices) {
+  void project(std::size_t input, const std::uint32_t* codes, const std::uint64_t* words,
+               std::span<const Row> indices) {
     std::uint64_t* offsets = offsets_[input].data();
     const std::size_t bits = plan_.column(input).residual_bits();
     if (bits == 0) {
       std::copy_n(codes, count_, offsets);
       return;
     }
-    const std::uint64_t* words = plan_.column(input).residuals().data();
     const Row bias = plan_.inputs[input].bias;
     for (std::size_t i = 0, count = count_; i < count; ++i) {
       const Row ahead = indices[std::min(i + prefetch_distance, indices.size() - 1)] + bias;
@@ -127,14 +136,40 @@ class Refinement::Worker {
     }
   }
 
-  void fold_by_group() {
+  Tally& look_up(std::size_t i) {
+    GroupKey key{};
+    for (std::size_t part = 0; part < plan_.keys.size(); ++part) {
+      key[part] = offsets_[plan_.keys[part].input][i];
+    }
+    return groups_[key];
+  }
+
+  /// Each candidate's group.
+  std::array<Tally*, vector_rows> find_groups() {
     std::array<Tally*, vector_rows> tallies{};
-    for (std::size_t i = 0; i < count_; ++i) {
-      GroupKey key{};
-      for (std::size_t part = 0; part < plan_.keys.size(); ++part) {
-        key[part] = offsets_[plan_.keys[part].input][i];
+    if (known_.empty()) {
+      for (std::size_t i = 0; i < count_; ++i) {
+        tallies[i] = &look_up(i);
       }
-      tallies[i] = &groups_[key];
+      return tallies;
+    }
+    Vector numbers{};
+    for (const Plan::Key& key : plan_.keys) {
+      const std::uint64_t values = plan_.column(key.input).spread() + 1;
+      for (std::size_t i = 0; i < count_; ++i) {
+        numbers[i] = numbers[i] * values + offsets_[key.input][i];
+      }
+    }
+    for (std::size_t i = 0; i < count_; ++i) {
+      Tally*& known = known_[numbers[i]];
+      tallies[i] = known = known != nullptr ? known : &look_up(i);
+    }
+    return tallies;
+  }
+
+  void fold_by_group() {
+    const auto tallies = find_groups();
+    for (std::size_t i = 0; i < count_; ++i) {
       tallies[i]->count += 1;
       tallies[i]->row = std::min(tallies[i]->row, rows_[i]);
     }
@@ -162,72 +197,95 @@ class Refinement::Worker {
   std::vector<Vector> offsets_;  // for each input
   Vector product_{};
   Groups groups_;
+  std::vector<Tally*> known_;  // for each combination of keys, if they are few
   Result listed_;
 };
 
 Refinement::Refinement(const Query& query, bool on_device)
     : plan_(query, on_device), groups_(plan_) {
-  result_.projected.resize(plan_.projections.size());
+  for (const Plan::Input& input : plan_.inputs) {
+    residuals_.push_back(input.source.column.residuals());
+  }
 }
 
-void Refinement::submit(ceria::TaskManager& manager, const ceria::Buffer<std::uint32_t>& batch,
-                        BatchShape shape) {
-  const auto refine = [self = shared_from_this(), shape](ceria::Block block,
-                                                         std::span<const std::uint32_t> words) {
-    Worker worker(self->plan_);
-    for (std::size_t vector = block.begin[0]; vector < block.end[0]; ++vector) {
-      worker.refine(words, shape, vector * vector_rows);
-    }
-    worker.hand_in(*self);
+Refinement::~Refinement() = default;
+
+template <class Use>
+void Refinement::with_worker(Use use) {
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<Worker> worker;
+  if (!idle_.empty()) {
+    worker = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  lock.unlock();
+  worker = worker ? std::move(worker) : std::make_unique<Worker>(plan_);
+  use(*worker);
+  lock.lock();
+  idle_.push_back(std::move(worker));
+}
+
+void Refinement::submit(ceria::TaskManager& manager, Kind kind,
+                        const std::vector<ceria::Buffer<std::uint32_t>>& batch, int priority) {
+  const auto refine = [self = shared_from_this(), kind](ceria::Block block, Arrays arrays,
+                                                        Residuals residuals) {
+    self->with_worker([&](Worker& worker) {
+      for (std::size_t vector = block.begin[0]; vector < block.end[0]; ++vector) {
+        worker.refine(kind, arrays, residuals, vector * vector_rows);
+      }
+    });
   };
-  // Only this slice comes home.
-  const auto used = batch.slice(0, shape.codes_at(shape.inputs));
-  tasks_.push_back(manager.create_task(refine).name("refine").iterate(
-      divide_up(shape.count, vector_rows), in(used)));
+  tasks_.push_back(manager.create_task(refine).name("refine").priority(priority).iterate(
+      divide_up(batch[0].size(), vector_rows), in(batch), in(residuals_)));
 }
 
 void Refinement::refine_all(ceria::TaskManager& manager) {
-  std::vector<ceria::View<const std::uint32_t>> approximations;
+  std::vector<ceria::Buffer<const std::uint32_t>> approximations;
   approximations.reserve(plan_.inputs.size());
   for (const Plan::Input& input : plan_.inputs) {
-    approximations.push_back(input.source.column.approximation().read());
+    approximations.push_back(input.source.column.approximation());
   }
-  const auto refine = [&](ceria::Block block) {
-    Worker worker(plan_);
-    BatchShape shape{.stride = vector_rows, .inputs = plan_.inputs.size()};
-    std::vector<std::uint32_t> batch(shape.codes_at(shape.inputs));
-    for (std::size_t vector = block.begin[0]; vector < block.end[0]; ++vector) {
-      shape.count = std::min(vector_rows, plan_.rows - vector * vector_rows);
-      std::iota(batch.begin(), batch.begin() + shape.count, vector * vector_rows);
-      for (std::size_t input = 0; input < shape.inputs; ++input) {
-        const Row* indices = &batch[plan_.inputs[input].index_array * shape.stride];
-        const Row bias = plan_.inputs[input].bias;
-        const unsigned bits = plan_.column(input).bits();
-        for (std::size_t i = 0; i < shape.count; ++i) {
-          batch[shape.codes_at(input) + i] =
-              code_at(approximations[input], bits, indices[i] + bias);
+  const auto refine = [&](ceria::Block block, Arrays codes, Residuals residuals) {
+    std::vector<std::array<std::uint32_t, vector_rows>> arrays(1 + codes.size());
+    std::vector<std::span<const std::uint32_t>> batch(arrays.size());
+    with_worker([&](Worker& worker) {
+      for (std::size_t vector = block.begin[0]; vector < block.end[0]; ++vector) {
+        const std::size_t count = std::min(vector_rows, plan_.rows - vector * vector_rows);
+        std::iota(arrays[0].begin(), arrays[0].begin() + count, vector * vector_rows);
+        batch[0] = std::span(arrays[0]).first(count);
+        for (std::size_t input = 0; input < codes.size(); ++input) {
+          const auto& [source, index_array, bias] = plan_.inputs[input];
+          const unsigned bits = source.column.bits();
+          for (std::size_t i = 0; i < count; ++i) {
+            arrays[1 + input][i] = code_at(codes[input], bits, arrays[index_array][i] + bias);
+          }
+          batch[1 + input] = std::span(arrays[1 + input]).first(count);
         }
+        worker.refine(Kind::doubtful, batch, residuals, 0);
       }
-      worker.refine(batch, shape, 0);
-    }
-    worker.hand_in(*this);
+    });
   };
-  manager.create_task(refine).name("refine").iterate(divide_up(plan_.rows, vector_rows)).wait();
+  manager.create_task(refine)
+      .name("refine")
+      .iterate(divide_up(plan_.rows, vector_rows), in(approximations), in(residuals_))
+      .wait();
 }
 
-void Refinement::add(const Groups& groups) {
-  const std::lock_guard lock(mutex_);
-  groups_.merge(groups);
-}
+void Refinement::add(const Groups& groups) { groups_.merge(groups); }
 
 Result Refinement::finish() {
   for (const ceria::Task& task : tasks_) {
     task.wait();
   }
   tasks_.clear();  // they hold this object
-  result_.groups = groups_.in_order();
-  sort_rows(result_);
-  return std::move(result_);
+  Result result;
+  result.projected.resize(plan_.projections.size());
+  for (auto& worker : idle_) {
+    std::exchange(worker, nullptr)->hand_in(groups_, result);
+  }
+  result.groups = groups_.in_order();
+  sort_rows(result);
+  return result;
 }
 
 }  // namespace columns

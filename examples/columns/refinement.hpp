@@ -7,31 +7,23 @@
 
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace columns {
-
-/// The shape of a batch of candidates, all of one kind.
-struct BatchShape {
-  Kind kind = Kind::doubtful;
-  std::size_t count = 0;
-  std::size_t stride = 0;
-  std::size_t inputs = 0;  ///< those that it has codes for
-
-  /// Where an input's codes start.
-  [[nodiscard]] std::size_t codes_at(std::size_t input) const { return (1 + input) * stride; }
-};
 
 /// The exact half of a query: CPU tasks that join candidates' codes to their residuals, drop the
 /// false ones, and group, multiply and fold the others. Its tasks keep it alive.
 class Refinement : public std::enable_shared_from_this<Refinement> {
  public:
   Refinement(const Query& query, bool on_device);
+  ~Refinement();
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
-  /// Submits the refinement of a batch, to be shared by the workers.
-  void submit(ceria::TaskManager& manager, const ceria::Buffer<std::uint32_t>& batch,
-              BatchShape shape);
+  /// Submits the refinement of a batch, to be shared by the workers. Sure candidates need codes
+  /// only for the plan's operands. One thread calls this at a time.
+  void submit(ceria::TaskManager& manager, Kind kind,
+              const std::vector<ceria::Buffer<std::uint32_t>>& batch, int priority);
 
   /// Refines every row of the table, with the host's copy of the approximations.
   void refine_all(ceria::TaskManager& manager);
@@ -39,18 +31,23 @@ class Refinement : public std::enable_shared_from_this<Refinement> {
   /// Adds groups that need no refinement.
   void add(const Groups& groups);
 
-  /// Waits for the tasks.
+  /// Waits for the tasks, and gives the answer once.
   Result finish();
 
  private:
   class Worker;
 
-  const Plan plan_;
-  std::vector<ceria::Task> tasks_;
+  /// Lends `use` a worker that no other thread has.
+  template <class Use>
+  void with_worker(Use use);
 
-  std::mutex mutex_;  // guards the members below
+  const Plan plan_;
+  std::vector<ceria::Buffer<const std::uint64_t>> residuals_;  // for each input
+  std::vector<ceria::Task> tasks_;
   Groups groups_;
-  Result result_;
+
+  std::mutex mutex_;  // guards idle_
+  std::vector<std::unique_ptr<Worker>> idle_;
 };
 
 }  // namespace columns

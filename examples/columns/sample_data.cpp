@@ -77,16 +77,17 @@ class Item {
 std::span<const std::int32_t> SampleData::operator[](Field field) {
   if (!made_.contains(field)) {
     const auto parts = static_cast<std::int32_t>(divide_up(rows_, items_for_part));
-    HostArray<std::int32_t> column(field == Field::parttype ? parts : rows_);
-    const auto generate = [values = column.span(), field, parts](ceria::Block block) {
+    const auto column = manager_.allocate<std::int32_t>(field == Field::parttype ? parts : rows_,
+                                                        ceria::Usage::scratch);
+    const auto generate = [field, parts](ceria::Block block, std::span<std::int32_t> values) {
       for (std::size_t row = block.begin[0]; row < block.end[0]; ++row) {
         values[row] = Item(row, parts)[field];
       }
     };
-    manager_.create_task(generate).name("generate").iterate(column.span().size()).wait();
-    made_[field] = std::move(column);
+    manager_.create_task(generate).name("generate").iterate(column.size(), out(column));
+    made_[field] = column.read();
   }
-  return made_[field].span();
+  return made_[field];
 }
 
 }  // namespace columns

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "examples/columns/host_array.hpp"
+#include "examples/columns/number.hpp"
 
 #include <ceria/ceria.hpp>
 
@@ -52,7 +52,7 @@ class SampleData {
  private:
   ceria::TaskManager& manager_;
   std::size_t rows_;
-  std::map<Field, HostArray<std::int32_t>> made_;
+  std::map<Field, ceria::View<const std::int32_t>> made_;
 };
 
 }  // namespace columns

@@ -83,7 +83,7 @@ TEST(ColumnLayout, PacksHighBitFirstAcrossWords) {
   EXPECT_EQ(column.residual_bits(), 4U);
   EXPECT_EQ(column.approximation().read()[0], 0xabc'def'12U);
   EXPECT_EQ(column.approximation().read()[1], 0x3'000'0000U);
-  EXPECT_EQ(column.residuals()[0], 0x321U);
+  EXPECT_EQ(column.residuals().read()[0], 0x321U);
 }
 
 TEST(ColumnLayout, WidthsFitABudgetAndFavourKeysThenFilters) {
@@ -191,6 +191,14 @@ TEST_P(ColumnQueries, RowZeroRepresentsItsGroup) {
   EXPECT_EQ(result.groups[0].row, 1U);
 }
 
+TEST_P(ColumnQueries, GroupsOfFewAndOfManyKeys) {
+  const Column wide = rig->data.column(random_values<int32_t>(3000, -32, 31), 1);
+  for (const int most : {63, 64}) {  // 4096 combinations, and more
+    const Column other = rig->data.column(random_values<int64_t>(3000, 0, most), 7);
+    rig->check({.group_by = {wide, other}, .aggregates = {sum(other), min(wide)}}, 3000);
+  }
+}
+
 TEST_P(ColumnQueries, SeveralThreadsAtOnce) {
   const Column a = rig->data.column(random_values<int64_t>(2000), 7);
   const Column b = rig->data.column(random_values<int32_t>(2000, 0, 9), 7);
@@ -242,7 +250,7 @@ TEST(ColumnEngine, NamesWhatIsWrongWithAQuery) {
   EXPECT_THROW(rig.data.column(values, 33), std::invalid_argument);
 }
 
-TEST(ColumnEngine, EstimatesAreAsTightAsTheCodesAndNeedNoCpuTask) {
+TEST(ColumnEngine, EstimatesAreAsTightAsTheCodesAndRefineNothing) {
   SKIP_WITHOUT_DEVICES(1U);
   Rig rig(1);
   std::vector<int32_t> values(1024);
@@ -252,7 +260,7 @@ TEST(ColumnEngine, EstimatesAreAsTightAsTheCodesAndNeedNoCpuTask) {
   const Estimate estimate =
       rig.engine.estimate({.where = {{column, 20, 99}},
                            .aggregates = {sum(column), min(column), max(column * column)}});
-  EXPECT_EQ(rig.manager.stats().cpu_tasks, before);
+  EXPECT_EQ(rig.manager.stats().cpu_tasks - before, 3U);  // each reads a chunk's counts
 
   const auto text = [](Bounds b) { return to_string(b.least) + ' ' + to_string(b.most); };
   const Estimate::Group& group = estimate.groups.at(0);
