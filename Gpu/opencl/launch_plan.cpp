@@ -5,6 +5,8 @@
 #include <ceria/error.hpp>
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <string>
 
 namespace ceria::detail::opencl {
@@ -16,6 +18,8 @@ constexpr std::size_t good_group = 32;
 constexpr std::size_t bulk_step = 256;
 /// Below this many indices, a second launch costs more than narrow groups do.
 constexpr std::size_t worth_two_launches = 16384;
+/// Beyond this many indices, what a driver spends on choosing a group does not show.
+constexpr std::size_t brief_launch = std::size_t{1} << 20U;
 /// Drivers keep group counts and global offsets in 32 bits, some of them signed.
 constexpr std::size_t driver_limit = (std::size_t{1} << 31U) - 1;
 
@@ -50,6 +54,23 @@ void cut(LaunchPlan& plan, std::size_t dimension) {
   plan.parts[1].offset[dimension] = first;
   plan.parts[1].extent[dimension] = extent - first;
   plan.count = 2;
+}
+
+/// NVIDIA's driver takes a microsecond to choose a group, a fifth of a whole launch. This one is
+/// as wide as still leaves a few groups to each compute unit; zeros if the range allows none.
+std::array<std::size_t, 3> choose_group(const Signature& kernel, const Range& range,
+                                        std::size_t compute_units) {
+  const std::size_t wanted = std::min(
+      std::clamp(std::bit_floor(range.count() / (2 * compute_units)), good_group, bulk_step),
+      kernel.max_group_size);
+  const std::size_t across =
+      range[0] % good_group == 0 ? std::gcd(range[0], wanted) : largest_divisor(range[0], wanted);
+  const std::size_t down = largest_divisor(range[1], wanted / across);
+  if (const std::size_t size = across * down;
+      size != range.count() && (size % good_group != 0 || 2 * size < wanted)) {
+    return {};
+  }
+  return {across, down, 1};
 }
 
 void check_groups(const Signature& kernel, const LaunchPlan& plan) {
@@ -104,7 +125,7 @@ bool may_see_groups(std::string_view code) {
 }
 
 LaunchPlan plan_launch(const Signature& kernel, const Range& range,
-                       const std::optional<Range>& group, bool sees_groups) {
+                       const std::optional<Range>& group, bool sees_groups, std::size_t gpu_units) {
   LaunchPlan plan;
   plan.parts[0].extent = range.extent;
   plan.count = 1;
@@ -117,6 +138,9 @@ LaunchPlan plan_launch(const Signature& kernel, const Range& range,
     if (const std::optional<std::size_t> dimension = awkward_dimension(range)) {
       cut(plan, *dimension);
     }
+  }
+  if (plan.group[0] == 0 && plan.count == 1 && gpu_units != 0 && range.count() <= brief_launch) {
+    plan.group = choose_group(kernel, range, gpu_units);
   }
   check_groups(kernel, plan);
   return plan;

@@ -29,7 +29,9 @@ bool may_see_groups(std::string_view code);
 
 /// Groups must divide the range, so a prime one would run in groups of one. Such a range becomes a
 /// bulk and a remainder, unless the kernel could tell. Throws for a launch that cannot be made.
+/// `gpu_units` are the compute units of a GPU, or 0 on any other device.
 LaunchPlan plan_launch(const Signature& kernel, const Range& range,
-                       const std::optional<Range>& group, bool sees_groups);
+                       const std::optional<Range>& group, bool sees_groups,
+                       std::size_t gpu_units = 0);
 
 }  // namespace ceria::detail::opencl

@@ -142,7 +142,7 @@ class OpenClDevice final : public Device {
 
   EventPtr launch(std::size_t queue, const Launch& launch, Track track) override {
     const auto& kernel = *static_cast<const Kernel*>(launch.kernel);
-    const LaunchPlan& plan = kernel.plan(launch);
+    const LaunchPlan& plan = kernel.plan(info(), launch);
     kernel.bind(context_, launch.arguments, ++launches_);
     return enqueue(queue, track, plan.count, kernel.signature.name.c_str(),
                    [&](cl_command_queue handle, std::size_t command, Links links) {

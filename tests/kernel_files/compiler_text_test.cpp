@@ -88,5 +88,24 @@ TEST(LaunchPlan, OnlyAnAwkwardRangeOfABlindKernelIsCut) {
   }
 }
 
+TEST(LaunchPlan, ABriefLaunchOnAGpuGetsAGroupOfWholeWarps) {
+  using Group = std::array<std::size_t, 3>;
+  const auto group = [](Range range, std::size_t most = 1024, std::size_t units = 100) {
+    detail::Signature kernel;
+    kernel.max_group_size = most;
+    return opencl::plan_launch(kernel, range, {}, true, units).group;
+  };
+  EXPECT_EQ(group(7), (Group{7, 1, 1}));
+  EXPECT_EQ(group(2048), (Group{32, 1, 1}));
+  EXPECT_EQ(group(1 << 20), (Group{256, 1, 1}));
+  EXPECT_EQ(group(1 << 20, 64), (Group{64, 1, 1}));
+  EXPECT_EQ(group(Range{16, 16}), (Group{16, 2, 1}));
+  EXPECT_EQ(group(Range{640, 360}), (Group{128, 2, 1}));
+  for (const Group& drivers :
+       {group(1000), group(1 << 21), group(2048, 1024, 0), group(1'000'032)}) {
+    EXPECT_EQ(drivers, Group{});
+  }
+}
+
 }  // namespace
 }  // namespace ceria::test
