@@ -107,10 +107,11 @@ class Scramble {
 };
 
 template <class Result>
-void compare_with_sum(Session& session, Scramble<Result> scramble, std::size_t count) {
+void compare_with_sum(Session& session, const ceria::TaskManager& manager,
+                      Scramble<Result> scramble, std::size_t count) {
   scramble.calibrate(session, 1.5);
   const Times times = time_targets(
-      session, [&](ceria::Target target) { return scramble.on(target); }, 7);
+      session, manager, [&](ceria::Target target) { return scramble.on(target); }, 7);
   const Contender shared = scramble.on(ceria::Target::any);  // once more, to check every element
   shared.prepare();
   shared.run();
@@ -129,7 +130,7 @@ void compare_with_sum(Session& session, Scramble<Result> scramble, std::size_t c
                   .baseline = rate(times.cpu) + rate(times.device),
                   .bar = at_least(0.85),
                   .unit = "M/s",
-                  .note = rates});
+                  .note = rates + "; " + times.share_text()});
 }
 
 /// A vector that every pass adds 1 to, so that one check at the end covers all of them.
@@ -181,7 +182,7 @@ void together(Session& session, Machine& machine) {
   using Word = std::uint64_t;
   session.work("CPU and device together, 8 bytes in and 1 out", [&] {
     ceria::TaskManager& manager = machine.manager();
-    compare_with_sum(session,
+    compare_with_sum(session, manager,
                      Scramble(manager, manager.allocate<Word>(2 * count),
                               manager.allocate<std::uint8_t>(2 * count)),
                      2 * count);
@@ -190,15 +191,16 @@ void together(Session& session, Machine& machine) {
   session.work("CPU and device together, 8 bytes in and 8 out", [&] {
     ceria::TaskManager& manager = machine.manager();
     compare_with_sum(
-        session, Scramble(manager, manager.allocate<Word>(count), manager.allocate<Word>(count)),
-        count);
+        session, manager,
+        Scramble(manager, manager.allocate<Word>(count), manager.allocate<Word>(count)), count);
   });
   // And here the cores that compute must also copy for the device.
   session.work("CPU and device together, std::vector", [&] {
     ceria::TaskManager& manager = machine.manager();
     std::vector<Word> from(count);
     std::vector<Word> to(count);
-    compare_with_sum(session, Scramble(manager, manager.borrow(from), manager.borrow(to)), count);
+    compare_with_sum(session, manager, Scramble(manager, manager.borrow(from), manager.borrow(to)),
+                     count);
   });
 }
 

@@ -38,7 +38,7 @@ void saxpy(Session& session, ceria::TaskManager& manager, std::size_t count, int
     ++passes;
   };
   compare_targets(
-      session, std::to_string(count) + " floats",
+      session, manager, std::to_string(count) + " floats",
       [&](ceria::Target target) { return Contender{.run = [&run, target] { run(target); }}; },
       runs);
   // The sums are whole numbers, and so exact: a wrong element in any pass shows here.
@@ -52,7 +52,7 @@ void draw(Session& session, ceria::TaskManager& manager, std::size_t width, std:
   const mandelbrot::Scene scene = mandelbrot::frame(width, height, -0.6, 0, 4.2, 500);
   auto counts = zeros<std::uint32_t>(width * height);
   compare_targets(
-      session, area(width, height),
+      session, manager, area(width, height),
       [&](ceria::Target target) {
         return Contender{.prepare = [&] { generate(counts, [](std::size_t) { return 0U; }); },
                          .run =
@@ -81,7 +81,7 @@ void filter(Session& session, ceria::TaskManager& manager, std::size_t width, st
     fft::compare(std::span(plane).subspan(begin, end - begin), std::span(reference).subspan(begin));
   };
   compare_targets(
-      session, area(width, height),
+      session, manager, area(width, height),
       [&](ceria::Target target) {
         return Contender{
             .prepare = [&] { generate(plane, [&](std::size_t i) { return original[i]; }); },
@@ -97,18 +97,19 @@ void filter(Session& session, ceria::TaskManager& manager, std::size_t width, st
 
 }  // namespace
 
-void compare_targets(Session& session, const std::string& size, const Placeable& work, int runs) {
-  const Times times = time_targets(session, work, runs);
+void compare_targets(Session& session, const ceria::TaskManager& manager, const std::string& size,
+                     const Placeable& work, int runs) {
+  const Times times = time_targets(session, manager, work, runs);
   const bool cpu_wins = times.cpu < times.device;
   const double best = std::min(times.cpu, times.device);
   const long other = std::lround(std::max(times.cpu, times.device) * 1e6);
-  session.report(
-      {.detail = size,
-       .ceria = times.any,
-       .baseline_name = cpu_wins ? "CPU only" : "device only",
-       .baseline = best,
-       .bar = at_most(1.1 + 20e-6 / best),
-       .note = (cpu_wins ? "device only " : "CPU only ") + std::to_string(other) + " us"});
+  session.report({.detail = size,
+                  .ceria = times.any,
+                  .baseline_name = cpu_wins ? "CPU only" : "device only",
+                  .baseline = best,
+                  .bar = at_most(1.1 + 20e-6 / best),
+                  .note = (cpu_wins ? "device only " : "CPU only ") + std::to_string(other) +
+                          " us; " + times.share_text()});
 }
 
 void placement(Session& session, Machine& machine) {

@@ -2,6 +2,7 @@
 
 #include <ceria/ceria.hpp>
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <string>
@@ -35,22 +36,39 @@ class Machine {
 using Placeable = std::function<Contender(ceria::Target)>;
 
 struct Times {
-  double any;
-  double cpu;
-  double device;
+  double any = 0;
+  double cpu = 0;
+  double device = 0;
+  double device_share = 0;  ///< launches under `Target::any` over those on the device alone
+
+  [[nodiscard]] std::string share_text() const {
+    return "any makes " + std::to_string(std::lround(100 * device_share)) +
+           "% of the device's launches";
+  }
 };
 
 /// Each target's median. `Target::any` goes first, so that it has to find the costs out itself, and
 /// the targets do not take turns, so that none inherits another's sleeping threads or cold caches.
-inline Times time_targets(const Session& session, const Placeable& work, int runs) {
+inline Times time_targets(const Session& session, const ceria::TaskManager& manager,
+                          const Placeable& work, int runs) {
+  const auto time = [&](ceria::Target target, Repeats repeats) {
+    return session.medians({work(target)}, repeats)[0];
+  };
+  const auto device_tasks = [&] { return static_cast<double>(manager.stats().device_tasks); };
   const int warm_ups = 1 + runs / 10;
-  return {session.medians({work(ceria::Target::any)}, {runs, learning_runs})[0],
-          session.medians({work(ceria::Target::cpu)}, {runs, warm_ups})[0],
-          session.medians({work(ceria::Target::device)}, {runs, warm_ups})[0]};
+  time(ceria::Target::any, {learning_runs, 0});
+  const double before = device_tasks();
+  Times times{.any = time(ceria::Target::any, {runs, 0})};
+  const double chosen = device_tasks();
+  times.cpu = time(ceria::Target::cpu, {runs, warm_ups});
+  times.device = time(ceria::Target::device, {runs, warm_ups});
+  times.device_share = (chosen - before) / runs / ((device_tasks() - chosen) / (runs + warm_ups));
+  return times;
 }
 
 /// Reports `Target::any` against the better of the other two.
-void compare_targets(Session& session, const std::string& size, const Placeable& work, int runs);
+void compare_targets(Session& session, const ceria::TaskManager& manager, const std::string& size,
+                     const Placeable& work, int runs);
 
 void together(Session& session, Machine& machine);
 void pipelining(Session& session, Machine& machine);

@@ -141,7 +141,7 @@ void words(Session& session, Machine& machine) {
     const auto compare = [&](std::size_t kibibytes, int runs) {
       const Text text(kibibytes << 10U);
       compare_targets(
-          session, std::to_string(kibibytes) + " KiB",
+          session, machine.manager(), std::to_string(kibibytes) + " KiB",
           [&](ceria::Target target) { return text.counted_by(counter, target); }, runs);
     };
     compare(4, 101);
