@@ -3,12 +3,13 @@
 #include "TaskManager/executor.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
-/// Containers of jobs. Their owners lock them.
+/// Containers of jobs. Their owners lock all but `JobStack`.
 namespace ceria::detail {
 
 /// First in, first out, through the jobs' own links.
@@ -45,6 +46,25 @@ struct JobList {
     head = size != 0 ? front.tail->next : nullptr;
     return front;
   }
+};
+
+/// Any thread adds a job, or takes all of them, without a lock.
+class JobStack {
+ public:
+  /// Returns whether it was empty.
+  bool push(Job& job) {
+    Job* top = nullptr;
+    do {
+      job.next = top;
+    } while (!top_.compare_exchange_weak(top, &job));
+    return top == nullptr;
+  }
+
+  [[nodiscard]] bool empty() const { return top_.load() == nullptr; }
+  JobList take_all() { return empty() ? JobList{} : JobList::from_stack(top_.exchange(nullptr)); }
+
+ private:
+  std::atomic<Job*> top_{nullptr};
 };
 
 /// Highest priority first, then first in.

@@ -16,17 +16,6 @@ class Workers;
 struct alignas(2 * cache_line) Lane : Job {
   enum class State : std::uint8_t { asleep, busy, spinning, resting };
 
-  /// Other threads hand jobs over without a lock.
-  void deliver(Job& job) {
-    job.next = nullptr;
-    while (!inbox.compare_exchange_weak(job.next, &job)) {
-    }
-  }
-
-  JobList empty_inbox() {
-    return inbox.load() != nullptr ? JobList::from_stack(inbox.exchange(nullptr)) : JobList{};
-  }
-
   void push(JobList jobs) {
     const std::lock_guard guard(lock);
     queue.append(jobs);
@@ -98,7 +87,7 @@ struct alignas(2 * cache_line) Lane : Job {
   bool on_arena = false;  ///< where the thread that is to take it comes from
 
   // The owner spins on this line.
-  alignas(2 * cache_line) std::atomic<Job*> inbox{nullptr};
+  alignas(2 * cache_line) JobStack inbox;  ///< where other threads hand jobs over
   std::atomic<State> state{State::asleep};
 
   // Thieves watch this one.

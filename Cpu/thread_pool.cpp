@@ -1,6 +1,7 @@
 #include "Cpu/thread_pool.hpp"
 
 #include <chrono>
+#include <optional>
 #include <system_error>
 
 namespace ceria::detail {
@@ -46,6 +47,10 @@ void ThreadPool::serve(std::list<std::thread>::iterator self) {
     --idle_;
     grow();
     lock.unlock();
+    std::optional<CoreMap::Presence> presence;
+    if (map_ != nullptr) {
+      presence.emplace(*map_).settle();
+    }
     job.run(job);
     lock.lock();
     ++idle_;

@@ -13,7 +13,9 @@ namespace ceria::detail {
 /// Plain threads that are started when a job finds none free, and end after a while without one.
 class ThreadPool {
  public:
-  ThreadPool(const char* name, std::size_t limit) : name_(name), limit_(limit) {}
+  /// With a `map`, a thread is entered there while it runs a job.
+  ThreadPool(const char* name, std::size_t limit, CoreMap* map = nullptr)
+      : name_(name), map_(map), limit_(limit) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() { stop(); }
@@ -33,6 +35,7 @@ class ThreadPool {
   void serve(std::list<std::thread>::iterator self);
 
   const char* const name_;
+  CoreMap* const map_;
   std::mutex mutex_;  ///< guards all below
   std::condition_variable wake_;
   std::size_t limit_;

@@ -28,8 +28,9 @@ struct Workers::Seat {
   Lane* lane;      ///< null from when it blocks until it gets another
   Lane* children;  ///< where it puts its task's children
   bool on_arena;
-  Job* next = nullptr;          ///< runs in place of the job that is ending
-  std::size_t submissions = 0;  ///< as it last saw them
+  CoreMap::Presence presence;
+  Job* next = nullptr;       ///< runs in place of the job that is ending
+  std::int64_t claimed = 0;  ///< the submitters' need for a core, as it last saw it
   std::int64_t looked = 0;
 };
 
@@ -39,7 +40,7 @@ Workers::Workers(const Topology& topology, std::size_t count)
     : cores_(topology.usable_cores()),
       lanes_(count),
       spares_("ceria-spare", SIZE_MAX / 2),
-      io_("ceria-io", io_threads),
+      io_("ceria-io", io_threads, &core_map),
       asleep_(count) {
   for (std::size_t index = 0; index < count; ++index) {
     lanes_[index].workers = this;
@@ -152,7 +153,7 @@ void Workers::post_from_outside(Job& job) {
     for (std::size_t step = 0; step < lanes_.size(); ++step) {
       const std::size_t other = (index + step) % lanes_.size();
       if (lanes_[other].state.load(std::memory_order_relaxed) == Lane::State::spinning &&
-          lanes_[other].inbox.load(std::memory_order_relaxed) == nullptr) {
+          lanes_[other].inbox.empty()) {
         index = other;
         break;
       }
@@ -162,12 +163,36 @@ void Workers::post_from_outside(Job& job) {
       lanes_[index].state.load(std::memory_order_relaxed) == Lane::State::resting) {
     index = ++turn % index;
   }
-  Lane& lane = lanes_[index];
-  lane.deliver(job);
+  deliver(lanes_[index], job);
+}
+
+void Workers::deliver(Lane& lane, Job& job) {
+  lane.inbox.push(job);
   const bool crowded = lane.state.load() != Lane::State::spinning;
   if (crowded && !wake(lane)) {
     wake_any();
   }
+}
+
+/// Hands a job to its own lane, unless that is occupied.
+bool Workers::deliver_if_idle(Job& job) {
+  Lane& lane = lanes_[job.lane % lanes_.size()];
+  const Lane::State state = lane.state.load(std::memory_order_relaxed);
+  const bool idle = state == Lane::State::spinning || state == Lane::State::asleep;
+  if (idle) {
+    deliver(lane, job);
+  }
+  return idle;
+}
+
+void Workers::note_wait() {
+  pace_.note_wait(cores_);
+  gathering_.hurry();
+}
+
+std::size_t Workers::own_lane() const {
+  const Seat* seat = own_seat();
+  return seat != nullptr ? seat->children->number : 0;
 }
 
 void Workers::post(Job& job, Handover handover) {
@@ -176,7 +201,16 @@ void Workers::post(Job& job, Handover handover) {
     post_ranked(job);
     return;
   }
-  if (seat != nullptr && handover == Handover::child) {
+  if (handover == Handover::submitted && pace_.bursting()) {
+    if (gathering_.add(job, tuning::gather_for)) {
+      find_taker();
+    }
+    return;
+  }
+  if (handover == Handover::helper && deliver_if_idle(job)) {
+    return;
+  }
+  if (seat != nullptr && (handover == Handover::child || handover == Handover::helper)) {
     seat->children->push_child(job);
     find_taker();
     return;
@@ -215,9 +249,9 @@ Job* Workers::take_child(bool (*wanted)(const Job&, const void*), const void* co
 }
 
 bool Workers::has_work() const {
-  return ranked_count_.load() != 0 ||
+  return ranked_count_.load() != 0 || gathering_.pending() ||
          std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) {
-           return lane.inbox.load() != nullptr || lane.queued.load() != 0;
+           return !lane.inbox.empty() || lane.queued.load() != 0;
          });
 }
 
@@ -235,20 +269,23 @@ Job* Workers::keep_rest(Lane& lane, JobList jobs) {
 Job* Workers::find(Lane& lane, bool thorough) {
   Job* job = urgent_.load(std::memory_order_relaxed) != 0 ? take_ranked(1) : nullptr;
   job = job != nullptr ? job : lane.pop();
-  job = job != nullptr ? job : keep_rest(lane, lane.empty_inbox());
+  job = job != nullptr ? job : keep_rest(lane, lane.inbox.take_all());
+  job = job != nullptr ? job : keep_rest(lane, gathering_.take_due());
   for (std::size_t step = 1; job == nullptr && step < lanes_.size(); ++step) {
     const std::size_t index = lane.number + step;
     Lane& victim = lanes_[index < lanes_.size() ? index : index - lanes_.size()];
     job = keep_rest(lane, victim.steal());
-    job = job != nullptr || !thorough ? job : keep_rest(lane, victim.empty_inbox());
+    job = job != nullptr || !thorough ? job : keep_rest(lane, victim.inbox.take_all());
   }
   if (job == nullptr && ranked_count_.load(std::memory_order_relaxed) != 0) {
+    gathering_.hurry();
     job = thorough ? take_ranked(INT_MIN) : find(lane, true);
   }
   return job;
 }
 
-Job* Workers::spin(Lane& lane) {
+Job* Workers::spin(Seat& seat) {
+  Lane& lane = *seat.lane;
   lane.state.store(Lane::State::spinning, std::memory_order_relaxed);
   Job* job = nullptr;
   std::int64_t since = 0;
@@ -257,10 +294,11 @@ Job* Workers::spin(Lane& lane) {
     const bool thorough = turn % 256 == 64;
     job = find(lane, thorough);
     if (job == nullptr && thorough) {
-      since = since != 0 ? since : now();
+      since = since != 0 && !gathering_.pending() ? since : now();
       if (now() - since > tuning::spin_before_sleep || stopping_.load(std::memory_order_relaxed)) {
         break;
       }
+      seat.presence.settle();
       std::this_thread::yield();
     }
   }
@@ -273,6 +311,7 @@ void Workers::leave(Seat& seat) {
   if (Job* job = std::exchange(seat.next, nullptr)) {
     lane.push({job, job, 1});
   }
+  seat.presence.depart();
   ++asleep_;
   lane.state.store(Lane::State::asleep);
   if (has_work()) {
@@ -283,33 +322,39 @@ void Workers::leave(Seat& seat) {
 /// With a worker on every core, a busy submitter would push one aside in the middle of a task,
 /// and all its successors would wait for a time slice. So the last lane rests meanwhile.
 void Workers::make_way(Seat& seat) {
-  constexpr std::int64_t rest = 200 * tuning::microsecond;
-  constexpr std::int64_t busy_gap = 60 * tuning::microsecond;
+  constexpr std::int64_t rest = 500 * tuning::microsecond;
   const auto submitter_is_busy = [&] {
     if (now() < seat.looked + rest / 2) {
       return false;
     }
     const std::int64_t before = std::exchange(seat.looked, now());
-    const std::size_t earlier =
-        std::exchange(seat.submissions, submissions_.load(std::memory_order_relaxed));
-    return static_cast<std::int64_t>(seat.submissions - earlier) * busy_gap >=
-               seat.looked - before &&
-           fills_cores();
+    const std::int64_t earlier = std::exchange(seat.claimed, pace_.claimed());
+    return seat.claimed - earlier >= seat.looked - before && fills_cores();
   };
+  bool rested = false;
   // Only while another lane is awake, which then takes over this one's jobs.
   while ((spares_a_core() && asleep_ + 1 < lanes_.size()) || submitter_is_busy()) {
     if (Job* job = std::exchange(seat.next, nullptr)) {
       seat.lane->push({job, job, 1});
     }
-    seat.lane->push(seat.lane->empty_inbox());
-    seat.lane->state.store(Lane::State::resting);
+    seat.lane->push(seat.lane->inbox.take_all());
+    if (!std::exchange(rested, true)) {
+      seat.presence.depart();
+      resting_.store(1, std::memory_order_relaxed);
+      seat.lane->state.store(Lane::State::resting);
+    }
     std::this_thread::sleep_for(std::chrono::nanoseconds(rest));
+  }
+  if (rested) {
+    seat.presence.settle();
+    resting_.store(0, std::memory_order_relaxed);
     seat.lane->state.store(Lane::State::busy);
   }
 }
 
 void Workers::drain(Lane& lane) {
-  Seat seat{this, &lane, &lane, lane.on_arena};
+  Seat seat{this, &lane, &lane, lane.on_arena, CoreMap::Presence(core_map)};
+  seat.presence.settle();
   Seat* const outer = std::exchange(seat_, &seat);
   unsigned in_place = 0;
   bool first = true;
@@ -322,7 +367,8 @@ void Workers::drain(Lane& lane) {
     Job* job = std::exchange(seat.next, nullptr);
     // A chain gives way to urgent jobs, and now and then to those that have waited.
     if (job != nullptr && (urgent_.load(std::memory_order_relaxed) != 0 || ++in_place % 256 == 0)) {
-      JobList jobs = own.empty_inbox();
+      JobList jobs = own.inbox.take_all();
+      jobs.append(gathering_.take_due());
       jobs.append({job, job, 1});
       own.push(jobs);
       job = nullptr;
@@ -330,7 +376,7 @@ void Workers::drain(Lane& lane) {
     if (job == nullptr) {
       job = find(own, false);
       const bool was_idle = job == nullptr || std::exchange(first, false);
-      job = job != nullptr ? job : spin(own);
+      job = job != nullptr ? job : spin(seat);
       if (job == nullptr) {
         break;
       }
@@ -366,6 +412,7 @@ void Workers::end_blocking() {
     const auto lane =
         std::find_if(lanes_.begin(), lanes_.end(), [&](Lane& free) { return claim(free); });
     seat->lane = lane != lanes_.end() ? &*lane : nullptr;
+    seat->presence.settle();
   } else if (ThreadPool::current() == &io_) {
     io_.count_blocked(-1);
   } else if (arena_ && arena_->owns_thread()) {

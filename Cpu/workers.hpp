@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Cpu/arena.hpp"
+#include "Cpu/gathering.hpp"
 #include "Cpu/lane.hpp"
 #include "Cpu/thread_pool.hpp"
 #include "TaskManager/executor.hpp"
@@ -27,7 +28,14 @@ class Workers final : public Executor {
   Job* take_child(bool (*wanted)(const Job&, const void*), const void* context) override;
   void begin_blocking() override;
   void end_blocking() override;
-  [[nodiscard]] bool saturated() const override { return fills_cores() && !spares_a_core(); }
+  void note_wait() override;
+  [[nodiscard]] std::size_t own_lane() const override;
+  [[nodiscard]] std::size_t working_lanes() const override {
+    return lanes_.size() - (cores_ == lanes_.size() ? resting_.load(std::memory_order_relaxed) : 0);
+  }
+  [[nodiscard]] bool saturated() const override {
+    return working_lanes() >= cores_ + asleep_.load(std::memory_order_relaxed) && !spares_a_core();
+  }
   void stop() override { stop_threads(); }
 
  private:
@@ -35,6 +43,8 @@ class Workers final : public Executor {
 
   [[nodiscard]] Seat* own_seat() const;
   void post_from_outside(Job& job);
+  void deliver(Lane& lane, Job& job);
+  bool deliver_if_idle(Job& job);
   void post_ranked(Job& job);
   Job* take_ranked(int least_priority);
   bool claim(Lane& lane);
@@ -45,7 +55,7 @@ class Workers final : public Executor {
   [[nodiscard]] bool has_work() const;
   Job* keep_rest(Lane& lane, JobList jobs);
   Job* find(Lane& lane, bool thorough);
-  Job* spin(Lane& lane);
+  Job* spin(Seat& seat);
   void leave(Seat& seat);
   void make_way(Seat& seat);
   [[nodiscard]] bool fills_cores() const {
@@ -70,7 +80,10 @@ class Workers final : public Executor {
   alignas(2 * cache_line) std::atomic<std::size_t> asleep_;
   std::atomic<std::size_t> urgent_{0};  ///< jobs in `ranked_` with a priority above 0
   std::atomic<std::size_t> ranked_count_{0};
+  std::atomic<std::size_t> resting_{0};  ///< 1 while the last lane makes way
   std::atomic<bool> stopping_{false};
+
+  Gathering gathering_;
 
   alignas(2 * cache_line) std::atomic<std::size_t> arena_threads_in_use_{0};
   /// Threads of the arena that sleep inside a oneTBB algorithm, which they joined without a lane.

@@ -79,6 +79,7 @@ void Copier::start(Copy& copy) {
 
 void Copier::serve() {
   become_feeding_thread("ceria-copier");
+  CoreMap::Presence presence(map_);
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     if (copies_.empty()) {
@@ -89,6 +90,7 @@ void Copier::serve() {
       }
       lock.lock();
       if (now() >= end) {
+        presence.depart();
         ++sleeping_;
         wake_.wait(lock, [&] { return !copies_.empty() || stopping_; });
         --sleeping_;
@@ -109,6 +111,7 @@ void Copier::serve() {
       wake_.notify_one();
       wake_.notify_one();
     }
+    presence.settle();
     const std::int64_t begin = now();
     if (copy.bypass_cache) {
       copy_past_cache(copy.to + offset, copy.from + offset, bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/support/core_map.hpp"
 #include "TaskManager/support/signal.hpp"
 
 #include <atomic>
@@ -30,7 +31,7 @@ class Copier {
   };
 
   /// Threads start when they are first needed.
-  explicit Copier(std::size_t threads) : most_threads_(threads) {}
+  Copier(std::size_t threads, CoreMap& map) : most_threads_(threads), map_(map) {}
   Copier(const Copier&) = delete;
   Copier& operator=(const Copier&) = delete;
   ~Copier();
@@ -44,6 +45,7 @@ class Copier {
   void serve();
 
   const std::size_t most_threads_;
+  CoreMap& map_;
   std::atomic<std::size_t> queued_{0};
   std::mutex mutex_;  ///< guards all below
   std::condition_variable wake_;

@@ -179,18 +179,22 @@ bool GpuScheduler::step() {
 }
 
 /// Waits a little, after `quiet` nanoseconds in which nothing has happened.
-void GpuScheduler::rest(std::int64_t quiet) {
+void GpuScheduler::rest(std::int64_t quiet, CoreMap::Presence& presence) {
   // A device that is the CPU needs the core more than this thread does.
   const std::int64_t spin =
       tuning::spin_before_sleep * (info_.type == DeviceType::cpu || pipeline_->idle() ? 1 : 4);
   // Among busy workers, spinning takes a core from one, and yielding loses a whole time slice.
   if (quiet < spin && !core_.executor->saturated()) {
+    presence.settle();
     static_cast<void>(bell_.spin(0));
   } else if (pipeline_->idle()) {
+    presence.depart();
     bell_.sleep();
+    presence.settle();
   } else {
     // A completion is noticed at most 2% late.
     bell_.sleep(std::clamp(quiet / 50, 40 * tuning::microsecond, 2 * tuning::millisecond));
+    presence.settle();
   }
 }
 
@@ -198,6 +202,7 @@ void GpuScheduler::run() {
   become_feeding_thread("ceria-device");
   own_scheduler = this;
   const Frame frame(Frame::Activity::device, core_);
+  CoreMap::Presence presence(core_.executor->core_map);
   std::int64_t quiet_since = 0;
   while (true) {
     if (step()) {
@@ -206,7 +211,7 @@ void GpuScheduler::run() {
       return;
     } else {
       quiet_since = quiet_since != 0 ? quiet_since : now();
-      rest(now() - quiet_since);
+      rest(now() - quiet_since, presence);
     }
   }
 }

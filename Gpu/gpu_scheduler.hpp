@@ -41,7 +41,7 @@ class GpuScheduler final : public Accelerator {
  private:
   void run();
   bool step();
-  void rest(std::int64_t quiet);
+  void rest(std::int64_t quiet, CoreMap::Presence& presence);
   void shut_down();
 
   Core& core_;

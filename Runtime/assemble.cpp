@@ -29,7 +29,8 @@ std::shared_ptr<detail::Core> detail::assemble(const Settings& settings, Devices
   auto core = std::make_shared<Core>(
       settings, std::make_unique<Workers>(
                     topology, settings.cpu_workers != 0 ? settings.cpu_workers : cores));
-  const auto copier = std::make_shared<Copier>(std::min(cores, tuning::copier_threads));
+  const auto copier =
+      std::make_shared<Copier>(std::min(cores, tuning::copier_threads), core->executor->core_map);
   std::vector<GpuScheduler*> schedulers;
   for (auto& device : devices) {
     const DeviceInfo& info = device->info();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "TaskManager/support/core_map.hpp"
 #include "TaskManager/support/spin_lock.hpp"
+#include "TaskManager/task/pace.hpp"
 
 #include <atomic>
 #include <cstddef>
@@ -23,6 +25,8 @@ struct Job {
 /// How a job relates to the thread that posts it.
 enum class Handover : std::uint8_t {
   shared,     ///< for any worker
+  submitted,  ///< the same, from a thread that is no worker and has just submitted it
+  helper,     ///< for its own lane if that is idle, and else like a child
   child,      ///< submitted by the running job, which may wait for it: newest first
   successor,  ///< freed by the job that is ending: one runs in its place, best one of its lane
 };
@@ -49,22 +53,32 @@ class Executor {
   virtual void begin_blocking() = 0;
   virtual void end_blocking() = 0;
 
-  /// Counts a task from a thread that is no worker, but needs a core too while it submits.
+  /// A thread that is no worker submits a task, or begins to wait for one.
   void note_submission() {
-    submissions_.store(submissions_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    pace_.note_submission();
+    if (!pace_.bursting()) {
+      core_map.note_guest();
+    }
   }
+  virtual void note_wait() = 0;
+
+  /// The calling worker's lane, and how many lanes, from the first, take jobs at present.
+  [[nodiscard]] virtual std::size_t own_lane() const = 0;
+  [[nodiscard]] virtual std::size_t working_lanes() const = 0;
 
   /// While the count is above zero, a device's threads get a core that a worker would have had.
   void reserve_core(int change) { reservations_ += change; }
 
-  /// Whether every core has a worker that is awake.
+  /// Whether every core has a worker that is awake and does not rest.
   [[nodiscard]] virtual bool saturated() const = 0;
 
   /// Joins all threads. No job is left.
   virtual void stop() = 0;
 
+  alignas(2 * cache_line) CoreMap core_map;
+
  protected:
-  alignas(2 * cache_line) std::atomic<std::size_t> submissions_{0};  ///< may miss some
+  alignas(2 * cache_line) Pace pace_;
   alignas(2 * cache_line) std::atomic<int> reservations_{0};
 };
 

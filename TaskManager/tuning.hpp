@@ -30,6 +30,17 @@ inline constexpr std::size_t wide_readers = 8;
 inline constexpr std::size_t wide_reads = 64;
 /// A sleep and a wake-up cost about this much, so spinning for as long at most doubles a wait.
 inline constexpr std::int64_t spin_before_sleep = 100 * microsecond;
+/// A thread that submits a task this often keeps a core busy enough to need one of its own.
+inline constexpr std::int64_t core_for_submission = 60 * microsecond;
+/// Submissions this close together come from a loop that does little else.
+inline constexpr std::int64_t burst_gap = 2 * microsecond;
+/// How long a burst's ready tasks are gathered. A submitter then meets the workers once in about a
+/// hundred tasks, and the delay is no longer than a sleeping worker's.
+inline constexpr std::int64_t gather_for = 60 * microsecond;
+/// What it takes to get a sleeping thread going on a core that is awake.
+inline constexpr std::int64_t wake_up = 12 * microsecond;
+/// Moving a thread to a core that is really idle takes far less than this.
+inline constexpr std::int64_t slow_move = 500 * microsecond;
 /// The search for a deadlock visits all later tasks, so only a wait this long makes one.
 inline constexpr std::int64_t suspect_deadlock = 50 * millisecond;
 /// Awaited children run on their parent's stack up to this depth, which any thread's stack holds.

@@ -8,14 +8,15 @@
 
 namespace ceria::detail {
 
-HostLoop::HostLoop(Node& node) : node_(node), helpers_(node.core->executor->workers() - 1) {
-  for (Helper& helper : helpers_) {
-    helper.loop = this;
-    helper.run = [](Job& job) noexcept {
-      auto& self = static_cast<Helper&>(job);
+HostLoop::HostLoop(Node& node) : node_(node), stretches_(node.core->executor->workers()) {
+  for (Stretch& stretch : stretches_) {
+    stretch.loop = this;
+    stretch.lane = static_cast<std::uint16_t>(&stretch - stretches_.data());
+    stretch.run = [](Job& job) noexcept {
+      auto& self = static_cast<Stretch&>(job);
       const NodePtr reference(&self.loop->node_);
       self.queued.store(false);
-      self.loop->work();
+      self.loop->work(self.lane);
     };
   }
 }
@@ -54,53 +55,63 @@ std::size_t HostLoop::width(const Node& node) {
 }
 
 bool HostLoop::share_out(Node& node) {
-  const Plan plan = plan_for(node);
+  Plan plan = plan_for(node);
   if (plan.units <= 1) {
     return false;
   }
+  const std::size_t coarser = divide_up(plan.units, UINT32_MAX);
+  plan.unit *= coarser;
+  plan.units = divide_up(plan.units, coarser);
   if (!node.loop) {
     node.loop = std::make_unique<HostLoop>(node);
   }
-  HostLoop& loop = *node.loop;
-  // Each call starts and merges its own copy of a reduction, so large ones get few calls.
-  const bool costly = std::any_of(
-      node.arguments.begin(), node.arguments.end(),
-      [](const Argument& a) { return a.role == Role::reduce && bytes_of(a) > 16 * tuning::kib; });
-  const std::size_t parts = (loop.helpers_.size() + 1) * (costly ? 1 : 16);
-  loop.plan_ = plan;
-  loop.begun_ = now();
-  const std::size_t done =
-      !costly && plan.units >= std::max<std::size_t>(256, parts) ? loop.start_alone() : 0;
-  const std::int64_t spent = now() - loop.begun_;
-  node.elapsed.store(spent, std::memory_order_relaxed);
-  if (done == plan.units) {
-    node.elapsed.store(
-        spent * static_cast<std::int64_t>(node.details.origin == nullptr ? width(node) : 1),
-        std::memory_order_relaxed);
-    finish_on_host(node, true);
-    return true;
-  }
-  // No part should take less time than handing it out does.
-  const auto worthwhile = static_cast<std::size_t>(
-      static_cast<double>(done) * tuning::shortest_part / static_cast<double>(spent + 1));
-  loop.smallest_.store(std::max(divide_up(plan.units, parts), std::min(worthwhile, plan.units / 4)),
-                       std::memory_order_relaxed);
-  loop.unfinished_.store(plan.units - done, std::memory_order_relaxed);
-  loop.parts_ = divide_up(plan.units - done, loop.smallest_);
-  loop.recruited_.store(0, std::memory_order_relaxed);
-  // A late helper could finish the loop, and free the node, before this thread claims a part.
-  node.add_reference();
-  const NodePtr reference(&node);
-  loop.unclaimed_.store(plan.units - done);
-  loop.work();
+  node.loop->begin(plan);
   return true;
 }
 
-/// Runs growing parts of a long range for a moment, and returns how many units that covered.
+void HostLoop::begin(const Plan& plan) {
+  const Node& whole = node_.whole();
+  const Implementations* kernel = whole.details.work.implementations;
+  plan_ = plan;
+  begun_ = now();
+  key_ = LoopMemory::key_of(kernel != nullptr ? static_cast<const void*>(kernel)
+                                              : reinterpret_cast<const void*>(whole.invoke),
+                            range_of(node_, window_of(node_)).count());
+  // Each call starts and merges its own copy of a reduction, so large ones get few calls.
+  const bool costly = std::any_of(
+      node_.arguments.begin(), node_.arguments.end(),
+      [](const Argument& a) { return a.role == Role::reduce && bytes_of(a) > 16 * tuning::kib; });
+  const bool fine = plan.units >= std::max<std::size_t>(256, 16 * stretches_.size());
+  const bool alone = !costly && (fine || node_.core->scheduler.loops.has_short_units(key_));
+  const std::size_t done = alone ? start_alone(!fine) : 0;
+  const std::int64_t spent = alone ? now() - begun_ : 0;
+  if (done == plan.units) {
+    node_.elapsed.store(
+        spent * static_cast<std::int64_t>(node_.details.origin == nullptr ? width(node_) : 1),
+        std::memory_order_relaxed);
+    finish_on_host(node_, true);
+    return;
+  }
+  node_.elapsed.store(spent, std::memory_order_relaxed);
+  // No part should take less time than handing it out does.
+  const auto worthwhile = static_cast<std::size_t>(
+      static_cast<double>(done) * tuning::shortest_part / static_cast<double>(spent + 1));
+  // A late helper could finish the loop, and free the node, before this thread claims a part.
+  node_.add_reference();
+  const NodePtr reference(&node_);
+  const std::size_t smallest =
+      std::max(divide_up(plan.units, stretches_.size() * (costly ? 1 : 128)),
+               std::min(worthwhile, plan.units / 4));
+  const std::size_t lane = node_.core->executor->own_lane();
+  deal(lane, done, smallest);
+  work(lane, !alone && !costly);
+}
+
+/// Runs growing parts of a range for a moment, and returns how many units that covered.
 /// A loop that is over by then is not worth another core's cache misses.
-std::size_t HostLoop::start_alone() {
+std::size_t HostLoop::start_alone(bool on_trust) {
   std::size_t done = 0;
-  std::size_t size = divide_up(plan_.units, 1024);
+  std::size_t size = divide_up(plan_.units, 16384);
   std::int64_t spent = 0;
   // It goes on past the moment if the end is near.
   while (
@@ -109,40 +120,81 @@ std::size_t HostLoop::start_alone() {
                                          3.0 * tuning::loop_alone * static_cast<double>(done))) {
     const std::size_t begin = std::exchange(done, std::min(done + size, plan_.units));
     trace::call(node_.core->tracer.get(), node_, [&] { call({begin, done}); });
-    size = std::min(4 * size, divide_up(plan_.units, 16));
+    size = std::min(4 * size, divide_up(plan_.units, 8));
     spent = now() - begun_;
+  }
+  if (on_trust && spent > 100 * tuning::loop_alone) {
+    node_.core->scheduler.loops.distrust(key_);
   }
   return done;
 }
 
-/// Takes units, counted from the end of the range.
-bool HostLoop::claim(Window& units) {
-  std::size_t left = unclaimed_.load();
-  while (left != 0) {
-    const std::size_t share = left / (3 * (helpers_.size() + 1));
-    const std::size_t count =
-        std::min(left, std::max(share, smallest_.load(std::memory_order_relaxed)));
-    if (unclaimed_.compare_exchange_weak(left, left - count)) {
-      units = {plan_.units - left, plan_.units - left + count};
+/// Gives the units from `first` on to as many lanes as they are worth, an equal stretch to each.
+void HostLoop::deal(std::size_t own, std::size_t first, std::size_t smallest) {
+  const std::size_t units = plan_.units - first;
+  lanes_ = std::max(node_.core->executor->working_lanes(), own + 1);
+  first_lane_ = own;
+  used_ = std::min(lanes_, divide_up(units, smallest));
+  smallest_.store(smallest, std::memory_order_relaxed);
+  unfinished_.store(units, std::memory_order_relaxed);
+  const std::size_t base = used_ == lanes_ ? 0 : own;
+  const std::size_t lanes = lanes_;
+  const std::size_t used = used_;
+  for (std::size_t index = 0; index < used; ++index) {
+    stretches_[(base + index) % lanes].left.store(
+        {static_cast<std::uint32_t>(first + units * index / used),
+         static_cast<std::uint32_t>(first + units * (index + 1) / used)},
+        std::memory_order_release);
+  }
+}
+
+/// The owner takes from the front, and others from the back.
+bool HostLoop::claim(Stretch& stretch, bool own, Window& units) {
+  Units left = stretch.left.load(std::memory_order_acquire);
+  while (left.size() != 0) {
+    const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(
+        left.size(),
+        std::max<std::size_t>(left.size() / 4, smallest_.load(std::memory_order_relaxed))));
+    const Units front{left.begin, own ? left.begin + count : left.end - count};
+    const Units back{front.end, left.end};
+    if (stretch.left.compare_exchange_weak(left, own ? back : front)) {
+      units = own ? Window{front.begin, front.end} : Window{back.begin, back.end};
       return true;
     }
   }
   return false;
 }
 
-/// Each worker calls in a few more, so that the time to get all going grows with their logarithm.
-void HostLoop::recruit() {
-  constexpr std::size_t each = 3;
-  if (unclaimed_.load(std::memory_order_relaxed) == 0) {
-    return;
+/// From `source` while that lasts, and then from the longest stretch.
+bool HostLoop::claim_any(std::size_t lane, std::size_t& source, Window& units) {
+  while (!claim(stretches_[source], source == lane, units)) {
+    std::size_t most = 0;
+    for (std::size_t step = 1; step <= stretches_.size(); ++step) {
+      const std::size_t other =
+          lane + step - (lane + step < stretches_.size() ? 0 : stretches_.size());
+      if (const std::size_t size = stretches_[other].left.load(std::memory_order_relaxed).size();
+          size > most) {
+        most = size;
+        source = other;
+      }
+    }
+    if (most == 0) {
+      return false;
+    }
   }
-  const std::size_t first = recruited_.fetch_add(each, std::memory_order_relaxed);
-  const std::size_t end = std::min({first + each, helpers_.size(), parts_ - 1});
-  for (std::size_t index = first; index < end; ++index) {
-    if (Helper& helper = helpers_[index]; !helper.queued.exchange(true)) {
+  return true;
+}
+
+/// Each worker calls in a few more, so that the time to get all going grows with their logarithm.
+void HostLoop::recruit(std::size_t lane) {
+  constexpr std::size_t each = 4;
+  const std::size_t rank = (lane + lanes_ - first_lane_) % lanes_;
+  for (std::size_t next = each * rank + 1; next < std::min(each * (rank + 1) + 1, used_); ++next) {
+    if (Stretch& helper = stretches_[(first_lane_ + next) % lanes_];
+        !helper.queued.exchange(true)) {
       node_.add_reference();
       helper.priority = node_.priority;
-      node_.core->executor->post(helper, Handover::child);
+      node_.core->executor->post(helper, Handover::helper);
     }
   }
 }
@@ -162,13 +214,14 @@ void HostLoop::call(Window units) {
   call_on_host(node_, window, block);
 }
 
-void HostLoop::work() {
+void HostLoop::work(std::size_t lane, bool learn) {
   Window units;
-  if (!claim(units)) {
+  std::size_t source = lane;
+  if (!claim_any(lane, source, units)) {
     return;
   }
-  recruit();
-  const std::int64_t begin = node_.details.timed ? now() : 0;
+  recruit(lane);
+  const std::int64_t begin = node_.details.timed || learn ? now() : 0;
   std::size_t finished = 0;
   trace::call(node_.core->tracer.get(), node_, [&] {
     do {
@@ -176,8 +229,11 @@ void HostLoop::work() {
         call(units);
       }
       finished += units.size();
-    } while (claim(units));
+    } while (claim_any(lane, source, units));
   });
+  if (learn && now() - begin < tuning::loop_alone * static_cast<std::int64_t>(finished)) {
+    node_.core->scheduler.loops.trust(key_);
+  }
   if (node_.details.timed) {
     node_.elapsed.fetch_add(now() - begin, std::memory_order_relaxed);
   }

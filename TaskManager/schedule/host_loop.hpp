@@ -8,7 +8,8 @@
 
 namespace ceria::detail {
 
-/// Runs one node's range on many workers, each taking a shrinking part of what is left.
+/// Runs one node's range on many workers. Each lane gets the same stretch every time, whose data
+/// its cache still holds, and takes shrinking parts of that and then of the others' stretches.
 /// A helper may turn up after the loop has ended, or during the node's next one: it reads the
 /// plan only once it has claimed a part.
 class HostLoop {
@@ -31,27 +32,40 @@ class HostLoop {
     std::size_t units = 1;
   };
 
-  struct Helper : Job {
+  struct alignas(std::uint64_t) Units {
+    std::uint32_t begin = 0;
+    std::uint32_t end = 0;
+
+    [[nodiscard]] std::size_t size() const { return end - begin; }
+  };
+
+  /// One lane's share, and the job that calls a helper in for it.
+  struct alignas(cache_line) Stretch : Job {
     HostLoop* loop = nullptr;
+    std::atomic<Units> left{Units{}};
     std::atomic<bool> queued{false};
   };
 
   static Plan plan_for(const Node& node);
-  bool claim(Window& units);
-  void recruit();
+  void begin(const Plan& plan);
+  std::size_t start_alone(bool on_trust);
+  void deal(std::size_t own, std::size_t first, std::size_t smallest);
+  bool claim(Stretch& stretch, bool own, Window& units);
+  bool claim_any(std::size_t lane, std::size_t& source, Window& units);
+  void recruit(std::size_t lane);
   void call(Window units);
-  void work();
-  std::size_t start_alone();
+  void work(std::size_t lane, bool learn = false);
 
   Node& node_;
-  std::vector<Helper> helpers_;
+  std::vector<Stretch> stretches_;
   Plan plan_;
   std::int64_t begun_ = 0;
-  std::size_t parts_ = 1;  ///< at most
+  std::uint64_t key_ = 0;
+  std::size_t lanes_ = 1;       ///< that take jobs
+  std::size_t first_lane_ = 0;  ///< where the loop began
+  std::size_t used_ = 1;        ///< lanes that have a stretch, counted from that one
   std::atomic<std::size_t> smallest_{1};
-  alignas(cache_line) std::atomic<std::size_t> unclaimed_{0};
-  std::atomic<std::size_t> unfinished_{0};
-  std::atomic<std::size_t> recruited_{0};
+  alignas(cache_line) std::atomic<std::size_t> unfinished_{0};
 };
 
 }  // namespace ceria::detail

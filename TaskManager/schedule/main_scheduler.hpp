@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/schedule/loop_memory.hpp"
 #include "TaskManager/schedule/offer.hpp"
 #include "TaskManager/schedule/share_plan.hpp"
 #include "TaskManager/task/node.hpp"
@@ -38,6 +39,8 @@ class MainScheduler {
     bool certain = true;            ///< false while a cost is still to be measured
   };
   Preference preference(Node& node);
+
+  LoopMemory loops;
 
   /// Null for the CPU.
   [[nodiscard]] Accelerator* accelerator(Processor processor) const;

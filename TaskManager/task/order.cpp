@@ -118,7 +118,8 @@ Admission::~Admission() {
   for (const auto [node, predecessors] : entered_) {
     const std::uint32_t rest = guard - predecessors;
     if (predecessors == 0 || node->pending.fetch_sub(rest, std::memory_order_acq_rel) == rest) {
-      core_.scheduler.dispatch(*node, Handover::shared);
+      core_.scheduler.dispatch(
+          *node, Frame::innermost() == nullptr ? Handover::submitted : Handover::shared);
     }
   }
   for (Node* ancestor : unheld_) {

@@ -1,6 +1,7 @@
 #include "TaskManager/task/waiting.hpp"
 
 #include "TaskManager/core.hpp"
+#include "TaskManager/support/clock.hpp"
 #include "TaskManager/support/text.hpp"
 #include "TaskManager/task/deadlock.hpp"
 #include "TaskManager/task/lifecycle.hpp"
@@ -25,6 +26,20 @@ void run_children(const Frame& frame, const Node& target, const Signal& signal) 
     }
     child->run(*child);
   }
+}
+
+/// For a thread that is no worker: waking would slow each short loop.
+bool spin_as_guest(Executor& executor, const Signal& signal) {
+  executor.note_wait();
+  const std::int64_t end = now() + 5 * tuning::spin_before_sleep;
+  while (!signal.spin(0)) {
+    if (now() >= end) {
+      executor.core_map.forget_guest();
+      return false;
+    }
+    executor.core_map.note_guest();
+  }
+  return true;
 }
 
 /// Sleeps without a limit, unless that would be for ever.
@@ -81,9 +96,9 @@ void await_signal(Node& target, Signal& signal, const char* call) {
   if (task != nullptr && task->core == target.core) {
     run_children(*task, target, signal);
   }
-  // A worker has other work to give way to. For another thread, waking would slow each short loop.
-  if (signal.spin(task != nullptr ? tuning::spin_before_sleep / 4
-                                  : 5 * tuning::spin_before_sleep)) {
+  // A worker has other work to give way to.
+  if (task != nullptr ? signal.spin(tuning::spin_before_sleep / 4)
+                      : spin_as_guest(*target.core->executor, signal)) {
     return;
   }
   // Outside a task too: a worker's thread may be helping with a oneTBB algorithm.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace ceria::detail {
+
+/// Which loops of few indices have been seen to spend little on each. Such a loop can start on one
+/// worker; any other must call in the rest at once, since its first index may take long.
+/// Entries push each other out, which costs only time.
+class LoopMemory {
+ public:
+  static std::uint64_t key_of(const void* function, std::size_t indices) {
+    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+    return ((reinterpret_cast<std::uintptr_t>(function) * odd + indices) * odd) & ~fickle;
+  }
+
+  [[nodiscard]] bool has_short_units(std::uint64_t key) const {
+    return entries_[place(key)].load(std::memory_order_relaxed) == key;
+  }
+
+  void trust(std::uint64_t key) {
+    if (entries_[place(key)].load(std::memory_order_relaxed) != (key | fickle)) {
+      entries_[place(key)].store(key, std::memory_order_relaxed);
+    }
+  }
+
+  /// A loop that was short and then long is not trusted again.
+  void distrust(std::uint64_t key) {
+    entries_[place(key)].store(key | fickle, std::memory_order_relaxed);
+  }
+
+ private:
+  static constexpr std::uint64_t fickle = 1;
+  static std::size_t place(std::uint64_t key) { return key >> 56U; }
+
+  std::array<std::atomic<std::uint64_t>, 256> entries_{};
+};
+
+}  // namespace ceria::detail
