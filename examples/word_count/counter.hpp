@@ -22,6 +22,14 @@ struct Counts {
   friend bool operator==(const Counts&, const Counts&) = default;
 };
 
+/// What the blocks so far come to.
+struct Tally {
+  std::uint64_t lines;
+  std::uint64_t words;
+  bool in_word;
+  bool ended;
+};
+
 /// Counts inputs of any size through a ring of blocks. Each block is read by an I/O task,
 /// summarised by a split kernel, and added to the total by a CPU task.
 class Counter {
@@ -45,6 +53,8 @@ class Counter {
   };
 
   void start_reading(const std::shared_ptr<Input>& input, std::uint64_t block);
+  void start_counting(std::uint64_t block, std::size_t bytes, const ceria::Buffer<Tally>& total,
+                      ceria::Target target);
 
   ceria::TaskManager& manager_;
   ceria::Kernel summarise_;
