@@ -204,7 +204,7 @@ void Approximation::process(const Chunk& chunk, const Selection& selection, Kind
     list(batch);
   }
   if (refined) {
-    // The oldest first: that frees its lane soonest, and the devices end well ahead of the workers.
+    // The oldest first, since the devices wait for its lane.
     const int priority = -1 - static_cast<int>(devices_.refinements++ % INT_MAX);
     refinement_.submit(devices_.manager, kind, used, priority);
   }
