@@ -154,8 +154,9 @@ class Device {
   /// With `adopt`, and from any thread: an event for the end of the program's own stream.
   virtual EventPtr record_foreign(void* /*stream*/) { return nullptr; }
 
-  /// Optional: turns the untracked launches that `launches` makes on `queue` into a graph, and
-  /// runs none. It may update and return `previous`. Null, without a call, if there are no graphs.
+  /// Optional: turns the untracked launches and fills that `launches` makes on `queue` into a
+  /// graph, and runs none. It may update and return `previous`. Null, without a call, if there are
+  /// no graphs.
   virtual std::unique_ptr<DeviceGraph> capture(std::size_t /*queue*/,
                                                const std::function<void()>& /*launches*/,
                                                std::unique_ptr<DeviceGraph> /*previous*/) {

@@ -4,13 +4,13 @@
 #include "TaskManager/graph/batch.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/schedule/candidates.hpp"
-#include "TaskManager/schedule/partials.hpp"
 #include "TaskManager/schedule/pieces.hpp"
+#include "TaskManager/task/tail.hpp"
 
 namespace ceria::detail {
 
-template <class BlockOf>
-EventPtr Launcher::launch_task(Node& node, std::size_t queue, Track track, BlockOf block_of) {
+template <class ExtentOf>
+EventPtr Launcher::launch_kernel(Node& node, std::size_t queue, Track track, ExtentOf extent_of) {
   using Passed = LaunchArgument::Kind;
   Node& whole = node.whole();
   const Work& work = whole.details.work;
@@ -29,9 +29,7 @@ EventPtr Launcher::launch_task(Node& node, std::size_t queue, Track track, Block
                            ? &variant->signature->parameters[position++].type
                            : argument.type;
     if (is_buffer(argument)) {
-      const DeviceBlock* block = block_of(index);
-      arguments_.push_back(
-          {Passed::buffer, block != nullptr ? block->extent(span_of(argument)) : Extent{}});
+      arguments_.push_back({Passed::buffer, argument.count != 0 ? extent_of(index) : Extent{}});
     } else if (argument.role == Role::captured) {
       arguments_.push_back({});
     } else if (argument.role != Role::local) {
@@ -64,24 +62,65 @@ EventPtr Launcher::launch_task(Node& node, std::size_t queue, Track track, Block
       track);
 }
 
+template <class ExtentOf>
+EventPtr Launcher::launch_tail(const Node& tail, std::size_t queue, Track track,
+                               ExtentOf extent_of) {
+  const std::size_t count = targets_of(tail).size();
+  EventPtr event;
+  for (std::size_t index = 0; index < count; ++index) {
+    event = combiner_.combine(queue, tail.arguments[index], extent_of(index),
+                              extent_of(count + index), index + 1 == count ? track : Track::none);
+    touched_ = true;
+  }
+  return event;
+}
+
+EventPtr Launcher::launch_member(Node& node, std::size_t index, const Blocks& blocks,
+                                 std::size_t queue, Track track) {
+  const Batch& batch = *node.details.batch;
+  Node& member = *batch.members[index];
+  const Node* tail = batch.tails[index];
+  const auto place = [&](const Argument& argument) {
+    return blocks[batch.stretch_of(span_of(argument))]->extent(span_of(argument));
+  };
+  const bool traced = track == Track::timed;  // only a trace times a batch
+  const Track own_track = tail == nullptr || traced ? track : Track::none;
+  EventPtr event;
+  if (member.kind == Kind::fill) {
+    event = context_.device.fill(queue, place(member.arguments[0]), fill_pattern(member), track);
+  } else {
+    std::size_t copies = 0;
+    event = launch_kernel(member, queue, own_track, [&](std::size_t position) {
+      const Argument& argument = member.arguments[position];
+      if (argument.role != Role::reduce || tail == nullptr) {
+        return place(argument);
+      }
+      const Extent copy = place(copies_of(*tail)[copies++]);
+      combiner_.clear(queue, argument, copy);
+      return copy;
+    });
+  }
+  touched_ = true;
+  if (traced) {
+    context_.queues.note(queue, std::exchange(event, nullptr),
+                         trace::launch_timing(context_, queue, node, &member));
+  }
+  if (tail != nullptr) {
+    event = launch_tail(*tail, queue, traced ? Track::none : track,
+                        [&](std::size_t position) { return place(tail->arguments[position]); });
+  }
+  return event;
+}
+
 EventPtr Launcher::launch_members(Node& node, const Blocks& blocks, std::size_t queue,
                                   Track track) {
-  const Batch& batch = *node.details.batch;
-  const bool traced = track == Track::timed;  // only a trace times a batch
+  const std::size_t count = node.details.batch->members.size();
   EventPtr event;
   for (std::size_t round = node.details.repeat; round-- > 0;) {
-    for (Node* member : batch.members) {
-      const bool last = round == 0 && member == batch.members.back();
-      event =
-          launch_task(*member, queue, last || traced ? track : Track::none, [&](std::size_t index) {
-            const Argument& argument = member->arguments[index];
-            return argument.count != 0 ? blocks[batch.stretch_of(span_of(argument))] : nullptr;
-          });
-      touched_ = true;
-      if (traced) {
-        context_.queues.note(queue, std::exchange(event, nullptr),
-                             trace::launch_timing(context_, queue, node, member));
-      }
+    for (std::size_t index = 0; index < count; ++index) {
+      const bool last = round == 0 && index + 1 == count;
+      event = launch_member(node, index, blocks, queue,
+                            last || track == Track::timed ? track : Track::none);
     }
   }
   return event;
@@ -110,6 +149,9 @@ Launcher::Captured& Launcher::find_captured(const Node& node) {
 
 EventPtr Launcher::launch_batch(Node& node, const Blocks& blocks, std::size_t queue, Track track) {
   const Batch& batch = *node.details.batch;
+  if (std::ranges::any_of(batch.tails, [](const Node* tail) { return tail != nullptr; })) {
+    combiner_.build();  // not in the middle of a capture, or with some members enqueued
+  }
   // A graph stays good for as long as its data lies in the same memory and its values are the same.
   places_.clear();
   for (std::size_t index = 0; index < batch.stretches; ++index) {
@@ -158,16 +200,19 @@ EventPtr Launcher::launch(Node& node, const Blocks& blocks, std::size_t queue, T
     }
     return device.record(queue);
   }
+  const auto extent_of = [&](std::size_t index) {
+    return blocks[index]->extent(span_of(node.arguments[index]));
+  };
+  if (node.kind == Kind::tail) {
+    return launch_tail(node, queue, track, extent_of);
+  }
   for (std::size_t index = 0; node.details.work.reduces && index < blocks.size(); ++index) {
     if (const Argument& argument = node.arguments[index];
         argument.role == Role::reduce && argument.count != 0) {
-      alignas(std::uint64_t) std::array<std::byte, sizeof(std::uint64_t)> identity{};
-      fill_identity(argument, identity.data(), 1);
-      device.fill(queue, blocks[index]->extent(span_of(argument)),
-                  {identity.data(), argument.type->size}, Track::none);
+      combiner_.clear(queue, argument, extent_of(index));
     }
   }
-  return launch_task(node, queue, track, [&](std::size_t index) { return blocks[index]; });
+  return launch_kernel(node, queue, track, extent_of);
 }
 
 void Launcher::stamp(std::size_t queue) {

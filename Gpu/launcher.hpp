@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Gpu/combiner.hpp"
 #include "Gpu/device_heap.hpp"
 
 #include <cstdint>
@@ -35,13 +36,19 @@ class Launcher {
     Hazards hazards;
   };
 
-  template <class BlockOf>
-  EventPtr launch_task(Node& node, std::size_t queue, Track track, BlockOf block_of);
+  /// `extent_of` gives the place of the buffer at an index of the node's arguments.
+  template <class ExtentOf>
+  EventPtr launch_kernel(Node& node, std::size_t queue, Track track, ExtentOf extent_of);
+  template <class ExtentOf>
+  EventPtr launch_tail(const Node& tail, std::size_t queue, Track track, ExtentOf extent_of);
+  EventPtr launch_member(Node& node, std::size_t index, const Blocks& blocks, std::size_t queue,
+                         Track track);
   EventPtr launch_members(Node& node, const Blocks& blocks, std::size_t queue, Track track);
   EventPtr launch_batch(Node& node, const Blocks& blocks, std::size_t queue, Track track);
   Captured& find_captured(const Node& node);
 
   DeviceContext& context_;
+  Combiner combiner_{context_};
   bool touched_ = false;
   std::vector<LaunchArgument> arguments_;
   std::vector<std::uint64_t> cells_;

@@ -5,6 +5,7 @@
 #include "TaskManager/graph/batch.hpp"
 #include "TaskManager/schedule/partials.hpp"
 #include "TaskManager/task/lifecycle.hpp"
+#include "TaskManager/task/tail.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -15,6 +16,10 @@ std::uint64_t faults_of(const Blocks& blocks) {
     faults += block != nullptr ? block->faults : 0;
   }
   return faults;
+}
+
+bool is_piece(const Node& node) {
+  return node.kind == Kind::task && node.details.origin != nullptr;
 }
 
 }  // namespace
@@ -39,7 +44,7 @@ bool Pipeline::lacks_data(const Node& node) const {
 /// would mean nothing if they overlapped.
 std::size_t Pipeline::choose_queue(const Node& node, const Blocks& blocks) const {
   const Queues& queues = context_.queues;
-  if (node.details.origin != nullptr) {
+  if (is_piece(node)) {
     return 0;
   }
 
@@ -154,8 +159,9 @@ Pipeline::Admitted Pipeline::admit(Node& node, const Ready& ready) {
   }
   Core& core = context_.core;
   for (const Argument& argument : node.arguments) {
-    // Only some members of a batch may need the spoiled data.
-    if (node.kind == Kind::batch && reads(argument) && core.directory.spoiled(span_of(argument))) {
+    // Only some members of a batch may need the spoiled data, and a tail must pass it on.
+    if ((node.kind == Kind::batch || node.kind == Kind::tail) && reads(argument) &&
+        core.directory.spoiled(span_of(argument))) {
       core.scheduler.retry(node, nullptr);
       return Admitted::no;
     }
@@ -251,8 +257,26 @@ void Pipeline::note_launch(Loading& task, EventPtr event, bool timed, bool trace
   }
 }
 
+/// The copies become the contents of the tail's buffers, which stay here.
+void Pipeline::keep_reductions(Loading& task) {
+  Node& node = *task.node;
+  auto copy = copies_of(*node.details.tail).begin();
+  for (std::size_t index = 0; index < task.blocks.size(); ++index) {
+    if (node.arguments[index].role == Role::reduce) {
+      DeviceBlock& block = *task.blocks[index];
+      block.span = span_of(*copy);
+      context_.core.directory.commit_write(block, block.span, (copy++)->storage);
+    }
+  }
+  node.details.keeps_copies = true;
+}
+
 void Pipeline::collect_reductions(Loading& task) {
   Node& node = *task.node;
+  if (should_combine(node, context_.accelerator)) {
+    keep_reductions(task);
+    return;
+  }
   for (std::size_t index = 0; index < task.blocks.size(); ++index) {
     DeviceBlock* block = task.blocks[index];
     if (block == nullptr || node.arguments[index].role != Role::reduce) {
@@ -292,9 +316,9 @@ void Pipeline::launch(Loading& task) {
     }
   }
   // An event with the launch is cheaper than one by itself, if something is likely to wait.
-  const bool watched =
-      task.uploads || node.details.origin != nullptr || queues.overdue(task.queue) ||
-      (node.observer == nullptr && node.successors.size() == 0) || node.kind == Kind::batch;
+  const bool watched = task.uploads || is_piece(node) || queues.overdue(task.queue) ||
+                       (node.observer == nullptr && node.successors.size() == 0) ||
+                       node.kind == Kind::batch;
   const bool traced =
       context_.core.tracer && node.kind != Kind::touch && trace::wants_timing(context_);
   const Track track = node.details.timed || traced ? Track::timed
@@ -346,8 +370,8 @@ bool Pipeline::try_launch(std::list<Loading>::iterator task) {
   }
   const std::size_t launches = node.kind == Kind::batch
                                    ? node.details.batch->members.size() * node.details.repeat
-                               : node.kind != Kind::touch ? 1
-                                                          : 0;
+                               : node.kind != Kind::touch && node.kind != Kind::tail ? 1
+                                                                                     : 0;
   context_.counters.tasks.fetch_add(launches, std::memory_order_relaxed);
   node.parts.fetch_add(1, std::memory_order_relaxed);
   flights_[task->queue].push_back({node.details.sequence, &node, task->uploads});

@@ -74,6 +74,7 @@ class Pipeline {
   bool try_launch(std::list<Loading>::iterator task);
   void launch(Loading& task);
   void note_launch(Loading& task, EventPtr event, bool timed, bool traced = false);
+  void keep_reductions(Loading& task);
   void collect_reductions(Loading& task);
   void finish_loading(std::list<Loading>::iterator task);
   bool land();

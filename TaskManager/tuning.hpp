@@ -78,6 +78,8 @@ inline constexpr std::uint64_t launches_per_event = 128;
 inline constexpr double device_memory_share = 0.9;
 /// Launches in one captured graph: enough to hide the cost of starting it.
 inline constexpr std::size_t graph_launches = 256;
+/// A larger reduction is combined on the host: a round trip is small beside its transfer.
+inline constexpr std::size_t largest_kept_copy = 4 * mib;
 
 // Placement
 

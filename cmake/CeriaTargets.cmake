@@ -47,6 +47,24 @@ function(ceria_add_room target)
   set_property(GLOBAL APPEND PROPERTY CERIA_OBJECTS $<TARGET_OBJECTS:${target}>)
 endfunction()
 
+# ceria_add_text(<target> <namespace> <file>...)
+# For a file such as path/light.cl, gives the target a header "light_cl.hpp" with its text as
+# `<namespace>::light_cl`.
+function(ceria_add_text target namespace)
+  foreach(file IN LISTS ARGN)
+    get_filename_component(name ${file} NAME)
+    string(MAKE_C_IDENTIFIER ${name} name)
+    file(READ ${file} text)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(CONFIGURE OUTPUT ${name}.hpp @ONLY CONTENT [[#pragma once
+namespace @namespace@ {
+inline constexpr const char* @name@ = R"kernel(@text@)kernel";
+}
+]])
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 # Adds the subfolders that are named, or with no names each one that has a CMakeLists.txt.
 function(ceria_add_subdirectories)
   set(folders ${ARGN})

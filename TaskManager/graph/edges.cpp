@@ -20,7 +20,8 @@ std::vector<Edge> find_edges(std::span<Node* const> steps) {
           edges.push_back({from, to, second});
         }
       };
-      const auto place = step.may_use_device() ? History::Place::anywhere : History::Place::host;
+      const bool anywhere = step.may_use_device() || step.details.work.combinable;
+      const auto place = anywhere ? History::Place::anywhere : History::Place::host;
       for (Argument& argument : step.arguments) {
         if (is_data(argument)) {
           const auto found =

@@ -7,6 +7,7 @@
 #include "TaskManager/task/disposal.hpp"
 #include "TaskManager/task/lifecycle.hpp"
 #include "TaskManager/task/prepare.hpp"
+#include "TaskManager/task/tail.hpp"
 
 #include <bit>
 #include <cstring>
@@ -121,13 +122,16 @@ Task Recording::add(const Submission& submission) {
       kept_.push_back(argument.storage->handle());
     }
   }
+  const std::vector<Memory> copies = allocate_copies(*fresh);
+  for (const Memory& copy : copies) {
+    kept_.push_back(copy.storage);
+  }
   Node& node = append(std::move(fresh));
   if (!node.details.work.reduces) {
     return handle_to(node);
   }
   Node& tail = append(NodePtr(new Node(core)));
-  prepare_tail(tail, node);
-  tail.details.after.clear();
+  prepare_tail(tail, node, copies);
   explicit_edges_.push_back({position, position + 1, false, true});
   return handle_to(tail);
 }
@@ -177,6 +181,7 @@ void Recording::finish() {
     has_choices_ |= work.devices.size() + (work.on_cpu ? 1 : 0) > 1;
   }
   data_edges_ = find_edges(tasks_);
+  choices_.resize(tasks_.size());
   devices_.resize(tasks_.size());
 }
 
@@ -211,6 +216,23 @@ void Recording::set_params(const std::byte* values) {
   }
 }
 
+bool Recording::add_batch(ReplayPlan& plan, Accelerator& device, Window tasks) const {
+  auto batch = tasks.size() >= std::min<std::size_t>(tasks_.size(), 2)
+                   ? make_batch(device, {&tasks_[tasks.begin], tasks.size()}, tasks)
+                   : nullptr;
+  if (!batch) {
+    return false;
+  }
+  for (const ParamUse& use : params_) {
+    const Argument& value = tasks_[use.task]->arguments[use.argument];
+    if (use.task >= tasks.begin && use.task < tasks.end) {
+      batch->params.emplace_back(static_cast<const std::byte*>(value.data), value.type->size);
+    }
+  }
+  plan.batches.push_back(std::move(batch));
+  return true;
+}
+
 std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
   auto plan = std::make_shared<ReplayPlan>();
   plan->tasks = {0, tasks_.size()};
@@ -225,20 +247,22 @@ std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
       devices[edge.from] = devices[edge.to] = nullptr;
     }
   }
+  for (std::size_t index = 1; index < tasks_.size(); ++index) {
+    if (tasks_[index]->kind == Kind::tail && devices[index] != devices[index - 1]) {
+      devices[index] = devices[index - 1] = nullptr;
+    }
+  }
   for (std::size_t begin = 0, end = 0; begin < tasks_.size(); begin = end) {
     for (end = begin + 1; end < tasks_.size() && devices[end] == devices[begin];) {
       ++end;
     }
-    if (devices[begin] != nullptr && (end - begin > 1 || tasks_.size() == 1)) {
-      if (auto batch =
-              make_batch(*devices[begin], {&tasks_[begin], &tasks_[end - 1] + 1}, {begin, end})) {
-        for (const ParamUse& use : params_) {
-          const Argument& value = tasks_[use.task]->arguments[use.argument];
-          if (use.task >= begin && use.task < end) {
-            batch->params.emplace_back(static_cast<const std::byte*>(value.data), value.type->size);
-          }
-        }
-        plan->batches.push_back(std::move(batch));
+    if (devices[begin] == nullptr || add_batch(*plan, *devices[begin], {begin, end})) {
+      continue;
+    }
+    // A fill or a reduction may be what joins unaligned slices, or makes the data too large.
+    for (std::size_t first = begin, last = begin; last <= end; ++last) {
+      if (last == end || tasks_[last]->kind != Kind::task || tasks_[last]->details.work.reduces) {
+        add_batch(*plan, *devices[begin], {std::exchange(first, last + 1), last});
       }
     }
   }
@@ -247,22 +271,15 @@ std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
 
 std::shared_ptr<const ReplayPlan> Recording::plan(std::size_t expected_rounds, bool& certain) {
   const std::lock_guard lock(mutex_);
-  certain = true;
   bool changed = !plan_;
   const bool to_decide = uses_devices_ && (changed || has_choices_);
-  // A long graph with a plan is judged by a sample of its tasks.
-  const std::size_t stride = changed ? 1 : tasks_.size() / 16 + 1;
+  // A long graph with a final plan is judged by a sample of its tasks.
+  const std::size_t stride = changed || !certain_ ? 1 : tasks_.size() / 16 + 1;
   const auto decide = [&](std::size_t step) {
     for (std::size_t index = 0; to_decide && index < tasks_.size(); index += step) {
-      Node& task = *tasks_[index];
-      task.details.repeat = expected_rounds;
-      const auto preference =
-          task.may_use_device() ? core.scheduler.preference(task) : MainScheduler::Preference{};
-      certain &= preference.certain;
-      Accelerator* device = preference.device;
-      device =
-          device != nullptr && preference.certain && can_batch(task, *device) ? device : nullptr;
-      changed |= std::exchange(devices_[index], device) != device;
+      tasks_[index]->details.repeat = expected_rounds;
+      const Choice choice = choice_for(*tasks_[index]);
+      changed |= std::exchange(choices_[index], choice) != choice;
     }
   };
   decide(stride);
@@ -270,8 +287,16 @@ std::shared_ptr<const ReplayPlan> Recording::plan(std::size_t expected_rounds, b
     decide(1);
   }
   if (changed) {
-    plan_ = make_plan();
+    const auto before = std::exchange(devices_, place_tasks(tasks_, choices_, data_edges_));
+    certain_ = true;
+    for (std::size_t index = 0; index < tasks_.size(); ++index) {
+      certain_ &= choices_[index].certain || devices_[index] != nullptr;
+    }
+    if (!plan_ || devices_ != before) {
+      plan_ = make_plan();
+    }
   }
+  certain = certain_;
   return plan_;
 }
 

@@ -3,6 +3,7 @@
 #include "TaskManager/graph/edges.hpp"
 #include "TaskManager/graph/instance.hpp"
 #include "TaskManager/graph/param.hpp"
+#include "TaskManager/graph/placement.hpp"
 
 #include <ceria/detail/submit.hpp>
 
@@ -65,6 +66,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   Node& append(NodePtr node);
   void place_join(const Node& join);
   Node* append_check(const Task& outside);
+  bool add_batch(ReplayPlan& plan, Accelerator& device, Window tasks) const;
   std::shared_ptr<const ReplayPlan> make_plan() const;
 
   std::shared_ptr<Core> keep_core_;
@@ -82,7 +84,9 @@ class Recording : public std::enable_shared_from_this<Recording> {
   bool uses_devices_ = false;
   bool has_choices_ = false;
 
-  std::mutex mutex_;                   ///< guards all below
+  std::mutex mutex_;  ///< guards all below
+  std::vector<Choice> choices_;
+  bool certain_ = true;
   std::vector<Accelerator*> devices_;  ///< for each task, as `plan_` has it
   std::shared_ptr<const ReplayPlan> plan_;
   std::vector<std::shared_ptr<const ReplayPlan>> unfused_;

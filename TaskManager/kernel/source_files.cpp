@@ -1,5 +1,7 @@
 #include "TaskManager/kernel/source_files.hpp"
 
+#include "reduce_h.hpp"
+
 #include <ceria/error.hpp>
 #include <ceria/kernel_options.hpp>
 
@@ -20,7 +22,8 @@ namespace fs = std::filesystem;
 
 struct EmbeddedFiles {
   std::mutex mutex;
-  std::multimap<std::string, std::string_view, std::less<>> contents;  // guarded by `mutex`
+  std::multimap<std::string, std::string_view, std::less<>> contents{// guarded by `mutex`
+                                                                     {"ceria/reduce.h", reduce_h}};
 };
 
 /// Never destroyed: programs and plugins remove their files after static destructors have run.

@@ -91,6 +91,7 @@ bool MainScheduler::follows_explicit(Node& node) {
   for (; details.after_seen < details.after.size(); ++details.after_seen) {
     Node& earlier = *details.after[details.after_seen].node();
     // One device keeps the order by itself.
+    const bool has_copies = node.kind == Kind::tail && earlier.details.keeps_copies;
     const bool queued_ahead = bound && earlier.core == &core_ && earlier.released() &&
                               !earlier.plain && earlier.details.sequence != 0 &&
                               !earlier.details.work.reduces &&
@@ -106,7 +107,7 @@ bool MainScheduler::follows_explicit(Node& node) {
                             *static_cast<Node*>(self.context));
                       },
                       nullptr, &node};
-    if (!queued_ahead && add_waiter(earlier, details.parked)) {
+    if (!queued_ahead && !has_copies && add_waiter(earlier, details.parked)) {
       return false;
     }
     // A replay leaves it to the recorded tasks that asked.
@@ -124,6 +125,10 @@ void MainScheduler::dispatch(Node& node, Handover handover) {
   }
   if (!follows_explicit(node) || (node.kind == Kind::replay && !take_turn(node))) {
     return;
+  }
+  if (node.kind == Kind::tail && node.details.origin->details.keeps_copies &&
+      !node.has(Node::failing)) {
+    node.details.device = node.details.origin->details.device;
   }
   if (is_action(node) || node.has(Node::failing)) {
     send(node, handover);
@@ -358,7 +363,13 @@ MainScheduler::Preference MainScheduler::preference(Node& node) {
   const bool shared = work.split &&
                       divide_up(last_extent(work.range), work.granule) >= offers.size() &&
                       SharePlanner::balance(node, offers, 1).shares.size() > 1;
-  return {shared ? nullptr : accelerator(best->processor), certain};
+  // Until it is measured, a device is taken to be many times slower than a core at a small task.
+  const bool brief = offers[0].measured && offers[0].busy < tuning::device_round_trip / 4;
+  const bool light = std::all_of(offers.begin(), offers.end(), [&](const Offer& offer) {
+    return offer.processor == cpu_processor ||
+           (offer.measured ? offer.compute < tuning::device_round_trip : brief);
+  });
+  return {shared ? nullptr : accelerator(best->processor), certain, light};
 }
 
 }  // namespace ceria::detail

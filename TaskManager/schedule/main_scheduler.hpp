@@ -37,6 +37,7 @@ class MainScheduler {
   struct Preference {
     Accelerator* device = nullptr;  ///< set if all of it belongs on this one
     bool certain = true;            ///< false while a cost is still to be measured
+    bool light = false;             ///< any device runs it in less than a round trip
   };
   Preference preference(Node& node);
 

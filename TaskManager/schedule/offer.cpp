@@ -3,6 +3,7 @@
 #include "TaskManager/core.hpp"
 #include "TaskManager/schedule/host_loop.hpp"
 #include "TaskManager/schedule/pieces.hpp"
+#include "TaskManager/task/tail.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -51,8 +52,10 @@ Offer locate_device(const Node& node, Accelerator& device, bool replayed) {
     }
   }
   const bool captured = replayed && device.info().api == Api::cuda;
+  const bool comes_home = node.details.work.reduces &&
+                          !(replayed ? can_combine(node, device) : should_combine(node, device));
   offer.latency += (captured ? tuning::graph_launch_cost : tuning::launch_cost) +
-                   tuning::device_round_trip / (node.details.work.reduces ? 1 : reuse);
+                   tuning::device_round_trip / (comes_home ? 1 : reuse);
   offer.wait = static_cast<double>(device.backlog.load(std::memory_order_relaxed));
   offer.pipelined = node.details.work.split && offer.absent >= 4 * tuning::smallest_piece;
   return offer;

@@ -22,14 +22,14 @@ void combine_as(Reduction reduction, T* totals, const T* parts, std::size_t coun
   }
 }
 
+}  // namespace
+
 void combine(const Argument& argument, std::byte* totals, const std::byte* parts) {
   with_type(argument.type->scalar, [&]<class T>(T) {
     combine_as(argument.reduction, reinterpret_cast<T*>(totals), reinterpret_cast<const T*>(parts),
                argument.count);
   });
 }
-
-}  // namespace
 
 void fill_identity(const Argument& argument, std::byte* elements, std::size_t count) {
   with_type(argument.type->scalar, [&]<class T>(T identity) {

@@ -12,6 +12,9 @@ namespace ceria::detail {
 /// Writes `count` elements that a `reduce` argument's operation leaves unchanged.
 void fill_identity(const Argument& argument, std::byte* elements, std::size_t count);
 
+/// Combines one copy of a `reduce` argument into `totals`.
+void combine(const Argument& argument, std::byte* totals, const std::byte* parts);
+
 /// What the calls and launches of one task have reduced so far.
 class Partials {
  public:

@@ -29,8 +29,10 @@ void set_failure(Node& node, const FailurePtr& failure, std::uint32_t flags) {
 }
 
 void spoil_outputs(Node& node) {
-  if ((node.kind != Kind::task && node.kind != Kind::fill && node.kind != Kind::batch) ||
-      &node.whole() != &node || (node.kind == Kind::batch && node.details.unfused)) {
+  const bool launched =
+      node.kind == Kind::batch || (node.kind == Kind::tail && node.details.device != nullptr);
+  if ((node.kind != Kind::task && node.kind != Kind::fill && !launched) || &node.whole() != &node ||
+      (node.kind == Kind::batch && node.details.unfused)) {
     return;
   }
   for (const Argument& argument : node.arguments) {

@@ -82,6 +82,7 @@ struct Work {
   bool takes_block = false;
   bool split = false;
   bool reduces = false;
+  bool combinable = false;      ///< a device may keep the reductions' copies, and run the tail
   bool late_arguments = false;  ///< a closure needs slots
   bool io = false;
   bool on_cpu = true;                     ///< the CPU may run it
@@ -113,8 +114,10 @@ struct NodeDetails {
   SmallVector<Node*, 2> holders;  ///< ancestors whose place it takes, and which it holds
   std::thread::id opener{};       ///< of a view
 
-  Node* origin = nullptr;  ///< the whole task of a piece or a tail
-  Window window;           ///< of a piece
+  Node* origin = nullptr;      ///< the whole task of a piece or a tail
+  const Node* tail = nullptr;  ///< of a submitted task; good until that is released
+  bool keeps_copies = false;   ///< the device has left its reductions in the tail's buffers
+  Window window;               ///< of a piece
   const Batch* batch = nullptr;
   bool unfused = false;        ///< the members of a batch run as nodes of their own
   std::size_t repeat = 1;      ///< runs of a batch; rounds expected of a graph's task

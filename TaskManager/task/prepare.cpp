@@ -3,7 +3,6 @@
 #include "TaskManager/core.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/schedule/candidates.hpp"
-#include "TaskManager/schedule/partials.hpp"
 #include "TaskManager/schedule/pieces.hpp"
 #include "TaskManager/support/text.hpp"
 #include "TaskManager/task/lifecycle.hpp"
@@ -216,39 +215,6 @@ void prepare(Node& node, const Submission& submission) {
     node.function = storage;
     node.destroy = closure->destroy;
   }
-}
-
-void prepare_tail(Node& tail, Node& origin) {
-  tail.kind = Kind::tail;
-  tail.plain = false;
-  tail.details.name = origin.label();
-  tail.details.origin = &origin;
-  tail.details.after.push_back(handle_to(origin));
-  for (const Argument& argument : origin.arguments) {
-    if (argument.role == Role::reduce) {
-      argument.storage->mark_written();
-      tail.arguments.push_back(argument);
-      tail.arguments.back().role = Role::inout;
-    }
-  }
-  tail.details.reductions = tail.arguments.size();
-  tail.details.action = [](Node& node) {
-    Directory& directory = node.core->directory;
-    const std::span<const Argument> targets(node.arguments.data(), node.details.reductions);
-    for (const Argument& target : targets) {
-      if (const FailurePtr failure =
-              directory.in_use() ? directory.spoiled(span_of(target)) : nullptr) {
-        fail(node, failure);
-      }
-    }
-    if (node.has(Node::failed)) {
-      for (const Argument& target : targets) {
-        directory.spoil(span_of(target), target.storage, node.details.failure);
-      }
-    } else if (!targets.empty()) {
-      node.details.origin->partials->apply(node.details.origin->arguments);
-    }
-  };
 }
 
 }  // namespace ceria::detail

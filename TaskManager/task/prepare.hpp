@@ -10,7 +10,4 @@ namespace ceria::detail {
 /// ones of `Param`s among them. A submission with neither kernel nor closure is a fill.
 void prepare(Node& node, const Submission& submission);
 
-/// Makes a blank node the tail of `origin`: it combines the reductions, and shares the failure.
-void prepare_tail(Node& tail, Node& origin);
-
 }  // namespace ceria::detail

@@ -5,6 +5,7 @@
 #include "TaskManager/graph/recording.hpp"
 #include "TaskManager/support/text.hpp"
 #include "TaskManager/task/prepare.hpp"
+#include "TaskManager/task/tail.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -43,6 +44,10 @@ void add_ancestors_bytes(const Admission& admission, const Node& node,
 
 Task enter_task(Core& core, Draft& draft) {
   Node& node = *draft;
+  // A child's results may be for its parent's own spans, which are on the host.
+  const std::vector<Memory> copies = node.may_use_device() && Frame::running(&core) == nullptr
+                                         ? allocate_copies(node)
+                                         : std::vector<Memory>();
 
   Admission admission(core);
   if (!admission.order.foreign.empty()) {
@@ -64,11 +69,11 @@ Task enter_task(Core& core, Draft& draft) {
     return handle;
   }
   Node& tail = admission.make(Kind::tail);
-  prepare_tail(tail, node);
+  prepare_tail(tail, node, copies);
   for (const Argument& argument : shared) {
     tail.arguments.push_back(argument);
   }
-  admission.enter(tail, History::Place::host);
+  admission.enter(tail, copies.empty() ? History::Place::host : History::Place::anywhere);
   return handle_to(tail);
 }
 

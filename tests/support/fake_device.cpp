@@ -1,6 +1,8 @@
 #include "tests/support/fake_device.hpp"
 
+#include "Gpu/combiner.hpp"
 #include "Runtime/assemble.hpp"
+#include "TaskManager/schedule/partials.hpp"
 #include "TaskManager/tuning.hpp"
 #include "tests/support/fake_driver.hpp"
 
@@ -12,7 +14,21 @@ std::size_t Counts::all_calls() const {
   return std::accumulate(calls.begin(), calls.end(), std::size_t{0});
 }
 
-Device::Device(const Options& options) : machine_(std::make_shared<Machine>(options)) {}
+Device::Device(const Options& options) : machine_(std::make_shared<Machine>(options)) {
+  const detail::Parameter number = value<std::uint32_t>();
+  const auto combine = [](const Call& call) {
+    const detail::Type type{static_cast<detail::Scalar>(call.value<std::uint32_t>(4))};
+    detail::Argument target;
+    target.type = &type;
+    target.count = call.value<std::uint32_t>(3);
+    target.reduction = static_cast<Reduction>(call.value<std::uint32_t>(5));
+    detail::combine(target, &call.arguments[0][call.value<std::uint32_t>(2)],
+                    call.arguments[1].data());
+  };
+  add_kernel("combine",
+             {buffer<std::byte>(), buffer<const std::byte>(), number, number, number, number},
+             combine, detail::Combiner::file);
+}
 
 void Device::add_kernel(std::string name, std::vector<detail::Parameter> parameters, Body body,
                         const std::string& file) const {

@@ -177,11 +177,6 @@ class Driver final : public detail::Device {
       parameter += argument.kind != Passed::local || info_.api == Api::opencl ? 1 : 0;
     }
     operation.work = [kernel, call = std::move(call), owned] { kernel->body(call); };
-    if (capturing_ != nullptr) {
-      machine_->require(track == Track::none, "a captured launch is tracked");
-      capturing_->launches.push_back(std::move(operation));
-      return nullptr;
-    }
     return submit(Op::launch, queue, track, std::move(operation));
   }
 
@@ -351,6 +346,12 @@ class Driver final : public detail::Device {
   }
 
   EventPtr submit(Op op, std::size_t queue, Track track, Operation operation) {
+    if (capturing_ != nullptr) {
+      machine_->require(track == Track::none && (op == Op::launch || op == Op::fill),
+                        "something tracked, or other than a launch or a fill, is captured");
+      capturing_->launches.push_back(std::move(operation));
+      return nullptr;
+    }
     machine_->require(queue < machine_->queues, "there is no such queue");
     ++machine_->lanes.at(queue).use.at(static_cast<std::size_t>(op));
     std::shared_ptr<detail::Interval> interval;

@@ -47,16 +47,7 @@ endfunction()
 # For baselines that compile a kernel file themselves: `ceria_bench_text(target path/light.cl)`
 # gives the target a header "light_cl.hpp" with the file's text as `bench::light_cl`.
 function(ceria_bench_text target file)
-  get_filename_component(name ${file} NAME)
-  string(MAKE_C_IDENTIFIER ${name} name)
-  file(READ ${file} text)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(CONFIGURE OUTPUT ${name}.hpp @ONLY CONTENT [[#pragma once
-namespace bench {
-inline constexpr const char* @name@ = R"kernel(@text@)kernel";
-}
-]])
-  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  ceria_add_text(${target} bench ${file})
 endfunction()
 
 ceria_add_subdirectories(${CERIA_BENCH_SUITES})

@@ -1,0 +1,161 @@
+// For kernel files: combines one value from each work-item into a number in global memory.
+//
+//     #include <ceria/reduce.h>
+//     kernel void dot(global const double* x, global const double* y, global double* total) {
+//       CERIA_SUM(double, total, x[get_global_id(0)] * y[get_global_id(0)]);
+//     }
+//
+// CERIA_SUM, CERIA_MINIMUM and CERIA_MAXIMUM are the same in OpenCL C and CUDA. The type is a
+// number of 32 or 64 bits, in OpenCL spelled int, uint, long, ulong, float or double. Each is a
+// statement of the kernel's outermost block, which every work-item of the group must reach. Groups
+// may have any shape and size. The number holds its result only when the kernel has ended.
+#pragma once
+
+#define CERIA_SUM(T, total, value) CERIA_REDUCE_(sum, T, total, value, __COUNTER__)
+#define CERIA_MINIMUM(T, total, value) CERIA_REDUCE_(minimum, T, total, value, __COUNTER__)
+#define CERIA_MAXIMUM(T, total, value) CERIA_REDUCE_(maximum, T, total, value, __COUNTER__)
+
+#if defined(__OPENCL_VERSION__)
+
+#define CERIA_REDUCE_(op, T, total, value, use) CERIA_REDUCE_AT_(op, T, total, value, use)
+#define CERIA_REDUCE_AT_(op, T, total, value, use) \
+  local T ceria_room_##use[CERIA_ROOM_];           \
+  ceria_##op##_##T(total, value, ceria_room_##use)
+
+#define CERIA_ROOM_ 256
+#define CERIA_ADD_(a, b) ((a) + (b))
+#define CERIA_LESSER_(a, b) ((b) < (a) ? (b) : (a))
+#define CERIA_GREATER_(a, b) ((a) < (b) ? (b) : (a))
+
+// A group's result is swapped into the total, and what comes out is combined and swapped in again.
+// Groups that collide so merge their results, where with compare-and-swap all but one would retry.
+#define CERIA_DEFINE_(op, T, BITS, SWAP, COMBINE, identity)                                       \
+  static inline void ceria_##op##_##T(global T* total, T value, local T* room) {                  \
+    const uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);                  \
+    const uint me = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + \
+                    get_local_id(0);                                                              \
+    for (uint first = 0; first < size; first += CERIA_ROOM_) {                                    \
+      if (me - first < CERIA_ROOM_) {                                                             \
+        room[me - first] = first == 0 ? value : COMBINE(room[me - first], value);                 \
+      }                                                                                           \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                               \
+    }                                                                                             \
+    for (uint half_way = CERIA_ROOM_ / 2; half_way > 0; half_way /= 2) {                          \
+      if (me < half_way && me + half_way < size) {                                                \
+        room[me] = COMBINE(room[me], room[me + half_way]);                                        \
+      }                                                                                           \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                               \
+    }                                                                                             \
+    if (me == 0) {                                                                                \
+      volatile global BITS* const cell = (volatile global BITS*)total;                            \
+      const BITS nothing = as_##BITS((T)(identity));                                              \
+      for (BITS held = as_##BITS(room[0]); held != nothing;) {                                    \
+        const T taken = as_##T(SWAP(cell, nothing));                                              \
+        held = SWAP(cell, as_##BITS((T)COMBINE(taken, as_##T(held))));                            \
+      }                                                                                           \
+    }                                                                                             \
+  }
+
+#define CERIA_DEFINE_ALL_(T, BITS, SWAP, least, greatest)        \
+  CERIA_DEFINE_(sum, T, BITS, SWAP, CERIA_ADD_, 0)               \
+  CERIA_DEFINE_(minimum, T, BITS, SWAP, CERIA_LESSER_, greatest) \
+  CERIA_DEFINE_(maximum, T, BITS, SWAP, CERIA_GREATER_, least)
+
+CERIA_DEFINE_ALL_(int, uint, atomic_xchg, INT_MIN, INT_MAX)
+CERIA_DEFINE_ALL_(uint, uint, atomic_xchg, 0, UINT_MAX)
+CERIA_DEFINE_ALL_(float, uint, atomic_xchg, -INFINITY, INFINITY)
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+CERIA_DEFINE_ALL_(long, ulong, atom_xchg, LONG_MIN, LONG_MAX)
+CERIA_DEFINE_ALL_(ulong, ulong, atom_xchg, 0, ULONG_MAX)
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+CERIA_DEFINE_ALL_(double, ulong, atom_xchg, -INFINITY, INFINITY)
+#endif
+#endif
+
+#elif defined(__CUDACC__)
+
+#define CERIA_REDUCE_(op, T, total, value, use) \
+  ::ceria::device::reduce<::ceria::device::Op::op, T>(total, value)
+
+namespace ceria::device {
+
+enum class Op { sum, minimum, maximum };
+
+template <Op op, class T>
+__device__ T combine(T a, T b) {
+  if constexpr (op == Op::sum) {
+    return a + b;
+  } else {
+    return (op == Op::minimum ? b < a : a < b) ? b : a;
+  }
+}
+
+template <Op op, class T, class Bits>
+__device__ void combine_atomically(T* total, T value) {
+  constexpr bool is_integer = T(1) / 2 == 0;
+  if constexpr (op == Op::sum && is_integer) {
+    atomicAdd(reinterpret_cast<Bits*>(total), static_cast<Bits>(value));
+#if __CUDA_ARCH__ >= 600
+  } else if constexpr (op == Op::sum) {
+    atomicAdd(total, value);
+#endif
+  } else {
+    union Cell {
+      Bits bits;
+      T number;
+    };
+    Bits* const cell = reinterpret_cast<Bits*>(total);
+    for (Cell seen{*static_cast<volatile Bits*>(cell)}, wanted{}, before{};; seen = before) {
+      wanted.number = combine<op>(seen.number, value);
+      before.bits = wanted.bits == seen.bits ? seen.bits : atomicCAS(cell, seen.bits, wanted.bits);
+      if (before.bits == seen.bits) {
+        return;
+      }
+    }
+  }
+}
+
+/// Gives the first of a warp's `lanes` threads the combination of the first `count` values.
+template <Op op, class T>
+__device__ T reduce_warp(T value, unsigned lane, unsigned lanes, unsigned count) {
+  const unsigned mask = lanes >= 32 ? ~0U : (1U << lanes) - 1;
+#pragma unroll
+  for (unsigned distance = 16; distance > 0; distance /= 2) {
+    const T other = __shfl_down_sync(mask, value, distance);
+    value = lane + distance < count ? combine<op>(value, other) : value;
+  }
+  return value;
+}
+
+template <Op op, class T>
+__device__ void reduce(T* total, T value) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "a reduction takes a number of 32 or 64 bits");
+  __shared__ T room[32];
+  const unsigned size = blockDim.x * blockDim.y * blockDim.z;
+  const unsigned me = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  const unsigned lane = me % 32;
+  const unsigned lanes = size - (me - lane);
+  value = reduce_warp<op>(value, lane, lanes, lanes);
+  __syncthreads();  // an earlier use may still be reading the room
+  if (lane == 0) {
+    room[me / 32] = value;
+  }
+  __syncthreads();
+  if (me < 32) {
+    const unsigned warps = (size + 31) / 32;
+    value = reduce_warp<op>(room[lane < warps ? lane : 0], lane, lanes, warps);
+  }
+  if (me == 0) {
+    if constexpr (sizeof(T) == 4) {
+      combine_atomically<op, T, unsigned>(total, value);
+    } else {
+      combine_atomically<op, T, unsigned long long>(total, value);
+    }
+  }
+}
+
+}  // namespace ceria::device
+
+#endif
