@@ -26,6 +26,7 @@ class EachExample : public Example, public testing::WithParamInterface<std::stri
         {"fft", {"in.png"}},
         {"mandelbrot", {"--width", "31", "--height", "17", "--iterations", "30"}},
         {"heat", {"--width", "19", "--height", "7", "--steps", "5"}},
+        {"conjugate_gradients", {"--side", "3", "--every", "2"}},
         {"nbody", {"--bodies", "67", "--steps", "1"}}};
     return Words{GetParam()} + arguments.at(GetParam());
   }
@@ -80,12 +81,13 @@ TEST_P(EachExample, ExplainsABadCommandLine) {
 
 INSTANTIATE_TEST_SUITE_P(Examples, EachExample,
                          testing::Values("twice", "multiply", "word_count", "fft", "mandelbrot",
-                                         "heat", "nbody"),
+                                         "heat", "nbody", "conjugate_gradients"),
                          parameter_name);
 
 class CudaExample : public EachExample {};
 TEST_P(CudaExample, RunsOnCudaAndCompilesOnce) { run_twice_on(Api::cuda); }
-INSTANTIATE_TEST_SUITE_P(Examples, CudaExample, testing::Values("heat", "nbody"), parameter_name);
+INSTANTIATE_TEST_SUITE_P(Examples, CudaExample,
+                         testing::Values("heat", "nbody", "conjugate_gradients"), parameter_name);
 
 TEST_F(Example, NumbersAreDecimalAndWithinTheirBounds) {
   EXPECT_EQ(run(Words{"twice", "--length", "010"} + cpu_alone).out, "doubled 10 elements\n");
