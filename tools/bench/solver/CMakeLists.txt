@@ -1,0 +1,3 @@
+ceria_add_suite(solver solver.cpp cuda_solver.cu)
+target_link_libraries(bench_solver PRIVATE conjugate_gradients_work)
+target_link_libraries(ceria-bench PRIVATE conjugate_gradients_work)
