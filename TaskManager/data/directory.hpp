@@ -1,11 +1,8 @@
 #pragma once
 
-#include "TaskManager/data/replica.hpp"
-#include "TaskManager/support/small_vector.hpp"
-#include "TaskManager/task/failure.hpp"
+#include "TaskManager/data/locations.hpp"
+#include "TaskManager/data/stale_replicas.hpp"
 
-#include <atomic>
-#include <map>
 #include <mutex>
 #include <vector>
 
@@ -31,7 +28,7 @@ class Directory {
   };
 
   /// False if all data is at home, intact and unknown to every device.
-  [[nodiscard]] bool in_use() const { return in_use_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool in_use() const { return locations_.any(); }
 
   /// Makes a node's data usable on `device`, or on the host for null. Returns false if transfers
   /// must end first: `MainScheduler::resume` is then called, and the node must ask again. Fails
@@ -73,7 +70,7 @@ class Directory {
   void check_stale(Replica& replica);
   /// Replicas of `device` that have lost their last valid byte since the last call.
   void take_stale(const Accelerator& device, std::vector<Replica*>& replicas);
-  [[nodiscard]] bool any_stale() const { return any_stale_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool any_stale() const { return stale_.any(); }
   /// Forgets the device's replicas, and spoils what was valid only there.
   void lose(const Accelerator& device, const FailurePtr& failure);
 
@@ -85,42 +82,21 @@ class Directory {
   std::vector<Span> known_spans(const Storage* storage);
 
  private:
-  struct Entry {
-    std::uintptr_t end = 0;
-    Storage* storage = nullptr;
-    bool home = true;
-    SmallVector<Replica*, 2> replicas;
-    TransferPtr arriving;           ///< the download that will make it valid at home
-    std::vector<TransferPtr> busy;  ///< all that use its host memory, outdated downloads too
-    FailurePtr spoiled;
-  };
-  using Map = std::map<std::uintptr_t, Entry>;
+  using Entry = Locations::Entry;
 
-  Map::iterator first_overlap(std::uintptr_t address);
-  Map::iterator cut(std::uintptr_t address);
-  /// Visits the entries that overlap `span`, with the bytes they share with it.
-  template <class Visit>
-  void look(Span span, Visit visit);
-  /// Visits the entries of exactly `span`, making those that are missing if `storage` is given,
-  /// and tidies up afterwards.
-  template <class Visit>
-  void change(Span span, Storage* storage, Visit visit);
-  void tidy(Map::iterator first, std::uintptr_t end);
-
-  void list_if_stale(Replica& replica);
-  void drop_replica(Entry& entry, Span span, Replica* replica);
-  void drop_replicas(Entry& entry, Span span, const Replica* except = nullptr);
-  void mark_spoiled(Entry& entry, Span span, const FailurePtr& failure);
-  static void start_download(Entry& entry, Span span);
+  /// Does nothing unless `replica` holds the entry.
+  void drop_replica(Entry& entry, Replica* replica);
+  void drop_replicas(Entry& entry, const Replica* except = nullptr);
+  void mark_spoiled(Entry& entry, const FailurePtr& failure);
+  static void start_download(Entry& entry);
   static bool is_on(const Entry& entry, const Accelerator* device);
+  FailurePtr first_failure(Span span);
   FailurePtr spoiled_input(const Node& node);
   std::uint32_t await_transfers(Node& node, const Accelerator* device);
 
-  std::atomic<bool> in_use_{false};
-  std::atomic<bool> any_stale_{false};
-  alignas(64) std::mutex mutex_;  ///< guards all below
-  Map entries_;
-  std::vector<Replica*> stale_;
+  StaleReplicas stale_;
+  Locations locations_;
+  std::mutex mutex_;  ///< guards both
 };
 
 }  // namespace ceria::detail

@@ -21,21 +21,6 @@ void History::prune(Segment& segment) {
   }
 }
 
-History::Map::iterator History::first_overlap(std::uintptr_t address) {
-  const auto next = segments_.upper_bound(address);
-  if (next != segments_.begin() && std::prev(next)->second.span.end > address) {
-    return std::prev(next);
-  }
-  return next;
-}
-
-History::Map::iterator History::insert(Map::iterator hint, const Segment& segment) {
-  const auto inserted = segments_.emplace_hint(hint, segment.span.begin, segment);
-  inserted->second.hint = nullptr;
-  index(inserted->second);
-  return inserted;
-}
-
 History::Map::iterator History::remove(Map::iterator segment) {
   unindex(segment->second);
   return segments_.erase(segment);
@@ -83,7 +68,7 @@ History::Segment* History::wide_read(Span span, Entrant entrant) {
       return &wide;
     }
   }
-  const auto first = first_overlap(span.begin);
+  const auto first = segments_.first_overlap(span.begin);
   if (first == segments_.end() || first->second.readers.size() < tuning::wide_readers) {
     return nullptr;
   }
@@ -135,18 +120,12 @@ void History::end_wide_reads(Span span, Entrant entrant) {
 }
 
 void History::cut(std::uintptr_t address, Entrant entrant) {
-  const auto front = first_overlap(address);
-  if (front != segments_.end() && front->first < address) {
+  if (const auto front = segments_.first_overlap(address); segments_.straddles(front, address)) {
     join_readers(front->second, entrant);
-    Segment& back = insert(std::next(front),
-                           [&] {
-                             Segment copy = front->second;
-                             copy.span.begin = address;
-                             return copy;
-                           }())
-                        ->second;
-    front->second.span.end = address;
+    Segment& back = segments_.cut(front, address)->second;
+    back.hint = nullptr;
     back.lane = Job::any_lane;
+    index(back);
   }
 }
 
@@ -162,7 +141,8 @@ History::Map::iterator History::cover(Span span, Entrant entrant) {
       Segment gap;
       gap.span = {covered,
                   segment == segments_.end() ? span.end : std::min(span.end, segment->first)};
-      segment = insert(segment, gap);
+      segment = segments_.emplace_hint(segment, covered, gap);
+      index(segment->second);
     }
     covered = segment->second.span.end;
   }

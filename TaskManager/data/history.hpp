@@ -1,11 +1,10 @@
 #pragma once
 
-#include "TaskManager/data/span.hpp"
+#include "TaskManager/data/interval_map.hpp"
 #include "TaskManager/support/small_vector.hpp"
 #include "TaskManager/task/node.hpp"
 
 #include <cstdint>
-#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -97,10 +96,7 @@ class History {
   /// Calls `visit(Segment&)` for each segment that overlaps `span`.
   template <class Visit>
   void for_each(Span span, Visit visit) {
-    for (auto segment = first_overlap(span.begin);
-         segment != segments_.end() && segment->first < span.end; ++segment) {
-      visit(segment->second);
-    }
+    segments_.for_each(span, visit);
   }
 
   /// The unfinished nodes that a use of `span` would follow.
@@ -112,7 +108,7 @@ class History {
   void erase(Span span);
 
  private:
-  using Map = std::map<std::uintptr_t, Segment>;
+  using Map = IntervalMap<Segment>;
 
   template <class Depend>
   void use(Segment& segment, bool write, Place place, User user, Findings& findings,
@@ -149,8 +145,6 @@ class History {
   }
 
   static void prune(Segment& segment);
-  Map::iterator first_overlap(std::uintptr_t address);
-  Map::iterator insert(Map::iterator hint, const Segment& segment);
   Map::iterator remove(Map::iterator segment);
   /// Lets `add` find a segment at once, unless a wide read overlaps it.
   void index(Segment& segment);
