@@ -1,17 +1,18 @@
 #include "Gpu/program_store.hpp"
 
+#include "TaskManager/support/cache_file.hpp"
+#include "TaskManager/support/text.hpp"
+
 #include <ceria/error.hpp>
 
 #define XXH_INLINE_ALL
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <string_view>
 #include <vector>
 
@@ -20,22 +21,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view hex_digits = "0123456789abcdef";
 constexpr std::size_t digest_length = 32;
 constexpr std::string_view entry_suffix = ".program";
-constexpr std::string_view draft_suffix = ".draft-XXXXXX";
 /// No write takes this long, so an older draft belongs to a process that died.
 constexpr std::chrono::hours draft_lifetime{1};
 
 std::string digest(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  std::string text;
-  for (const std::uint64_t half : {hash.high64, hash.low64}) {
-    for (unsigned shift = 64; shift > 0; shift -= 4) {
-      text += hex_digits[half >> (shift - 4) & 0xfU];
-    }
-  }
-  return text;
+  XXH128_canonical_t hash{};
+  XXH128_canonicalFromHash(&hash, XXH3_128bits(bytes.data(), bytes.size()));
+  return hex_text(hash.digest);
 }
 
 struct Writer {
@@ -118,42 +112,6 @@ std::string header_of(const std::string& key, std::string_view body) {
          digest(body) + "\n";
 }
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) {
-      ::close(number_);
-    }
-  }
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
-
-/// Only what this user alone can have written is fit to run.
-bool is_private_file(const struct stat& status) {
-  return S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-}
-
-void make_private_folders(const fs::path& folder) {
-  fs::path partial;
-  for (const fs::path& part : folder) {
-    partial /= part;
-    ::mkdir(partial.c_str(), S_IRWXU);
-  }
-}
-
-/// A write past the process's limit would raise SIGXFSZ.
-bool within_file_size_limit(std::size_t bytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
-}
-
 struct StoredFile {
   fs::path path;
   std::uintmax_t bytes = 0;
@@ -172,7 +130,7 @@ std::vector<StoredFile> stored_files(const fs::path& folder) {
       continue;
     }
     const std::string_view suffix = std::string_view(name).substr(digest_length);
-    const bool draft = suffix.size() == draft_suffix.size() && suffix.starts_with(".draft-");
+    const bool draft = suffix.size() == cache_draft_suffix.size() && suffix.starts_with(".draft-");
     std::error_code gone;
     const std::uintmax_t bytes = file->file_size(gone);
     if ((draft || suffix == entry_suffix) && !gone) {
@@ -211,18 +169,12 @@ std::optional<Binary> ProgramStore::load(const std::string& key) const {
     return std::nullopt;
   }
   const fs::path path = folder_ / (key + std::string(entry_suffix));
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-  struct stat status {};
-  if (file.get() < 0 || fstat(file.get(), &status) != 0 || !is_private_file(status) ||
-      static_cast<std::uintmax_t>(status.st_size) > capacity_) {
+  const std::optional<std::string> bytes = read_cache_file(path, capacity_);
+  if (!bytes) {
     return std::nullopt;
   }
-  std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
-  if (::read(file.get(), bytes.data(), bytes.size()) != status.st_size) {
-    return std::nullopt;
-  }
-  Reader reader{bytes};
-  const std::string_view header = reader.take(bytes.find('\n') + 1);
+  Reader reader{*bytes};
+  const std::string_view header = reader.take(bytes->find('\n') + 1);
   if (header != header_of(key, reader.bytes)) {
     return std::nullopt;
   }
@@ -231,7 +183,7 @@ std::optional<Binary> ProgramStore::load(const std::string& key) const {
   if (reader.failed) {
     return std::nullopt;
   }
-  futimens(file.get(), nullptr);  // marks it as recently used
+  utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);  // marks it as recently used
   return binary;
 }
 
@@ -242,21 +194,10 @@ void ProgramStore::save(const std::string& key, Binary binary) const {
   Writer writer;
   transfer(writer, binary);
   const std::string bytes = header_of(key, writer.bytes) + writer.bytes;
-  if (bytes.size() > capacity_ || !within_file_size_limit(bytes.size())) {
-    return;
+  if (bytes.size() <= capacity_) {
+    write_cache_file(folder_ / (key + std::string(entry_suffix)), bytes);
+    trim();
   }
-  make_private_folders(folder_);
-  const std::string stem = (folder_ / key).string();
-  std::string draft = stem + std::string(draft_suffix);
-  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
-  if (file.get() < 0) {
-    return;
-  }
-  if (::write(file.get(), bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size()) ||
-      ::rename(draft.c_str(), (stem + std::string(entry_suffix)).c_str()) != 0) {
-    ::unlink(draft.c_str());
-  }
-  trim();
 }
 
 void ProgramStore::trim() const {

@@ -1,12 +1,9 @@
 #include "TaskManager/schedule/cost_model.hpp"
 
 #include "TaskManager/core.hpp"
+#include "TaskManager/support/cache_file.hpp"
 #include "TaskManager/support/text.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <fstream>
 #include <sstream>
 
 namespace ceria::detail {
@@ -37,11 +34,10 @@ std::size_t CostModel::key(std::size_t kernel, Processor processor) const {
 }
 
 CostModel::Stored CostModel::read() const {
-  std::error_code error;
-  if (core_.settings.cache_dir.empty() || std::filesystem::file_size(file(), error) > most_bytes) {
+  if (core_.settings.cache_dir.empty()) {
     return {};
   }
-  std::ifstream input(file(), std::ios::binary);
+  std::istringstream input(read_cache_file(file(), most_bytes).value_or(""));
   std::string version;
   std::string checksum;
   std::string body;
@@ -71,19 +67,7 @@ void CostModel::write(const Stored& stored) const {
                    static_cast<std::uint64_t>(point.time) + 1, "\n");
     }
   }
-  std::error_code error;
-  std::filesystem::create_directories(core_.settings.cache_dir.parent_path(), error);
-  mkdir(core_.settings.cache_dir.c_str(), S_IRWXU);
-  std::string name = file().string() + ".XXXXXX";
-  const int descriptor = mkstemp(name.data());
-  if (descriptor < 0) {
-    return;
-  }
-  const std::string contents = text(format, "\n", hash(body), "\n", body);
-  const bool whole = ::write(descriptor, contents.data(), contents.size()) == std::ssize(contents);
-  if (close(descriptor) != 0 || !whole || rename(name.c_str(), file().c_str()) != 0) {
-    unlink(name.c_str());
-  }
+  write_cache_file(file(), text(format, "\n", hash(body), "\n", body));
 }
 
 KernelCost& CostModel::find(const std::string& identity) {

@@ -35,6 +35,14 @@ std::string range_text(const Range& range) {
   return result;
 }
 
+std::string hex_text(std::span<const unsigned char> bytes) {
+  std::string result;
+  for (const unsigned char byte : bytes) {
+    result += {hex_digits[byte / 16], hex_digits[byte % 16]};
+  }
+  return result;
+}
+
 std::string folded(std::string_view setting) {
   std::string result;
   for (const char letter : setting) {

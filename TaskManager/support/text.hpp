@@ -3,6 +3,7 @@
 #include <ceria/range.hpp>
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -33,6 +34,11 @@ std::string size_text(std::size_t bytes);
 
 /// "16" or "16 x 8".
 std::string range_text(const Range& range);
+
+inline constexpr std::string_view hex_digits = "0123456789abcdef";
+
+/// Two digits for each byte.
+std::string hex_text(std::span<const unsigned char> bytes);
 
 /// Lower case, without white space: how settings are compared.
 std::string folded(std::string_view setting);

@@ -1,5 +1,8 @@
+#include "TaskManager/core.hpp"
 #include "tests/devices/loops.hpp"
 #include "tests/support/run_program.hpp"
+
+#include <sys/resource.h>
 
 namespace ceria::test {
 namespace {
@@ -150,6 +153,24 @@ TEST_F(Split, CostsAreLearnedKeptAndLearnedAgain) {
   }
   // The file now says that the CPU is fast, which is stale.
   EXPECT_LE(cpu_runs(config, 20, milliseconds(100)), 5U);
+}
+
+TEST_F(Split, ALimitOnTheSizeOfFilesOnlyKeepsTheCostsFromBeingSaved) {
+  const TemporaryFolder folder;
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  {
+    TaskManager manager{{.cpu_workers = 1, .devices = "opencl:0", .cache_dir = folder.path()}};
+    detail::KernelCost& cost = manager.core().costs.find("any kernel");
+    cost.points(0)[3] = {.size = 8, .time = 100, .samples = 2};
+    cost.changed = true;
+    const rlimit small{10, before.rlim_max};  // a longer write would end the process
+    setrlimit(RLIMIT_FSIZE, &small);
+    manager.core().costs.save();
+    setrlimit(RLIMIT_FSIZE, &before);
+    EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+  }
+  EXPECT_TRUE(std::filesystem::exists(folder / "cost-model"));
 }
 
 }  // namespace
