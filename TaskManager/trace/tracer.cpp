@@ -3,7 +3,7 @@
 #include "TaskManager/support/clock.hpp"
 #include "TaskManager/support/spin_lock.hpp"
 #include "TaskManager/support/text.hpp"
-#include "TaskManager/trace/draft_file.hpp"
+#include "TaskManager/trace/file_name.hpp"
 
 #include <pthread.h>
 #include <unistd.h>
