@@ -13,15 +13,8 @@ namespace {
 
 std::optional<Driver> load_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    return std::nullopt;
-  }
   Driver driver;
-  bool complete = true;
-#define CERIA_CUDA_LOAD(name, original, suffix, parameters) \
-  complete &= find_symbol(library, #original suffix, driver.name);
-  CERIA_CUDA_FUNCTIONS(CERIA_CUDA_LOAD)
-  return complete ? std::optional(driver) : std::nullopt;
+  return library != nullptr && driver.find_all(library) ? std::optional(driver) : std::nullopt;
 }
 
 ErrorCode code_of(Result result) {

@@ -137,18 +137,29 @@ struct GraphUpdateInfo {
 #define CERIA_CUDA_CONSTANT(name, original, value) inline constexpr int name = value;
 CERIA_CUDA_CONSTANTS(CERIA_CUDA_CONSTANT)
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declarator
-#define CERIA_CUDA_MEMBER(name, original, suffix, parameters) Result(*name) parameters = nullptr;
-struct Driver {
-  CERIA_CUDA_FUNCTIONS(CERIA_CUDA_MEMBER)
-};
-
-/// Sets `entry` to a symbol of an open library, and says whether there is one.
 template <class Function>
-bool find_symbol(void* library, const char* name, Function*& entry) {
-  entry = reinterpret_cast<Function*>(dlsym(library, name));
+bool find_symbol(void* library, const char* symbol, Function*& entry) {
+  entry = reinterpret_cast<Function*>(dlsym(library, symbol));
   return entry != nullptr;
 }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of declarators
+#define CERIA_CUDA_MEMBER(name, original, suffix, parameters) Result(*name) parameters = nullptr;
+#define CERIA_CUDA_FIND(name, original, suffix, parameters) \
+  complete &= find_symbol(library, #original suffix, name);
+/// A member for each function of a list, and `find_all`, which says whether a library has them.
+#define CERIA_CUDA_ENTRY_POINTS(LIST) \
+  LIST(CERIA_CUDA_MEMBER)             \
+  bool find_all(void* library) {      \
+    bool complete = true;             \
+    LIST(CERIA_CUDA_FIND)             \
+    return complete;                  \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+struct Driver {
+  CERIA_CUDA_ENTRY_POINTS(CERIA_CUDA_FUNCTIONS)
+};
 
 /// The driver's entry points, or null without a driver for CUDA 12 or later. It stays loaded.
 const Driver* find_driver();

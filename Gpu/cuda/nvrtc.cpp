@@ -50,13 +50,9 @@ std::optional<Nvrtc> open_nvrtc(const fs::path& file) {
     return std::nullopt;
   }
   Nvrtc nvrtc;
-  bool complete = true;
-#define CERIA_NVRTC_LOAD(name, original, suffix, parameters) \
-  complete &= find_symbol(library, #original suffix, nvrtc.name);
-  CERIA_NVRTC_FUNCTIONS(CERIA_NVRTC_LOAD)
   int count = 0;
   Dl_info where{};
-  if (!complete || nvrtc.version(&nvrtc.major, &nvrtc.minor) != success ||
+  if (!nvrtc.find_all(library) || nvrtc.version(&nvrtc.major, &nvrtc.minor) != success ||
       nvrtc.architecture_count(&count) != success || count <= 0 ||
       dladdr(reinterpret_cast<void*>(nvrtc.version), &where) == 0) {
     dlclose(library);

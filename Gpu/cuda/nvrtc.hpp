@@ -29,7 +29,7 @@ namespace ceria::detail::cuda {
 
 /// NVRTC's entry points, and what came with it.
 struct Nvrtc {
-  CERIA_NVRTC_FUNCTIONS(CERIA_CUDA_MEMBER)
+  CERIA_CUDA_ENTRY_POINTS(CERIA_NVRTC_FUNCTIONS)
 
   int major = 0;
   int minor = 0;
