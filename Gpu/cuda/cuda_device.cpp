@@ -4,6 +4,7 @@
 #include "Gpu/cuda/events.hpp"
 #include "Gpu/cuda/grid.hpp"
 #include "Gpu/cuda/memory.hpp"
+#include "TaskManager/support/text.hpp"
 
 #include <ceria/cuda.hpp>
 #include <ceria/error.hpp>
@@ -256,10 +257,7 @@ class CudaDevice final : public Device {
     check(driver_.device_total_memory(&info_.memory, device_), "describing a device");
     check(driver_.version(&version), "describing a device");
     if (driver_.device_uuid(&uuid, device_) == success) {
-      constexpr std::string_view digits = "0123456789abcdef";
-      for (const unsigned char byte : uuid.bytes) {
-        info_.uuid += {digits[byte / 16], digits[byte % 16]};
-      }
+      info_.uuid = hex_text(uuid.bytes);
     }
     architecture_ = static_cast<int>(attribute(device_major) * 10 + attribute(device_minor));
     info_.id = "cuda:" + std::to_string(index);

@@ -1,9 +1,10 @@
 #include "Gpu/cuda/events.hpp"
 
+#include "TaskManager/support/clock.hpp"
+
 #include <ceria/error.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 namespace ceria::detail::cuda {
@@ -11,10 +12,6 @@ namespace {
 
 /// The driver gives times as float milliseconds, which resolve 60 ns at this distance.
 constexpr std::int64_t max_anchor_age = 1'000'000'000;
-
-std::int64_t now() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 }  // namespace
 

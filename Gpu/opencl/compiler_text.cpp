@@ -1,5 +1,6 @@
 #include "Gpu/opencl/compiler_text.hpp"
 
+#include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <ceria/error.hpp>
@@ -99,10 +100,8 @@ CompilerInput compiler_input(const BuildRequest& request) {
       // Drivers split their flags at every space. Includes are inlined already.
       const bool apart = option.size() == 2 && i + 1 < request.options.size();
       const std::string text(apart ? request.options[++i] : trim_blanks(option.substr(2)));
-      const std::size_t equals = text.find('=');
       if (option[1] == 'D') {
-        defines.emplace_back(text.substr(0, equals),
-                             equals == std::string::npos ? "1" : text.substr(equals + 1));
+        defines.push_back(parse_define(text));
       }
     } else if (!option.starts_with('-') ||
                option.find_first_of(std::string_view(" \t\r\n\"'\0", 7)) != std::string::npos) {

@@ -1,6 +1,7 @@
 #include "Gpu/opencl/opencl_devices.hpp"
 
 #include "Gpu/opencl/opencl_device.hpp"
+#include "TaskManager/support/text.hpp"
 
 #include <dlfcn.h>
 
@@ -63,12 +64,7 @@ std::string uuid_of(const cl::Device& device) {
       bytes == decltype(bytes){}) {
     return {};
   }
-  static constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned byte : bytes) {
-    text += {digits[byte / 16], digits[byte % 16]};
-  }
-  return text;
+  return hex_text(bytes);
 }
 
 DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, int index) {

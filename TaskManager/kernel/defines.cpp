@@ -1,4 +1,5 @@
 #include "TaskManager/kernel/source.hpp"
+#include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <ceria/error.hpp>

@@ -1,8 +1,10 @@
 #include "TaskManager/kernel/source.hpp"
 
 #include "TaskManager/kernel/source_conditions.hpp"
+#include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/source_files.hpp"
 #include "TaskManager/kernel/source_text.hpp"
+#include "TaskManager/support/text.hpp"
 
 #include <ceria/error.hpp>
 
@@ -91,10 +93,7 @@ Api language_of(const File& file, const KernelOptions& options) {
   if (options.api) {
     return *options.api;
   }
-  std::string extension = file.place.path.extension().string();
-  for (char& c : extension) {
-    c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
+  const std::string extension = folded(file.place.path.extension().string());
   if (extension == ".cl" || extension == ".cu") {
     return extension == ".cu" ? Api::cuda : Api::opencl;
   }
@@ -110,10 +109,11 @@ std::vector<fs::path> include_dirs_of(const KernelOptions& options) {
   std::vector<fs::path> folders = options.include_dirs;
   for (std::size_t i = 0; i < options.options.size(); ++i) {
     const std::string_view flag = options.options[i];
-    if (flag == "-I" && i + 1 < options.options.size()) {
+    constexpr std::string_view long_form = "--include-path=";  // NVRTC's
+    if ((flag == "-I" || flag == "--include-path") && i + 1 < options.options.size()) {
       folders.emplace_back(options.options[++i]);
-    } else if (flag.starts_with("-I")) {
-      folders.emplace_back(trim_blanks(flag.substr(2)));
+    } else if (flag.starts_with("-I") || flag.starts_with(long_form)) {
+      folders.emplace_back(trim_blanks(flag.substr(flag[1] == 'I' ? 2 : long_form.size())));
     }
   }
   return folders;

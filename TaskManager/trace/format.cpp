@@ -1,7 +1,7 @@
 #include "TaskManager/trace/format.hpp"
 
-#include <array>
-#include <bit>
+#include "TaskManager/support/text.hpp"
+#include "TaskManager/support/utf8.hpp"
 
 namespace ceria::detail::trace {
 namespace {
@@ -13,41 +13,19 @@ bool is_unprintable(char32_t code) {
          within(0xd800, 0xdfff) || within(0xfffe, 0xffff) || code > 0x10ffff;
 }
 
-/// The length of the printable character that `bytes` starts with, or 0.
-std::size_t printable_length(std::string_view bytes) {
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) {
-    return is_unprintable(lead) ? 0 : 1;
-  }
-  if (length == 1 || length > 4 || length > bytes.size()) {
-    return 0;
-  }
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : bytes.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) {
-      return 0;
-    }
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
-  return code < least.at(length - 2) || is_unprintable(code) ? 0 : length;
-}
-
 }  // namespace
 
 std::string printable(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
   std::string result;
   while (!bytes.empty()) {
-    const std::size_t length = printable_length(bytes);
-    if (length != 0) {
+    if (const auto [point, length] = leading_utf8(bytes); length != 0 && !is_unprintable(point)) {
       result += bytes.substr(0, length);
+      bytes.remove_prefix(length);
     } else {
       const auto byte = static_cast<unsigned char>(bytes[0]);
-      result += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+      result += "\\x" + hex_text({&byte, 1});
+      bytes.remove_prefix(1);
     }
-    bytes.remove_prefix(length != 0 ? length : 1);
   }
   return result;
 }

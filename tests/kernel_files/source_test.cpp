@@ -150,6 +150,15 @@ TEST_F(SourceFiles, ACycleIsAnError) {
                          [] { text_of("a.h"); }));
 }
 
+TEST_F(SourceFiles, HeadersThatAFlagLeadsToAreInlinedSoThatTheCacheSeesThem) {
+  folder.write("own/a.h", "from the header");
+  folder.write("a.cu", "#include <a.h>\n");
+  for (const std::vector<std::string>& flags : std::vector<std::vector<std::string>>{
+           {"-Iown"}, {"-I", "own"}, {"--include-path=own"}, {"--include-path", "own"}}) {
+    EXPECT_TRUE(mentions(text_of("a.cu", {.options = flags}), {"from the header"})) << flags[0];
+  }
+}
+
 TEST_F(SourceFiles, IncludesNest64Deep) {
   for (int i = 0; i < 65; ++i) {
     folder.write(std::to_string(i), "#include \"" + std::to_string(i + 1) + "\"\n");

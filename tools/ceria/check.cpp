@@ -72,9 +72,7 @@ int check_file(const std::string& file, const std::vector<std::string>& defines,
                const std::vector<std::string>& include_dirs) {
   KernelOptions options{.include_dirs = {include_dirs.begin(), include_dirs.end()}};
   for (const std::string& define : defines) {
-    const std::size_t equals = define.find('=');
-    options.defines.emplace_back(define.substr(0, equals),
-                                 equals == std::string::npos ? "1" : define.substr(equals + 1));
+    options.defines.push_back(detail::parse_define(define));
   }
   const detail::BuildRequest request{
       std::make_shared<detail::Source>(detail::load_source(file, options)),
