@@ -247,17 +247,17 @@ void wait_and_hand_back(Core& core, bool everything) {
   {
     Admission admission(core, false);
     admission.order.history.end_wide_reads({0, UINTPTR_MAX}, {{}, &admission});
-    const std::vector<Span> spans =
-        idle_parts(admission.order.history, core.directory.known_spans(&core.wrapped));
-    if (!spans.empty()) {
-      take = handle_to(enter_take(admission, core, spans, true));
-    }
     if (everything) {
+      // Marks stay: no wait is left to report their failures, so a later view has to.
       Node& rest = admission.make(Kind::action);
       for (const Span span : core.directory.known_spans(nullptr)) {
         rest.arguments.push_back(bytes_argument(Role::inout, span, &core.wrapped));
       }
       admission.enter(rest, History::Place::host, true);
+    } else if (const std::vector<Span> spans =
+                   idle_parts(admission.order.history, core.directory.known_spans(&core.wrapped));
+               !spans.empty()) {
+      take = handle_to(enter_take(admission, core, spans, true));
     }
   }
   if (everything) {

@@ -21,7 +21,7 @@ void enter_prefetch(Admission& admission, Core& core, Storage& storage, Span spa
 Node& enter_take(Admission& admission, Core& core, const std::vector<Span>& spans, bool as_reader);
 
 /// Waits for all that was submitted before, with its children, and hands wrapped memory back.
-/// With `everything`, allocated buffers come home too.
+/// With `everything`, allocated buffers come home too, and spoiled bytes stay marked.
 void wait_and_hand_back(Core& core, bool everything);
 
 /// Frees a storage that has no handles left, once its tasks are released.
