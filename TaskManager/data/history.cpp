@@ -11,6 +11,13 @@ bool counts_as_task(const History::User& user) {
   return user.node->kind != Kind::view && user.node->kind != Kind::action;
 }
 
+bool may_share_records(History::Entrant entrant) {
+  return entrant.admission != nullptr && counts_as_task(entrant.user);
+}
+
+/// Near the square root of the most pending tasks, where a wide read needs the fewest edges.
+constexpr std::size_t tile_segments = 128;
+
 }  // namespace
 
 void History::prune(Segment& segment) {
@@ -34,7 +41,9 @@ void History::unindex(Segment& segment) {
 }
 
 void History::index(Segment& segment) {
-  if (std::any_of(wide_reads_.begin(), wide_reads_.end(),
+  const auto tile = tiles_.first_overlap(segment.span.begin);
+  if ((tile != tiles_.end() && tile->first < segment.span.end) ||
+      std::any_of(wide_reads_.begin(), wide_reads_.end(),
                   [&](const Segment& wide) { return wide.span.overlaps(segment.span); })) {
     unindex(segment);
   } else {
@@ -59,8 +68,40 @@ void History::join_readers(Segment& segment, Entrant entrant) {
   }
 }
 
+std::optional<History::Segment> History::make_record(Span span, Entrant entrant) {
+  std::vector<User> writers;
+  for_each(span, [&](const Segment& segment) {
+    if (segment.writer.unfinished()) {
+      writers.push_back(segment.writer);
+    }
+  });
+  if (std::find(writers.begin(), writers.end(), entrant.user) != writers.end()) {
+    return std::nullopt;
+  }
+  const Segment& first = segments_.first_overlap(span.begin)->second;
+  Segment record;
+  record.span = span;
+  record.streak = first.streak;
+  record.last_streak = first.last_streak;
+  if (!writers.empty()) {
+    record.writer = entrant.admission->enter_join(writers, entrant.user.node);
+  }
+  return record;
+}
+
+void History::dissolve(Segment record, Entrant entrant) {
+  join_readers(record, entrant);
+  cover(record.span, entrant);
+  for_each(record.span, [&](Segment& segment) {
+    for (const User& reader : record.readers) {
+      segment.readers.push_back(reader);
+    }
+    index(segment);
+  });
+}
+
 History::Segment* History::wide_read(Span span, Entrant entrant) {
-  if (entrant.admission == nullptr || !counts_as_task(entrant.user)) {
+  if (!may_share_records(entrant)) {
     return nullptr;
   }
   for (Segment& wide : wide_reads_) {
@@ -69,46 +110,32 @@ History::Segment* History::wide_read(Span span, Entrant entrant) {
     }
   }
   const auto first = segments_.first_overlap(span.begin);
-  if (first == segments_.end() || first->second.readers.size() < tuning::wide_readers) {
+  if (first == segments_.end() || first->second.readers.size() < tuning::wide_readers ||
+      first_tile(span, entrant) != nullptr) {
     return nullptr;
   }
   std::size_t count = 0;
-  std::vector<User> writers;
-  for_each(span, [&](const Segment& segment) {
-    ++count;
-    if (segment.writer.unfinished()) {
-      writers.push_back(segment.writer);
-    }
-  });
-  if (count <= tuning::join_width ||
-      std::find(writers.begin(), writers.end(), entrant.user) != writers.end()) {
+  for_each(span, [&](const Segment& /*segment*/) { ++count; });
+  // So many different spans are better served by tiles.
+  const bool full = wide_reads_.size() == tuning::wide_reads;
+  if (count <= tuning::join_width || (full && count > 2 * tile_segments)) {
     return nullptr;
   }
-  Segment wide;
-  wide.span = span;
-  wide.streak = first->second.streak;
-  wide.last_streak = first->second.last_streak;
-  if (!writers.empty()) {
-    wide.writer = entrant.admission->enter_join(writers, entrant.user.node);
+  const std::optional<Segment> wide = make_record(span, entrant);
+  if (!wide) {
+    return nullptr;
   }
-  if (wide_reads_.size() == tuning::wide_reads) {
+  if (full) {
     end_wide_read(0, entrant);
   }
   for_each(span, [&](Segment& segment) { unindex(segment); });
-  return &wide_reads_.emplace_back(wide);
+  return &wide_reads_.emplace_back(*wide);
 }
 
 void History::end_wide_read(std::size_t position, Entrant entrant) {
-  Segment wide = wide_reads_[position];
+  const Segment wide = wide_reads_[position];
   wide_reads_.erase(wide_reads_.begin() + static_cast<std::ptrdiff_t>(position));
-  join_readers(wide, entrant);
-  cover(wide.span, entrant);
-  for_each(wide.span, [&](Segment& segment) {
-    for (const User& reader : wide.readers) {
-      segment.readers.push_back(reader);
-    }
-    index(segment);
-  });
+  dissolve(wide, entrant);
 }
 
 void History::end_wide_reads(Span span, Entrant entrant) {
@@ -116,6 +143,40 @@ void History::end_wide_reads(Span span, Entrant entrant) {
     if (wide_reads_[position].span.overlaps(span)) {
       end_wide_read(position, entrant);
     }
+  }
+  end_tiles(span, entrant);
+}
+
+History::Segment* History::first_tile(Span span, Entrant entrant) {
+  const auto tile = tiles_.lower_bound(span.begin);
+  return tile != tiles_.end() && tile->second.span.end <= span.end && may_share_records(entrant)
+             ? &tile->second
+             : nullptr;
+}
+
+void History::make_tiles(Span span, Entrant entrant) {
+  end_tiles(span, entrant);
+  std::size_t count = 0;
+  std::uintptr_t begin = span.begin;
+  for_each(span, [&](const Segment& last) {
+    if (++count % tile_segments != 0) {
+      return;
+    }
+    const Span run{std::exchange(begin, last.span.end), last.span.end};
+    if (const std::optional<Segment> tile = make_record(run, entrant)) {
+      tiles_.emplace(run.begin, *tile);
+      for_each(run, [&](Segment& segment) { unindex(segment); });
+    }
+  });
+}
+
+void History::end_tiles(Span span, Entrant entrant) {
+  while (!tiles_.empty()) {
+    const auto tile = tiles_.first_overlap(span.begin);
+    if (tile == tiles_.end() || tile->first >= span.end) {
+      return;
+    }
+    dissolve(tiles_.extract(tile).mapped(), entrant);
   }
 }
 
@@ -149,13 +210,15 @@ History::Map::iterator History::cover(Span span, Entrant entrant) {
   return segments_.find(span.begin);
 }
 
-void History::coalesce(Span span, bool written) {
+void History::coalesce(Span span, bool written, Entrant entrant) {
+  std::size_t crowded = 0;
   // Long lists of readers are left alone: comparing them would cost more than it saves.
   const auto tidy = [&](Segment& segment) {
     const bool is_short = segment.readers.size() <= 8;
     if (is_short && !written) {
       prune(segment);
     }
+    crowded += is_short ? 0 : 1;
     return is_short;
   };
   auto kept = segments_.find(span.begin);
@@ -168,7 +231,7 @@ void History::coalesce(Span span, bool written) {
       front.span.end = back.span.end;
       front.streak = std::max(front.streak, back.streak);
       next = remove(next);
-      if (!wide_reads_.empty()) {
+      if (!wide_reads_.empty() || !tiles_.empty()) {
         index(front);
       }
     } else {
@@ -176,13 +239,23 @@ void History::coalesce(Span span, bool written) {
       kept_short = next_short;
     }
   }
+  if (crowded > 2 * tile_segments && may_share_records(entrant)) {
+    make_tiles(span, entrant);
+  }
 }
 
 void History::drop_idle_segments() {
+  const auto is_idle = [](Segment& segment) {
+    prune(segment);
+    return segment.writer.node == nullptr && segment.readers.empty();
+  };
   for (auto segment = segments_.begin(); segment != segments_.end();) {
-    prune(segment->second);
-    const bool idle = segment->second.writer.node == nullptr && segment->second.readers.empty();
-    segment = idle ? remove(segment) : std::next(segment);
+    segment = is_idle(segment->second) ? remove(segment) : std::next(segment);
+  }
+  for (auto next = tiles_.begin(); next != tiles_.end();) {
+    if (const auto tile = next++; is_idle(tile->second)) {
+      for_each(tiles_.extract(tile).mapped().span, [&](Segment& segment) { index(segment); });
+    }
   }
   drop_at_ = 2 * segments_.size();
 }
@@ -201,6 +274,7 @@ void History::collect_conflicts(Span span, bool write, std::vector<Node*>& nodes
     }
     add_readers(segment);
   });
+  tiles_.for_each(span, add_readers);
   for (const Segment& wide : wide_reads_) {
     if (wide.span.overlaps(span)) {
       add_readers(wide);

@@ -5,6 +5,7 @@
 #include "TaskManager/task/node.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -85,11 +86,23 @@ class History {
       use(*wide, false, place, user, findings, depend);
       return findings;
     }
-    auto segment = cover(span, entrant);
-    for (; segment != segments_.end() && segment->first < span.end; ++segment) {
-      use(segment->second, write, place, user, findings, depend);
+    while (!span.empty()) {
+      Span single = span;
+      if (Segment* tile = write || tiles_.empty() ? nullptr : first_tile(span, entrant)) {
+        single.end = tile->span.begin;
+        span.begin = tile->span.end;
+        use(*tile, false, place, user, findings, depend);
+      } else {
+        span.begin = span.end;
+      }
+      if (!single.empty()) {
+        auto segment = cover(single, entrant);
+        for (; segment != segments_.end() && segment->first < single.end; ++segment) {
+          use(segment->second, write, place, user, findings, depend);
+        }
+        coalesce(single, write, entrant);
+      }
     }
-    coalesce(span, write);
     return findings;
   }
 
@@ -102,7 +115,7 @@ class History {
   /// The unfinished nodes that a use of `span` would follow.
   void collect_conflicts(Span span, bool write, std::vector<Node*>& nodes);
 
-  /// Moves the readers of the wide reads that overlap `span` to the segments.
+  /// Moves the readers of the wide reads and tiles that overlap `span` to the segments.
   void end_wide_reads(Span span, Entrant entrant);
 
   void erase(Span span);
@@ -146,17 +159,26 @@ class History {
 
   static void prune(Segment& segment);
   Map::iterator remove(Map::iterator segment);
-  /// Lets `add` find a segment at once, unless a wide read overlaps it.
+  /// Lets `add` find a segment at once, unless a wide read or a tile overlaps it.
   void index(Segment& segment);
   void unindex(Segment& segment);
   static void join_readers(Segment& segment, Entrant entrant);
   /// The record for a read of `span`, if it has one or now deserves one.
   Segment* wide_read(Span span, Entrant entrant);
   void end_wide_read(std::size_t position, Entrant entrant);
+  /// A record for the readers of all of `span`, unless the entrant itself writes there.
+  std::optional<Segment> make_record(Span span, Entrant entrant);
+  /// Hands the readers of a record that has been taken out to its segments.
+  void dissolve(Segment record, Entrant entrant);
+  /// The first tile that lies wholly in `span`, if the entrant may use tiles.
+  Segment* first_tile(Span span, Entrant entrant);
+  void make_tiles(Span span, Entrant entrant);
+  void end_tiles(Span span, Entrant entrant);
   void cut(std::uintptr_t address, Entrant entrant);
   /// Makes `span` a whole number of segments, and returns the first.
   Map::iterator cover(Span span, Entrant entrant);
-  void coalesce(Span span, bool written);
+  /// Joins segments that agree, and tiles a long stretch of those that have many readers.
+  void coalesce(Span span, bool written, Entrant entrant);
   void drop_idle_segments();
 
   Map segments_;
@@ -165,6 +187,9 @@ class History {
   /// as its writer, and lasts until one of its bytes is written. The segments keep their own
   /// writers, so a use of a part follows no more than it must; they are left out of `by_begin_`.
   std::vector<Segment> wide_reads_;
+  /// Records of the same kind for runs of segments, where many different wide spans are read. A
+  /// read uses the tiles that it covers, and single segments only at its ends.
+  Map tiles_;
   std::size_t drop_at_ = 0;
   std::uint16_t next_lane_ = 0;
 };

@@ -155,6 +155,43 @@ TEST(History, ForgetsFinishedReaders) {
   EXPECT_LE(readers, 200U);
 }
 
+TEST(History, ManyDifferentWideReadsNeedFewEdgesAndKeepTheirOrder) {
+  constexpr std::size_t size = 4000;
+  TaskManager manager{cpu_only()};
+  const auto data = manager.allocate<int>(size);
+  const auto sums = manager.allocate<int>(size);
+  Gate gate;
+  manager.spawn([&](Ints) { gate.pass(); }, inout(data));
+  std::vector<int> model(size);
+  std::vector<int> expected(size);
+  const auto raise = [&](std::size_t index) {
+    manager.spawn([](Ints value) { ++value[0]; }, inout(data.slice(index, 1)));
+    ++model[index];
+  };
+  for (std::size_t index = 0; index < size; ++index) {
+    raise(index);
+  }
+  const auto add_up = [](ConstInts all, Ints sum) { sum[0] = std::reduce(all.begin(), all.end()); };
+  std::size_t elements = 0;
+  for (std::size_t turn = 0; turn < size; ++turn) {
+    const std::size_t first = turn * 7919 % (size / 4);
+    const std::size_t count = size / 2 + turn * 104729 % (size / 4);
+    manager.spawn(add_up, in(data.slice(first, count)), out(sums.slice(turn, 1)));
+    add_up(std::span(model).subspan(first, count), std::span(expected).subspan(turn, 1));
+    elements += count;
+    if (turn % 100 == 99) {
+      raise(turn);
+    }
+  }
+  std::size_t edges = 0;
+  for (const detail::Node* node : manager.core().order.pool.live()) {
+    edges += node->successors.size();
+  }
+  gate.open();
+  EXPECT_LT(edges, elements / 5);
+  EXPECT_EQ(contents(sums), expected);
+}
+
 TEST(Lifetime, ManagersComeAndGo) {
   TaskManager{cpu_only(3)}.spawn_io([] {});
   const std::ptrdiff_t before = thread_count();
@@ -188,6 +225,23 @@ TEST(Lifetime, HandlesOutliveTheirManager) {
   EXPECT_TRUE(fails(ErrorCode::invalid_state, {"gone"}, [&] { graph.replay(); }));
   EXPECT_TRUE(fails(ErrorCode::invalid_state, {"gone"}, [&] { kernel.reload(); }));
   EXPECT_THROW(contents(bad), Boom);
+}
+
+TEST(Lifetime, HandlesReportAFailureThatTheManagerTookWithIt) {
+  auto manager = std::make_unique<TaskManager>(cpu_only());
+  std::vector<int> values{1, 2, 3};
+  const auto wrapped = manager->wrap(values);
+  const auto derived = manager->allocate<int>(1);
+  manager->spawn([](Ints) { throw Boom(); }, out(wrapped.slice(0, 2)));
+  const Task skipped = manager->spawn([](ConstInts, Ints) {}, in(wrapped), out(derived));
+  const Task replayed = manager->record([&] { manager->spawn([] { throw Boom(); }); }).replay(2);
+  manager.reset();
+  EXPECT_THROW(contents(wrapped), Boom);
+  EXPECT_THROW(wrapped.release(), Boom);
+  EXPECT_THROW(contents(derived), Boom);
+  EXPECT_THROW(skipped.wait(), Boom);
+  EXPECT_THROW(replayed.wait(), Boom);
+  EXPECT_EQ(contents(wrapped.slice(2, 1)), std::vector{3});
 }
 
 TEST(Lifetime, AForkedChildGetsAnErrorAtOnce) {
