@@ -8,6 +8,7 @@
 #include "tests/model/rig.hpp"
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 #include <rapidcheck.h>
 #include <rapidcheck/detail/TestListenerAdapter.h>
 #include <unistd.h>
@@ -319,6 +320,12 @@ double resident_mib() {
   return static_cast<double>(pages * sysconf(_SC_PAGESIZE)) / (1U << 20U);
 }
 
+/// Unlike the resident size, this leaves out what the allocator keeps after it is freed.
+double allocated_mib() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd) / (1U << 20U);
+}
+
 TEST(Soak, OneManagerKeepsItsMemoryFlat) {
   const std::chrono::milliseconds length = std::chrono::seconds(flag("--soak", 0));
   if (length.count() == 0) {
@@ -338,7 +345,8 @@ TEST(Soak, OneManagerKeepsItsMemoryFlat) {
     }
     resident.push_back(resident_mib());
     std::cout << until.count() / 1000 << " s, " << count << " programs on " << venue.name << ": "
-              << resident.back() << " MiB resident" << std::endl;
+              << resident.back() << " MiB resident, " << allocated_mib() << " allocated"
+              << std::endl;
   }
   EXPECT_LT(resident[9], 1.05 * resident[4] + 2);
 }
