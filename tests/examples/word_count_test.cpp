@@ -1,3 +1,4 @@
+#include "examples/word_count/counter.hpp"
 #include "tests/examples/example.hpp"
 
 #include <random>
@@ -79,6 +80,22 @@ TEST_F(Example, WordCountReadsPipesAndPartlyReadFiles) {
     expect_alike(shell(std::string("export CERIA_DEVICES=none; ") + line, "word_count"),
                  shell(line, "wc"));
   }
+}
+
+TEST_F(Example, WordCountStopsWhereAFileThatShrankNowEnds) {
+  std::string text;
+  while (text.size() < 5 * block) {
+    text += "ab\n";
+  }
+  const std::string path = folder.write("shrinks", text);
+  TaskManager manager{{.devices = "none"}};
+  ::word_count::Counter counter(manager, false);
+  examples::Progress progress("counting", text.size());
+  const auto input = std::make_shared<::word_count::Input>(path);
+  EXPECT_EQ(counter.count(std::make_shared<::word_count::Input>(path), progress).bytes, text.size());
+  constexpr std::size_t lines = block / 2;
+  std::filesystem::resize_file(path, 3 * lines + 1);
+  EXPECT_EQ(counter.count(input, progress), (::word_count::Counts{lines, lines + 1, 3 * lines + 1}));
 }
 
 TEST_F(Example, WordCountTakesBoundedMemoryForALargeFile) {
