@@ -57,7 +57,12 @@ class Dealer {
     };
     tasks.reserve(players_.size());
     for (Player& player : players_) {
-      attempt([&] { tasks.push_back(manager_.spawn_io([this, &player] { serve(player); })); });
+      attempt([&] {
+        tasks.push_back(manager_.create_task([this, &player] { serve(player); })
+                            .on(ceria::Target::io)
+                            .name("deal")
+                            .spawn());
+      });
     }
     for (const ceria::Task& task : tasks) {
       attempt([&] { task.wait(); });
