@@ -2,6 +2,7 @@
 
 #include "Gpu/copier.hpp"
 #include "Gpu/queues.hpp"
+#include "Gpu/untimed_launches.hpp"
 #include "TaskManager/accelerator.hpp"
 #include "TaskManager/support/signal.hpp"
 #include "TaskManager/task/failure.hpp"
@@ -64,6 +65,8 @@ struct DeviceContext {
   DeviceCounters& counters;
   Signal& bell;  ///< wakes the device's thread
   Queues queues;
+  std::array<trace::UntimedRun, most_queues> untimed{};
+  trace::LaunchLengths lengths{};
 };
 
 /// For the exception being handled: its failure, unless the device is lost, which is thrown on.

@@ -103,7 +103,7 @@ EventPtr Launcher::launch_member(Node& node, std::size_t index, const Blocks& bl
   touched_ = true;
   if (traced) {
     context_.queues.note(queue, std::exchange(event, nullptr),
-                         trace::launch_timing(context_, queue, node, &member));
+                         trace::member_timing(context_, queue, node, member));
   }
   if (tail != nullptr) {
     event = launch_tail(*tail, queue, traced ? Track::none : track,

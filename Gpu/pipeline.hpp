@@ -1,15 +1,13 @@
 #pragma once
 
 #include "Gpu/device_heap.hpp"
-#include "Gpu/launcher.hpp"
+#include "Gpu/issuer.hpp"
 #include "Gpu/transfers.hpp"
-#include "TaskManager/data/directory.hpp"
 
 #include <array>
 #include <deque>
 #include <list>
 #include <queue>
-#include <vector>
 
 namespace ceria::detail {
 
@@ -46,15 +44,6 @@ class Pipeline {
     }
   };
 
-  struct Loading {
-    Node* node = nullptr;
-    Blocks blocks;
-    std::uint64_t faults = 0;  ///< of its blocks, when it made its plan
-    std::size_t queue = 0;
-    bool uploads = false;
-    bool settled = false;  ///< its data is in place, and the directory needs no news of it
-  };
-
   struct Flight {
     std::uint64_t number;
     Node* node;
@@ -66,34 +55,26 @@ class Pipeline {
   bool admit_ready();
   Admitted admit(Node& node, const Ready& ready);
   bool admit_settled(Node& node);
-  std::list<Loading>::iterator begin_loading(Node& node);
+  std::list<Reservation>::iterator begin_loading(Node& node);
   [[nodiscard]] bool lacks_data(const Node& node) const;
-  [[nodiscard]] std::size_t choose_queue(const Node& node, const Blocks& blocks) const;
-  void load(Loading& task);
-  void move_within(Loading& task, DeviceBlock& block, const Directory::Move& move);
-  bool try_launch(std::list<Loading>::iterator task);
-  void launch(Loading& task);
-  void note_launch(Loading& task, EventPtr event, bool timed, bool traced = false);
-  void keep_reductions(Loading& task);
-  void collect_reductions(Loading& task);
-  void finish_loading(std::list<Loading>::iterator task);
+  bool try_launch(std::list<Reservation>::iterator task);
+  void finish_loading(std::list<Reservation>::iterator task);
   bool land();
 
   DeviceContext& context_;
   DeviceHeap heap_{context_};
   Transfers transfers_{context_};
-  Launcher launcher_{context_};
+  Issuer issuer_{context_, heap_, transfers_};
 
   std::priority_queue<Ready> ready_;
   std::priority_queue<Ready> hungry_;  ///< need uploads, while `stages` chunks are in flight
-  std::list<Loading> loading_;
-  std::list<Loading> spare_;
+  std::list<Reservation> loading_;
+  std::list<Reservation> spare_;
   std::array<std::deque<Flight>, most_queues> flights_;
   std::size_t in_flight_ = 0;
   std::size_t chunks_ = 0;  ///< tasks with uploads, from their admission to their end
   std::uint64_t arrivals_ = 0;
   std::uint64_t turns_ = 0;
-  std::vector<Directory::Move> moves_;
 };
 
 }  // namespace ceria::detail

@@ -40,11 +40,11 @@ void Queues::mark(std::size_t queue, EventPtr event, Timing timing) {
   });
 }
 
-void Queues::follow(std::size_t queue, std::size_t other, std::uint64_t number) {
+bool Queues::follow(std::size_t queue, std::size_t other, std::uint64_t number) {
   std::uint64_t& followed = lanes_[queue].followed[other];
   Lane& source = lanes_[other];
   if (other == queue || number <= source.reached || number <= followed) {
-    return;
+    return false;
   }
   if (source.marked < number) {
     mark(other, nullptr, nullptr);
@@ -53,15 +53,15 @@ void Queues::follow(std::size_t queue, std::size_t other, std::uint64_t number) 
                                           [&](const Mark& known) { return known.number < number; });
   or_lost([&] { device_.wait(queue, *found->event); });
   followed = found->number;
+  return true;
 }
 
-void Queues::prepare(std::size_t queue, const Hazards& hazards, bool write) {
-  if (!write) {
-    follow(queue, hazards.writer, hazards.written);
-  }
+bool Queues::prepare(std::size_t queue, const Hazards& hazards, bool write) {
+  bool waits = !write && follow(queue, hazards.writer, hazards.written);
   for (std::size_t other = 0; write && other < count_; ++other) {
-    follow(queue, other, hazards.used[other]);
+    waits |= follow(queue, other, hazards.used[other]);
   }
+  return waits;
 }
 
 std::uint64_t Queues::note(std::size_t queue, EventPtr event, Timing timing) {

@@ -37,10 +37,11 @@ class Queues {
   [[nodiscard]] std::size_t least_busy() const;
 
   /// Makes the next operation of `queue` follow operation `number` of `other`.
-  void follow(std::size_t queue, std::size_t other, std::uint64_t number);
+  /// Returns whether that takes a new wait.
+  bool follow(std::size_t queue, std::size_t other, std::uint64_t number);
   /// The same for what last wrote the memory, and before a write for its readers too. The memory
   /// counts as a whole: OpenCL leaves it undefined to use parts of it from two queues at once.
-  void prepare(std::size_t queue, const Hazards& hazards, bool write);
+  bool prepare(std::size_t queue, const Hazards& hazards, bool write);
 
   /// Counts an operation that was just enqueued, with its event if any, and returns its number.
   /// `timing` is called when a timed event is reached.

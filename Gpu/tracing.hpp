@@ -13,10 +13,19 @@ void name_queues(const DeviceContext& context);
 bool wants_timing(const DeviceContext& context);
 
 /// Each records a timed operation when it has ended, and then calls `then`, if that is set.
-Queues::Timing transfer_timing(const DeviceContext& context, std::size_t queue, Category category,
+Queues::Timing transfer_timing(DeviceContext& context, std::size_t queue, Category category,
                                std::size_t bytes, Queues::Timing then = nullptr);
-/// `member` is one launch of the batch `node`; without it the operation is all of the node.
-Queues::Timing launch_timing(const DeviceContext& context, std::size_t queue, Node& node,
-                             const Node* member, Queues::Timing then = nullptr);
+/// `waits` tells whether the launch follows another queue.
+Queues::Timing launch_timing(DeviceContext& context, std::size_t queue, Node& node, bool waits,
+                             Queues::Timing then);
+/// For one launch of the batch `node`.
+Queues::Timing member_timing(DeviceContext& context, std::size_t queue, Node& node,
+                             const Node& member);
+
+/// Whether a launch may go untimed, and be given to `note_untimed` once it is in its queue.
+bool may_estimate(const DeviceContext& context, std::size_t queue, const Node& node);
+void note_untimed(DeviceContext& context, Node& node);
+/// Records the untimed launches that have ended with no timed operation behind them.
+void end_untimed(DeviceContext& context);
 
 }  // namespace ceria::detail::trace

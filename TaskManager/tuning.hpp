@@ -103,6 +103,9 @@ inline constexpr std::size_t smallest_piece = mib;
 /// A piece should outlast the cost of handing it out.
 inline constexpr double shortest_piece = 150 * microsecond;
 
+/// Timing a launch costs up to 10 us, which is little beside one this long or shared by this many.
+inline constexpr std::int64_t always_traced = 400 * microsecond;
+inline constexpr std::size_t untimed_launches = 31;
 /// What a trace may record: about half a million tasks, whose file viewers can still open.
 inline constexpr std::size_t trace_bytes = 32 * mib;
 

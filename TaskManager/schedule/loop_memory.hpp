@@ -1,5 +1,7 @@
 #pragma once
 
+#include "TaskManager/support/work_key.hpp"
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -13,8 +15,7 @@ namespace ceria::detail {
 class LoopMemory {
  public:
   static std::uint64_t key_of(const void* function, std::size_t indices) {
-    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-    return ((reinterpret_cast<std::uintptr_t>(function) * odd + indices) * odd) & ~fickle;
+    return work_key(function, indices) & ~fickle;
   }
 
   [[nodiscard]] bool has_short_units(std::uint64_t key) const {

@@ -59,8 +59,9 @@ void write_slice(const Slice& slice, DraftFile& file) {
   const char* category = name_of(slice.category);
   const std::string arguments =
       slice.category != Category::task ? text(R"("bytes":)", slice.amount)
-      : slice.amount != 0 ? text(R"("task":)", slice.task, R"(,"launches":)", slice.amount)
-                          : text(R"("task":)", slice.task);
+      : slice.amount != 0
+          ? text(R"("task":)", slice.task, R"(,"launches":)", slice.amount)
+          : text(R"("task":)", slice.task, slice.estimated ? R"(,"estimated":1)" : "");
   file.append(text(",\n", R"({"ph":"X","cat":")", category, R"(","name":)",
                    json_string(slice.name != nullptr ? std::string_view(*slice.name) : category),
                    ",", place_of(slice.row), R"(,"ts":)", decimal(slice.begin, 3), R"(,"dur":)",

@@ -28,6 +28,7 @@ struct Slice {
   std::uint64_t amount = 0;  ///< the bytes of a transfer, or the launches of a replayed batch
   Row row{};
   Category category = Category::task;
+  bool estimated = false;  ///< a launch that was not timed itself
 };
 
 /// How two tasks are ordered. Either may have no slices: a view, say, or a replay.

@@ -1,5 +1,5 @@
 ceria_add_test(devices_test data_test.cpp exit_test.cpp hand_over_test.cpp reduce_test.cpp
-  split_test.cpp)
+  split_test.cpp tracing_test.cpp)
 target_link_libraries(devices_test PRIVATE ceria_fake_device)
 ceria_embed_kernels(devices_test FILES loops.cl reductions.cl reductions.cu)
 

@@ -92,10 +92,12 @@ TEST_F(Example, WordCountStopsWhereAFileThatShrankNowEnds) {
   ::word_count::Counter counter(manager, false);
   examples::Progress progress("counting", text.size());
   const auto input = std::make_shared<::word_count::Input>(path);
-  EXPECT_EQ(counter.count(std::make_shared<::word_count::Input>(path), progress).bytes, text.size());
+  EXPECT_EQ(counter.count(std::make_shared<::word_count::Input>(path), progress).bytes,
+            text.size());
   constexpr std::size_t lines = block / 2;
   std::filesystem::resize_file(path, 3 * lines + 1);
-  EXPECT_EQ(counter.count(input, progress), (::word_count::Counts{lines, lines + 1, 3 * lines + 1}));
+  EXPECT_EQ(counter.count(input, progress),
+            (::word_count::Counts{lines, lines + 1, 3 * lines + 1}));
 }
 
 TEST_F(Example, WordCountTakesBoundedMemoryForALargeFile) {

@@ -303,6 +303,10 @@ int report_trace(const std::string& file, const PictureOptions& options) {
   const auto [begin, end] = stretch_to_draw(trace, options);
   std::cout << "The run takes " << readable_time(static_cast<double>(trace.length))
             << ", from the first task or transfer to the last.\n";
+  if (trace.estimated != 0) {
+    std::cout << trace.estimated
+              << " short launches were not timed; they are placed between those that were.\n";
+  }
   if (trace.dropped != 0) {
     std::cout << "The trace was full by then: at least " << trace.dropped
               << " later ones are left out of all that follows.\n";

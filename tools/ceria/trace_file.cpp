@@ -204,6 +204,7 @@ class TraceReader final : public nlohmann::json_sax<nlohmann::json> {
     if (category == Category::task) {
       slice.task = number("args.task");
       slice.launches = fields_.contains("args.launches") ? number("args.launches") : 0;
+      trace_.estimated += fields_.contains("args.estimated") ? 1 : 0;
     } else {
       slice.bytes = number("args.bytes");
     }

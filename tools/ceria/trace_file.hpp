@@ -49,6 +49,7 @@ struct TraceFile {
   std::vector<detail::trace::Dependency> dependencies;
   std::int64_t length = 0;
   std::uint64_t dropped = 0;
+  std::uint64_t estimated = 0;  ///< slices whose times were not measured
 };
 
 /// Throws unless the file is a whole trace of a version that is known.
