@@ -1,9 +1,7 @@
 #include "TaskManager/task/order.hpp"
 
 #include "TaskManager/core.hpp"
-#include "TaskManager/support/clock.hpp"
-#include "TaskManager/support/text.hpp"
-#include "TaskManager/task/deadlock.hpp"
+#include "TaskManager/task/draft.hpp"
 #include "TaskManager/task/lifecycle.hpp"
 #include "TaskManager/trace/hooks.hpp"
 
@@ -12,49 +10,6 @@ namespace {
 
 /// Keeps a node from becoming ready while its edges are added.
 constexpr std::uint32_t guard = 1U << 30;
-
-/// Returns when the pool has room. Only the nodes that were pending at first count as progress:
-/// other work may go on for ever while these wait for the submitter.
-void hold_back(Core& core, std::unique_lock<SpinLock>& lock) {
-  Order& order = core.order;
-  const std::uint64_t last = order.last_id;
-  const std::vector<Node*>& live = order.pool.live();
-  std::size_t older = live.size();
-  std::int64_t nap = 50 * tuning::microsecond;
-  std::int64_t since = now();
-  std::int64_t looked = since;
-  lock.unlock();
-  const Blocking blocking(*core.executor);
-  while (true) {
-    std::this_thread::sleep_for(std::chrono::nanoseconds(nap));
-    nap = std::min(2 * nap, 4 * tuning::millisecond);
-    lock.lock();
-    if (order.pool.draining() || now() - looked > tuning::stalled_submitter / 10) {
-      looked = now();
-      order.pool.sweep();
-      const auto is_older = [&](const Node* node) { return node->id <= last; };
-      const auto left = static_cast<std::size_t>(
-          std::partition_point(live.begin(), live.end(), is_older) - live.begin());
-      if (left < older) {
-        order.overdraft -= std::min(order.overdraft, std::exchange(older, left) - left);
-        since = looked;
-      } else if (looked - since >= tuning::stalled_submitter) {
-        order.overdraft += overdraft_step(std::max(left, core.settings.max_pending));
-        since = looked;
-      }
-      if (!order.pool.full(order.overdraft)) {
-        return;
-      }
-    }
-    lock.unlock();
-  }
-}
-
-/// Whether a child may still take this ancestor's place.
-bool can_stand_in(const Node& ancestor, const Node* parent) {
-  // A graph's node may be in a later run by now, unless it is the running parent itself.
-  return &ancestor == parent || (ancestor.observer == nullptr && ancestor.holds.load() != 0);
-}
 
 }  // namespace
 
@@ -69,36 +24,6 @@ void merge_spans(std::vector<Span>& spans) {
     }
   }
   spans.resize(kept);
-}
-
-Draft::Draft(Core& core) {
-  Order& order = core.order;
-  {
-    std::unique_lock lock(order.lock);
-    if (order.pool.crowded(order.overdraft) && Frame::innermost() == nullptr &&
-        !order.has_view(std::this_thread::get_id())) [[unlikely]] {
-      order.pool.sweep();
-      if (order.pool.full(order.overdraft)) {
-        hold_back(core, lock);
-      }
-    }
-    node_ = &order.pool.take();
-  }
-  node_->recycle();
-  if (Frame::innermost() == nullptr) {
-    core.executor->note_submission();
-  }
-}
-
-Draft::~Draft() {
-  if (node_ != nullptr) {
-    node_->drop_function();
-    node_->details.payload.reset();
-    node_->details.after.clear();
-    node_->details.work.on_skip.reset();
-    const std::lock_guard lock(node_->core->order.lock);
-    node_->core->order.pool.give_back(*node_);
-  }
 }
 
 Admission::Admission(Core& core, bool nested)
@@ -133,115 +58,6 @@ Node& Admission::make(Kind kind) {
   node.kind = kind;
   node.plain = false;
   return node;
-}
-
-void Admission::divide(Span span, std::size_t argument, Node* ancestor, Parts& parts) const {
-  for (; !span.empty() && ancestor != nullptr; ancestor = ancestor->details.parent) {
-    const Argument* declared = nullptr;
-    for (const Argument& other : ancestor->arguments) {
-      if (is_data(other) && span_of(other).overlaps(span) && (!declared || writes(other))) {
-        declared = &other;
-      }
-    }
-    if (declared != nullptr && can_stand_in(*ancestor, parent_)) {
-      const Span common = span.common(span_of(*declared));
-      parts.push_back({common, argument, ancestor, writes(*declared)});
-      divide({span.begin, common.begin}, argument, ancestor, parts);
-      divide({common.end, span.end}, argument, ancestor, parts);
-      return;
-    }
-  }
-  if (!span.empty()) {
-    parts.push_back({span, argument, nullptr, true});
-  }
-}
-
-History& Admission::history_of(const Part& part) {
-  if (part.ancestor == nullptr) {
-    return order.history;
-  }
-  if (!part.ancestor->scope) {
-    part.ancestor->scope = std::make_unique<History>();
-  }
-  return *part.ancestor->scope;
-}
-
-void Admission::check_child(const Node& child, const Parts& parts) {
-  // An action only orders itself as far as it may, and a tail follows a checked task.
-  const bool checked = child.kind != Kind::action && child.kind != Kind::tail;
-  std::vector<Node*> followed;
-  for (const Part& part : parts) {
-    const bool write = !only_reads(child.arguments[part.argument]);
-    if (checked && write && !part.writable) {
-      throw Error(ErrorCode::invalid_argument,
-                  text(child.label(), " writes bytes that the task around it, ",
-                       part.ancestor->label(), ", declared as in(); declare them inout() there"));
-    }
-    if (part.ancestor != parent_ || child.details.holders.size() > 1) {
-      history_of(part).collect_conflicts(part.span, write, followed);
-    }
-  }
-  for (const Task& task : child.details.after) {
-    followed.push_back(task.node());
-  }
-  if (child.details.turn != nullptr && child.details.turn->holder != nullptr) {
-    followed.push_back(child.details.turn->holder);
-  }
-  std::erase_if(followed,
-                [&](const Node* node) { return node->core != &core_ || node->released(); });
-  // A graph's node has children from several runs, and a replay has tasks that are no children.
-  if (parent_->observer != nullptr || child.kind == Kind::replay ||
-      std::any_of(followed.begin(), followed.end(),
-                  [&](const Node* node) { return node->details.parent != parent_; })) {
-    mark_open_family(parent_);
-  }
-  if (!checked || followed.empty() || child.details.holders.empty() ||
-      !parent_->has(Node::open_family)) {
-    return;
-  }
-  ++order.searches;
-  if (holds_up(order, child.details.holders, followed)) {
-    throw Error(ErrorCode::deadlock,
-                text(child.label(), " takes the place of ", child.details.holders[0]->label(),
-                     " in the order, but must also follow a task that waits for it; declare all "
-                     "the child's buffers in the parent"));
-  }
-}
-
-void Admission::adopt(Node& child, Parts& parts) {
-  child.plain = false;
-  Frame::find(Frame::Activity::task, &core_)->has_children = true;
-  parent_->flags.fetch_or(Node::has_children, std::memory_order_acq_rel);
-  SmallVector<Node*, 2>& holders = child.details.holders;
-  const auto held = [&](const Part& part) {
-    if (part.ancestor == nullptr || holders.contains(part.ancestor)) {
-      return true;
-    }
-    const bool in_time = try_hold(*part.ancestor);
-    if (in_time) {
-      holders.push_back(part.ancestor);
-    }
-    return in_time;
-  };
-  // An ancestor may end at any moment; the next attempt then passes it over.
-  do {
-    parts.clear();
-    for (std::size_t index = 0; index < child.arguments.size(); ++index) {
-      if (is_buffer(child.arguments[index])) {
-        divide(span_of(child.arguments[index]), index, parts);
-      }
-    }
-  } while (!std::all_of(parts.begin(), parts.end(), held));
-  try {
-    check_child(child, parts);
-  } catch (...) {
-    for (Node* ancestor : holders) {
-      unheld_.push_back(ancestor);
-    }
-    throw;
-  }
-  parent_->add_reference();
-  child.details.parent = parent_;
 }
 
 void Admission::note_lent(Span span) {

@@ -11,6 +11,8 @@
 
 namespace ceria::detail {
 
+class Draft;
+
 /// The order of submission: the one lock that submitters share, and what it guards.
 /// A worker needs it only when its task submits or waits.
 struct Order {
@@ -44,27 +46,6 @@ struct Order {
   std::vector<Span> lent;  ///< wrapped memory that devices may have got since the last wait
   std::size_t merge_lent_at = 1024;
   std::vector<Storage*> foreign;  ///< of `wrap_cuda`, with handles left
-};
-
-/// How many more nodes a stall allows. Compound growth lets any number through in minutes, while
-/// one slow task costs little memory.
-constexpr std::size_t overdraft_step(std::size_t pending) { return pending / 8 + 1; }
-
-/// A node from the pool that is being filled in. It goes back unless it is entered.
-class Draft {
- public:
-  /// Holds the caller back while too many tasks are pending, unless they may wait for it.
-  explicit Draft(Core& core);
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft();
-
-  Node& operator*() const { return *node_; }
-  Node* operator->() const { return node_; }
-
- private:
-  Node* node_;
-  friend class Admission;
 };
 
 /// Holds the order's lock while nodes take their places, and sets them going when it ends.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/task/draft.hpp"
 #include "TaskManager/task/order.hpp"
 
 namespace ceria::detail {

@@ -1,4 +1,5 @@
 #include "TaskManager/core.hpp"
+#include "TaskManager/task/draft.hpp"
 #include "tests/runtime/support.hpp"
 
 #include <oneapi/tbb/parallel_invoke.h>
