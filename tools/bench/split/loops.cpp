@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <ctime>
 #include <span>
 #include <vector>
 
@@ -106,12 +107,26 @@ class Scramble {
   std::uint32_t rounds_ = 1;
 };
 
+/// The process's time on all cores during a few runs, over their length.
+double cores_kept_busy(const Contender& contender) {
+  double busy = 0;
+  double length = 0;
+  for (int run = 0; run < 5; ++run) {
+    contender.prepare();
+    const std::clock_t before = std::clock();
+    length += seconds(contender.run);
+    busy += static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
+  }
+  return busy / length;
+}
+
 template <class Result>
 void compare_with_sum(Session& session, const ceria::TaskManager& manager,
                       Scramble<Result> scramble, std::size_t count) {
   scramble.calibrate(session, 1.5);
   const Times times = time_targets(
       session, manager, [&](ceria::Target target) { return scramble.on(target); }, 7);
+  const double device_cores = cores_kept_busy(scramble.on(ceria::Target::device));
   const Contender shared = scramble.on(ceria::Target::any);  // once more, to check every element
   shared.prepare();
   shared.run();
@@ -130,7 +145,9 @@ void compare_with_sum(Session& session, const ceria::TaskManager& manager,
                   .baseline = rate(times.cpu) + rate(times.device),
                   .bar = at_least(0.85),
                   .unit = "M/s",
-                  .note = rates + "; " + times.share_text()});
+                  .note = rates + "; the device alone keeps " +
+                          std::to_string(std::lround(device_cores)) + " cores busy; " +
+                          times.share_text()});
 }
 
 /// A vector that every pass adds 1 to, so that one check at the end covers all of them.
