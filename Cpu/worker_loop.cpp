@@ -110,6 +110,7 @@ void Workers::drain(Lane& lane) {
   seat.presence.settle();
   Seat* const outer = std::exchange(seat_, &seat);
   unsigned in_place = 0;
+  unsigned searches = 0;
   bool first = true;
   while (seat.lane != nullptr) {
     Lane& own = *seat.lane;
@@ -127,7 +128,8 @@ void Workers::drain(Lane& lane) {
       job = nullptr;
     }
     if (job == nullptr) {
-      job = find(own, false);
+      // A job handed to a lane that is stuck in a long task must not wait until all else is done.
+      job = find(own, ++searches % 16 == 0);
       const bool was_idle = job == nullptr || std::exchange(first, false);
       job = job != nullptr ? job : spin(seat);
       if (job == nullptr) {
