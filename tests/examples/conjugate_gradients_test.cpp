@@ -38,13 +38,14 @@ TEST_F(ConjugateGradients, ReadsFilesAsPeopleSaveThem) {
   for (const char letter : small_matrix) {
     utf16 += {letter, '\0'};
   }
-  for (const std::string& matrix : Words{
-           small_matrix, utf16,
-           "\xEF\xBB\xBF%%matrixmarket MATRIX Coordinate Real Symmetric \r\n% caf\xE9\r\n\r\n"
-           "  3\t3  5\r\n3 3 +2.\r\n% upper\r\n1 2 -1.0D+00\r\n1 1 4 % first\r\n2 3 .5\r\n2 2 3E0",
-           general_banner + "3 3 9\r1 1 3\r2 1 -1\r1 2 -1\r2 2 3\r3 2 .5\r2 3 .5\r3 3 2\r1 1 1\r"
-                            "1.0e+00 3.0e+00 0\r\r",
-           "%%MatrixMarket matrix array real symmetric\n3 3\n4\n-1\n0\n3\n0.5\n2\n"}) {
+  const std::string windows =
+      "\xEF\xBB\xBF%%matrixmarket MATRIX Coordinate Real Symmetric \r\n% caf\xE9\r\n\r\n"
+      "  3\t3  5\r\n3 3 +2.\r\n% upper\r\n1 2 -1.0D+00\r\n1 1 4 % first\r\n2 3 .5\r\n2 2 3E0";
+  for (const std::string& matrix :
+       Words{small_matrix, utf16, windows,
+             general_banner + "3 3 9\r1 1 3\r2 1 -1\r1 2 -1\r2 2 3\r3 2 .5\r2 3 .5\r3 3 2\r1 1 1\r"
+                              "1.0e+00 3.0e+00 0\r\r",
+             "%%MatrixMarket matrix array real symmetric\n3 3\n4\n-1\n0\n3\n0.5\n2\n"}) {
     expect_solution(matrix, small_rhs);
   }
   expect_solution(small_matrix, general_banner + "1 3 3\n1 3 7\n1 1 2\n1 2 6.5\n");
