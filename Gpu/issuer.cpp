@@ -21,16 +21,43 @@ bool is_piece(const Node& node) {
   return node.kind == Kind::task && node.details.origin != nullptr;
 }
 
+/// Whether running beside others would gain less than the events for it cost.
+bool is_brief(const Node& node) {
+  return node.kind == Kind::tail ||
+         (node.kind == Kind::fill && bytes_of(node.arguments[0]) < tuning::mib) ||
+         (node.details.expected != 0 && node.details.expected < tuning::brief_kernel);
+}
+
 }  // namespace
 
+/// Whether the task must wait for something that is still in `queue`.
+bool Issuer::follows_queue(const Reservation& task, std::size_t queue) const {
+  for (std::size_t index = 0; index < task.blocks.size(); ++index) {
+    if (const DeviceBlock* block = task.blocks[index]) {
+      const Hazards& hazards = block->allocation.hazards;
+      const bool conflicts = task.node->arguments[index].role != Role::in;
+      const std::uint64_t number = conflicts                 ? hazards.used.at(queue)
+                                   : hazards.writer == queue ? hazards.written
+                                                             : 0;
+      if (!context_.queues.reached(queue, number)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// A chain stays on one queue, where it needs no events. So do the pieces of a loop, whose times
-/// would mean nothing if they overlapped.
+/// would mean nothing if they overlapped. Brief tasks that depend on each other gather on one.
 std::size_t Issuer::choose_queue(const Reservation& task) const {
   const Node& node = *task.node;
   const Blocks& blocks = task.blocks;
   const Queues& queues = context_.queues;
   if (is_piece(node)) {
     return 0;
+  }
+  if (is_brief(node) && follows_queue(task, last_queue_)) {
+    return last_queue_;
   }
   for (const bool written : {true, false}) {
     for (std::size_t index = 0; index < blocks.size(); ++index) {
@@ -168,7 +195,7 @@ void Issuer::launch(const Reservation& task) {
 
 void Issuer::note_launch(const Reservation& task, EventPtr event, Queues::Timing timing) {
   Node& node = *task.node;
-  node.details.queue = task.queue;
+  node.details.queue = last_queue_ = task.queue;
   node.details.sequence = context_.queues.note(task.queue, std::move(event), std::move(timing));
   launcher_.stamp(task.queue);
   for (std::size_t index = 0; index < task.blocks.size(); ++index) {

@@ -37,6 +37,7 @@ class Issuer {
   FailurePtr issue(Reservation& task);
 
  private:
+  [[nodiscard]] bool follows_queue(const Reservation& task, std::size_t queue) const;
   [[nodiscard]] std::size_t choose_queue(const Reservation& task) const;
   void move_within(std::size_t queue, DeviceBlock& block, const Directory::Move& move);
   bool order_after_others(const Reservation& task);
@@ -51,6 +52,7 @@ class Issuer {
   Transfers& transfers_;
   Launcher launcher_{context_};
   std::vector<Directory::Move> moves_;
+  std::size_t last_queue_ = 0;
 };
 
 }  // namespace ceria::detail

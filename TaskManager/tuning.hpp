@@ -70,6 +70,8 @@ inline constexpr std::size_t copy_slice = 256 * kib;
 inline constexpr std::size_t copier_threads = 12;
 /// More queues of kernels than this rarely run at once.
 inline constexpr std::size_t compute_queues = 4;
+/// Going from one queue to another takes two events, which cost about as much as such a kernel.
+inline constexpr std::int64_t brief_kernel = 10 * microsecond;
 /// Below the depth at which drivers block the launching thread.
 inline constexpr std::size_t launches_in_flight = 512;
 /// An event costs about as much as a launch, so a long chain gets one only this often.

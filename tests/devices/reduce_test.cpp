@@ -205,6 +205,35 @@ TEST_F(FakeReduction, AfterAFillWithTheIdentityAReplayNeedsNoCombining) {
   loop.expect_steps(10, 0);
 }
 
+TEST_F(FakeReduction, SubmittedStepsGatherOnOneQueue) {
+  constexpr int steps = 40;
+  // Its fills are ready at once, and so begin on another queue.
+  Feedback other{manager, loop.add_up, loop.spread};
+  other.values = loop.values;
+  other.step(0);
+  loop.step(0);
+  manager.wait();
+  const std::vector<std::size_t> before = device.queue_use(fake::Op::launch);
+  const std::vector<std::size_t> fills_before = device.queue_use(fake::Op::fill);
+  const std::uint64_t tasks = manager.stats().device_tasks;
+  device.hold();
+  for (int step = 0; step < steps; ++step) {
+    (step % 2 == 0 ? other : loop).step(0);
+  }
+  EXPECT_TRUE(comes_true([&] {
+    return manager.stats().device_tasks == tasks + std::uint64_t{3} * steps;
+  })) << manager.stats().device_tasks - tasks;
+  device.resume();
+  loop.expect_steps(2 + steps, 0);
+  std::size_t busiest = 0;
+  for (std::size_t queue = 0; queue < before.size(); ++queue) {
+    busiest = std::max(busiest, device.queue_use(fake::Op::launch)[queue] - before[queue] +
+                                    device.queue_use(fake::Op::fill)[queue] - fills_before[queue]);
+  }
+  // Each step is two fills, two kernels and the combining.
+  EXPECT_GE(busiest, 5U * (steps - 2));
+}
+
 TEST_F(FakeReduction, AFillAcrossUnalignedSlicesLeavesTheKernelsInOneBatch) {
   const auto both = manager.allocate<int>(2);
   const Graph steps = manager.record([&] {

@@ -39,6 +39,16 @@ class Gate {
   std::atomic<int> arrived_{0};
 };
 
+/// Whether `done` comes true within ten seconds, without any wait that Ceria could see.
+template <class Condition>
+bool comes_true(Condition done) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  while (!done() && std::chrono::steady_clock::now() < end) {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return done();
+}
+
 struct Boom : std::runtime_error {
   explicit Boom(const std::string& text = "boom") : std::runtime_error(text) {}
 };

@@ -7,16 +7,6 @@
 namespace ceria::test {
 namespace {
 
-/// Whether `done` comes true within ten seconds, without any wait that Ceria could see.
-template <class Condition>
-bool comes_true(Condition done) {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-  while (!done() && std::chrono::steady_clock::now() < end) {
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
-  }
-  return done();
-}
-
 TEST(Burst, RunsToItsEndThoughNobodyWaits) {
   for (const int workers : {1, 2, 5}) {
     std::atomic<int> ran{0};
