@@ -1,14 +1,14 @@
 // Combines a task's copy of a reduction into the buffer. Gpu/combiner.hpp describes the arguments.
 
-#define COMBINE(NUMBER, T, WRAPPING)                             \
-  case NUMBER: {                                                 \
-    global T* const total = (global T*)(totals + skip) + i;      \
-    const T part = ((global const T*)parts)[i];                  \
-    if (reduction == 0) {                                        \
-      *total = (T)((WRAPPING)(*total) + (WRAPPING)part);         \
-    } else if (reduction == 1 ? part < *total : *total < part) { \
-      *total = part;                                             \
-    }                                                            \
+#define COMBINE(NUMBER, T, WRAPPING)                                               \
+  case NUMBER: {                                                                   \
+    global T* const total = (global T*)(totals + skip) + i;                        \
+    const T part = ((global const T*)parts)[i];                                    \
+    if (reduction == 0) {                                                          \
+      *total = (T)((WRAPPING)(*total) + (WRAPPING)part);                           \
+    } else if ((reduction == 1 ? part < *total : *total < part) || part != part) { \
+      *total = part;                                                               \
+    }                                                                              \
   } break;
 
 #ifdef cl_khr_fp64

@@ -6,7 +6,7 @@ __device__ void combine_as(void* totals, const void* parts, unsigned i, unsigned
   const T part = static_cast<const T*>(parts)[i];
   if (reduction == 0) {
     total = T(Wrapping(total) + Wrapping(part));
-  } else if (reduction == 1 ? part < total : total < part) {
+  } else if ((reduction == 1 ? part < total : total < part) || part != part) {
     total = part;
   }
 }

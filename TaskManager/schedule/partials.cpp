@@ -2,6 +2,7 @@
 
 #include "TaskManager/kernel/number.hpp"
 
+#include <cmath>
 #include <limits>
 
 namespace ceria::detail {
@@ -13,7 +14,9 @@ void combine_as(Reduction reduction, T* totals, const T* parts, std::size_t coun
     T& total = totals[index];
     const T part = parts[index];
     if (reduction != Reduction::sum) {
-      total = reduction == Reduction::minimum ? std::min(total, part) : std::max(total, part);
+      // Passing over a NaN would lose all else that went into its copy.
+      const bool better = reduction == Reduction::minimum ? part < total : total < part;
+      total = better || std::isnan(part) ? part : total;
     } else if constexpr (std::is_integral_v<T>) {
       total = static_cast<T>(static_cast<std::uint64_t>(total) + static_cast<std::uint64_t>(part));
     } else {

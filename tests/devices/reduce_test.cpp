@@ -3,6 +3,7 @@
 #include "tests/runtime/support.hpp"
 #include "tests/support/fake_device.hpp"
 
+#include <cmath>
 #include <limits>
 
 namespace ceria::test {
@@ -159,6 +160,44 @@ TEST_P(DeviceReduction, TheKernelHeaderTakesGroupsOfAnyShape) {
     EXPECT_EQ(sums, (std::vector{std::accumulate(values.begin(), values.end(), 2.0) / 4, 18000.0}));
     EXPECT_EQ(least[0], -7 * (std::int64_t{1} << 32));
     EXPECT_EQ(greatest[0], -2);
+  }
+}
+
+TEST_P(DeviceReduction, TheKernelHeaderPassesOverANaNWhereverItLies) {
+  const Kernel extremes = load("extremes");
+  for (const std::size_t place : {0, 1, 2, 32, 63}) {
+    std::vector<float> values(128, 1);
+    values[place] = NAN;
+    values[35] = -3;
+    values[39] = 8;
+    std::array<float, 1> least{0};
+    std::array<float, 1> greatest{0};
+    manager->create_task(extremes).group_size(64).iterate(values.size(), in(manager->wrap(values)),
+                                                          reduce(manager->wrap(least), minimum),
+                                                          reduce(manager->wrap(greatest), maximum));
+    manager->wait();
+    EXPECT_EQ(least[0], -3) << place;
+    EXPECT_EQ(greatest[0], 8) << place;
+  }
+}
+
+TEST_P(DeviceReduction, ACopyThatHoldsANaNPassesItOnWhoeverCombines) {
+  put = load("put");
+  const auto nan = manager->allocate<float>(1);
+  const auto total = manager->allocate<float>(1);
+  nan.write()[0] = NAN;
+  for (const Reduction reduction : {minimum, maximum}) {
+    for (const float first : {INFINITY, -INFINITY, 1.F}) {
+      const auto step = [&] {
+        manager->fill(total, first);
+        manager->iterate(put, sizeof(float), in(nan), reduce(total, reduction));
+      };
+      total.write()[0] = 0;
+      step();
+      EXPECT_TRUE(std::isnan(total.read()[0])) << "submitted, from " << first;
+      manager->record(step).replay(1);
+      EXPECT_TRUE(std::isnan(total.read()[0])) << "replayed, from " << first;
+    }
   }
 }
 

@@ -20,3 +20,8 @@ kernel void survey(global const int* values, global double* sums, global long* l
   CERIA_MINIMUM(long, least, value * 0x100000000L);
   CERIA_MAXIMUM(float, greatest, -1 - abs(value) * 1.F);
 }
+
+kernel void extremes(global const float* values, global float* least, global float* greatest) {
+  CERIA_MINIMUM(float, least, values[get_global_id(0)]);
+  CERIA_MAXIMUM(float, greatest, values[get_global_id(0)]);
+}

@@ -21,3 +21,8 @@ __global__ void survey(const int* values, double* sums, long long* least, float*
   CERIA_MINIMUM(long long, least, value * 0x100000000LL);
   CERIA_MAXIMUM(float, greatest, -1.F - abs(value));
 }
+
+__global__ void extremes(const float* values, float* least, float* greatest) {
+  CERIA_MINIMUM(float, least, values[place()]);
+  CERIA_MAXIMUM(float, greatest, values[place()]);
+}

@@ -9,6 +9,7 @@
 // number of 32 or 64 bits, in OpenCL spelled int, uint, long, ulong, float or double. Each is a
 // statement of the kernel's outermost block, which every work-item of the group must reach. Groups
 // may have any shape and size. The number holds its result only when the kernel has ended.
+// Like fmin and fmax, CERIA_MINIMUM and CERIA_MAXIMUM pass over NaNs.
 #pragma once
 
 #define CERIA_SUM(T, total, value) CERIA_REDUCE_(sum, T, total, value, __COUNTER__)
@@ -24,8 +25,8 @@
 
 #define CERIA_ROOM_ 256
 #define CERIA_ADD_(a, b) ((a) + (b))
-#define CERIA_LESSER_(a, b) ((b) < (a) ? (b) : (a))
-#define CERIA_GREATER_(a, b) ((a) < (b) ? (b) : (a))
+#define CERIA_LESSER_(a, b) ((b) < (a) || (a) != (a) ? (b) : (a))
+#define CERIA_GREATER_(a, b) ((a) < (b) || (a) != (a) ? (b) : (a))
 
 // A group's result is swapped into the total, and what comes out is combined and swapped in again.
 // Groups that collide so merge their results, where with compare-and-swap all but one would retry.
@@ -88,7 +89,7 @@ __device__ T combine(T a, T b) {
   if constexpr (op == Op::sum) {
     return a + b;
   } else {
-    return (op == Op::minimum ? b < a : a < b) ? b : a;
+    return (op == Op::minimum ? b < a : a < b) || a != a ? b : a;
   }
 }
 
