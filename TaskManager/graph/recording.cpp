@@ -11,6 +11,7 @@
 
 #include <bit>
 #include <cstring>
+#include <unordered_set>
 
 namespace ceria::detail {
 namespace {
@@ -174,6 +175,15 @@ void Recording::finish() {
   const std::vector<Argument> used = footprint(tasks_, false);
   std::set_difference(used.begin(), used.end(), written.begin(), written.end(),
                       std::back_inserter(*all), by_span);
+  // The copies of reductions are in order once their targets are, and no parent can declare them.
+  std::unordered_set<const Storage*> copies;
+  for (const Node* task : tasks_) {
+    for (const Argument& copy :
+         task->kind == Kind::tail ? copies_of(*task) : std::span<const Argument>()) {
+      copies.insert(copy.storage);
+    }
+  }
+  std::erase_if(*all, [&](const Argument& data) { return copies.contains(data.storage); });
   footprint_ = std::move(all);
   for (const Node* task : tasks_) {
     const Work& work = task->details.work;
@@ -233,40 +243,50 @@ bool Recording::add_batch(ReplayPlan& plan, Accelerator& device, Window tasks) c
   return true;
 }
 
-std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
-  auto plan = std::make_shared<ReplayPlan>();
-  plan->tasks = {0, tasks_.size()};
-  // Skipping works task by task, so a `wait_for` stays outside batches.
-  std::vector<Accelerator*> devices = devices_;
-  std::vector<std::size_t> stretch(tasks_.size());
-  for (std::size_t index = 1; index < stretch.size(); ++index) {
-    stretch[index] = stretch[index - 1] + (devices_[index] != devices_[index - 1] ? 1 : 0);
-  }
-  for (const Edge& edge : explicit_edges_) {
-    if (stretch[edge.from] != stretch[edge.to]) {
-      devices[edge.from] = devices[edge.to] = nullptr;
-    }
-  }
-  for (std::size_t index = 1; index < tasks_.size(); ++index) {
-    if (tasks_[index]->kind == Kind::tail && devices[index] != devices[index - 1]) {
-      devices[index] = devices[index - 1] = nullptr;
-    }
-  }
+void Recording::add_batches(ReplayPlan& plan, std::span<Accelerator* const> devices) const {
   for (std::size_t begin = 0, end = 0; begin < tasks_.size(); begin = end) {
     for (end = begin + 1; end < tasks_.size() && devices[end] == devices[begin];) {
       ++end;
     }
-    if (devices[begin] == nullptr || add_batch(*plan, *devices[begin], {begin, end})) {
+    if (devices[begin] == nullptr || add_batch(plan, *devices[begin], {begin, end})) {
       continue;
     }
     // A fill or a reduction may be what joins unaligned slices, or makes the data too large.
     for (std::size_t first = begin, last = begin; last <= end; ++last) {
       if (last == end || tasks_[last]->kind != Kind::task || tasks_[last]->details.work.reduces) {
-        add_batch(*plan, *devices[begin], {std::exchange(first, last + 1), last});
+        add_batch(plan, *devices[begin], {std::exchange(first, last + 1), last});
       }
     }
   }
-  return plan;
+}
+
+// Skipping works task by task, so a `wait_for` may neither enter nor leave a batch. Taking its ends
+// out cuts batches, which may part others; if that happens twice, all are taken out.
+std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
+  std::vector<Accelerator*> devices = devices_;
+  for (int attempt = 0;; ++attempt) {
+    auto plan = std::make_shared<ReplayPlan>();
+    plan->tasks = {0, tasks_.size()};
+    add_batches(*plan, devices);
+    std::vector<const Batch*> batch_of(tasks_.size());
+    for (const auto& batch : plan->batches) {
+      std::fill_n(&batch_of[batch->tasks.begin], batch->tasks.size(), batch.get());
+    }
+    const auto crosses = [&](const Edge& edge) { return batch_of[edge.from] != batch_of[edge.to]; };
+    if (std::ranges::none_of(explicit_edges_, crosses)) {
+      return plan;
+    }
+    for (const Edge& edge : explicit_edges_) {
+      if (crosses(edge) || (attempt > 1 && tasks_[edge.to]->kind != Kind::tail)) {
+        devices[edge.from] = devices[edge.to] = nullptr;
+      }
+    }
+    for (std::size_t index = 1; index < tasks_.size(); ++index) {
+      if (tasks_[index]->kind == Kind::tail && devices[index] != devices[index - 1]) {
+        devices[index] = devices[index - 1] = nullptr;
+      }
+    }
+  }
 }
 
 std::shared_ptr<const ReplayPlan> Recording::plan(std::size_t expected_rounds, bool& certain) {

@@ -67,6 +67,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   void place_join(const Node& join);
   Node* append_check(const Task& outside);
   bool add_batch(ReplayPlan& plan, Accelerator& device, Window tasks) const;
+  void add_batches(ReplayPlan& plan, std::span<Accelerator* const> devices) const;
   std::shared_ptr<const ReplayPlan> make_plan() const;
 
   std::shared_ptr<Core> keep_core_;

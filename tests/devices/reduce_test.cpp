@@ -285,6 +285,39 @@ TEST_F(FakeReduction, AFillAcrossUnalignedSlicesLeavesTheKernelsInOneBatch) {
   EXPECT_EQ(loop.values.read()[1], 25);
 }
 
+TEST_F(FakeReduction, AParentThatDeclaresAGraphsBuffersReplaysItInItsOwnPlace) {
+  const Graph step = manager.record([&] { loop.step(5); });
+  Gate gate;
+  manager.spawn([&](Ints, Ints) { gate.pass(), step.replay(2); }, inout(loop.values),
+                inout(loop.total));
+  step.replay(3);
+  gate.open();
+  EXPECT_NO_THROW(manager.wait());
+  loop.expect_steps(5, 5);
+}
+
+TEST_F(FakeReduction, AWaitForBetweenTwoBatchesSkipsOnlyForItsOwnTask) {
+  const auto spoiled = manager.allocate<int>(1);
+  const auto lost = manager.allocate<int>(Feedback::size);
+  const auto pair = manager.allocate<int>(2);
+  manager.spawn([](Ints) { throw Boom(); }, out(spoiled));
+  EXPECT_THROW(manager.wait(), Boom);
+  const auto spread = [&](const Buffer<int>& from, const Buffer<int>& to, const Task& after = {}) {
+    return manager.create_task(loop.spread)
+        .wait_for(after)
+        .iterate(Feedback::size, in(from), inout(to));
+  };
+  const Graph steps = manager.record([&] {
+    spread(spoiled, lost);
+    const Task sound = spread(loop.total, loop.values);
+    manager.fill(pair, 3);  // it joins unaligned slices, and so parts the batches
+    spread(pair.slice(0, 1), loop.values, sound);
+    spread(pair.slice(1, 1), loop.values);
+  });
+  EXPECT_THROW(steps.replay(1).wait(), Boom);
+  EXPECT_EQ(loop.values.read()[1], 7);
+}
+
 TEST_F(FakeReduction, TheHostCombinesIfTheDeviceCannot) {
   device.fail(fake::Op::build, 1, SIZE_MAX);
   for (int step = 0; step < 5; ++step) {
