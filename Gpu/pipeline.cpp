@@ -58,15 +58,20 @@ Pipeline::Admitted Pipeline::admit(Node& node, const Ready& ready) {
     return Admitted::yes;
   }
   Core& core = context_.core;
-  for (const Argument& argument : node.arguments) {
-    // Only some members of a batch may need the spoiled data, and a tail must pass it on.
-    if ((node.kind == Kind::batch || node.kind == Kind::tail) && reads(argument) &&
-        core.directory.spoiled(span_of(argument))) {
-      core.scheduler.retry(node, nullptr);
-      return Admitted::no;
-    }
+  const auto is_spoiled = [&](const Argument& argument) {
+    return reads(argument) && core.directory.spoiled(span_of(argument));
+  };
+  // Only some members of a batch may need the spoiled data.
+  if (node.kind == Kind::batch && std::ranges::any_of(node.arguments, is_spoiled)) {
+    core.scheduler.retry(node, nullptr);
+    return Admitted::no;
   }
   if (!node.has(Node::failing) && !core.directory.acquire(node, &context_.accelerator)) {
+    return Admitted::no;
+  }
+  // A tail must pass it on. Until it was acquired, losing another device could still spoil it.
+  if (node.kind == Kind::tail && std::ranges::any_of(node.arguments, is_spoiled)) {
+    core.scheduler.retry(node, nullptr);
     return Admitted::no;
   }
   if (!node.has(Node::failing) && chunks_ >= core.settings.stages && lacks_data(node)) {
