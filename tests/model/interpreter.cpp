@@ -142,7 +142,8 @@ class Interpreter {
       return replay(step, scope, forced);
     }
     const bool keeps = step.form.keeps != 0 || (step.rows == 0 && step.action != Action::call);
-    Causes outcome = causes(step.from) | causes(step.table) | risk(step, replayed);
+    Causes outcome = causes(step.from) | risk(step, replayed);
+    outcome |= step.action != Action::call ? causes(step.table) : 0;  // a call takes it lazily
     for (const Word earlier : step.after) {
       outcome |= scope.outcomes.contains(earlier) ? scope.outcomes[earlier] : 0;
     }

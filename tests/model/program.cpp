@@ -112,7 +112,7 @@ class Generator {
   }
 
   void add_children(Step& step, const Context& outer) {
-    Context inner{{step.to}, {step.to, step.from}};
+    Context inner{{step.to}, {step.to, step.from, step.table}};
     inner.depth = outer.depth + 1;
     step.body = make_steps(inner, 1 + below(5));
     step.joins = chance(40);
@@ -141,6 +141,10 @@ class Generator {
     step.shared_param = action != Action::call && action != Action::fill && chance(30);
     if (action != Action::fill) {
       choose_options(step, context);
+    }
+    if (action == Action::call && step.from != step.to && chance(35)) {
+      step.pieces = any_of<Word>({1, 2, 5, 70});
+      step.table = slice_beside(step.to, false, context);
     }
     if (action == Action::call && step.to.count != 0 && context.depth < 3 && chance(45)) {
       add_children(step, context);
@@ -281,6 +285,13 @@ class Generator {
     std::vector<Step> steps;
     while (steps.size() < count) {
       steps.push_back(make_step(context));
+      if (const Step& total = steps.back(); total.action == Action::total && chance(50)) {
+        Step fill = blank(Action::fill);
+        fill.to = total.to;
+        fill.rows = fill.to.count;
+        fill.salt = chance(25) ? fill.salt : total.form.reduction == 1 ? ~Word{0} : 0;
+        steps.insert(steps.end() - 1 - (steps.size() > 1 && chance(25) ? 1 : 0), fill);
+      }
     }
     return steps;
   }
@@ -342,6 +353,7 @@ void print(std::ostream& out, const std::vector<Step>& steps, const std::string&
     }
     out << places.at(static_cast<int>(step.where)) << (step.split ? " split" : "")
         << (step.priority != 0 ? " priority " + std::to_string(step.priority) : "")
+        << (step.pieces != 0 ? " listed " + std::to_string(step.pieces) : "")
         << (step.shared_param ? " param" : "") << (step.form.doom != 0 ? " throws" : "")
         << (step.cancels ? " cancel" : "") << (step.joins ? " joins" : "") << '\n';
     print(out, step.body, indent + "  ");

@@ -69,6 +69,7 @@ struct Step {
   bool shared_param = false;  ///< the salt is the `Param` that `replay` sets
   bool cancels = false;       ///< the task is cancelled right after its submission
   bool joins = false;         ///< a call waits for its children, and changes `to` again
+  Word pieces = 0;            ///< a call takes `from` as a list of so many, and `table` lazily
   Word subject = 0;           ///< steps that no longer exist are ignored, here and in `after`
   Word rounds = 1;
   std::vector<Word> after;

@@ -177,6 +177,17 @@ class Runner {
     const Param<Word> salt = step.shared_param ? handles.param : Param<Word>(step.salt);
     auto from = in(buffer(step.from));
     from.split = step.split;
+    if (step.pieces != 0) {
+      std::vector<Buffer<Word>> pieces;
+      for (Word piece = 0; piece < step.pieces; ++piece) {
+        const Word begin = form.other * piece / step.pieces;
+        pieces.push_back(from.buffer.slice(begin, form.other * (piece + 1) / step.pieces - begin));
+      }
+      const auto body = [this, &step](std::span<const Inputs> a, const auto& /*table*/, Words b) {
+        run_call(step, {a.front().data(), a.back().data() + a.back().size()}, b);
+      };
+      return builder(body, step, handles).spawn(in(pieces), lazy_in(buffer(step.table)), to);
+    }
     if (step.action == Action::call) {
       const auto body = [this, &step](Inputs a, Words b) { run_call(step, a, b); };
       const bool plain = step.where == Where::any && step.priority == 0 && step.after.empty();
@@ -196,8 +207,8 @@ class Runner {
       const auto table = in(buffer(step.table));
       return step.split ? task.iterate(range, from, table, to, form, salt, piece_size, piece_offset,
                                        piece_halo_front, piece_halo_back)
-                        : task.iterate(range, in(from.buffer), table, to, form, salt, step.rows, 0,
-                                       0, beyond);
+                        : task.iterate(range, in(std::vector{from.buffer, table.buffer}), to, form,
+                                       salt, step.rows, 0, 0, beyond);
     }
     auto task = builder(rig_.blend, step, handles);
     if (step.action == Action::detour) {
