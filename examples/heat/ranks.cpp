@@ -3,7 +3,9 @@
 #include "examples/heat/share.hpp"
 
 #include <cstdlib>
+#include <iostream>
 #include <stdexcept>
+#include <string>
 
 #if HEAT_HAS_MPI
 #include <ceria/mpi.hpp>
@@ -47,9 +49,14 @@ void run_as_rank(const ceria::Config& config, const Plate& plate, const Simulati
       }
       return whole;
     };
-    simulation(manager, share);
+    try {
+      simulation(manager, share);
+    } catch (const std::exception& error) {
+      // Said now: once `ranks` is gone the others fail too, and the launcher ends this one unheard.
+      std::cerr << "heat: rank " + std::to_string(ranks.rank()) + ": " + error.what() + '\n';
+      MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    }
   }
-  // An exception passes this by. The launcher then ends the other ranks, wherever they wait.
   MPI_Finalize();
 }
 
