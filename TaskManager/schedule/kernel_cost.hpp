@@ -46,7 +46,8 @@ class KernelCost {
   void count_trial(Processor processor, int change) { curves_[processor].trials += change; }
 
   /// How much later than promised a task that must fetch its data ends there. On a busy host the
-  /// threads that feed a device wait for cores, which no time stamp of the device shows.
+  /// threads that feed a device wait for cores, which no time stamp of the device shows. On the CPU
+  /// it is what is lost to data that keeps going back to a device.
   [[nodiscard]] double lateness(Processor processor) const { return curves_[processor].lateness; }
   void record_lateness(Processor processor, double late, double weight) {
     curves_[processor].lateness += weight * (late - curves_[processor].lateness);

@@ -29,6 +29,7 @@ void locate_on_device(const Node& node, const Argument& argument, Accelerator& d
     offer.latency += size != 0 ? tuning::transfer_latency / reuse : 0;
     return std::max(staging, direct) + first * std::min(staging, direct);
   };
+  offer.overwritten += writes(argument) ? bytes.here : 0;
   offer.present += bytes.here;
   offer.absent += bytes.at_home + bytes.elsewhere;
   if (reads(argument)) {
@@ -80,6 +81,7 @@ Offer locate_cpu(const Node& node) {
       offer.moves += time;
     }
   }
+  offer.unpaid = offer.moves - offer.up;
   return offer;
 }
 
@@ -119,6 +121,13 @@ void locate_offers(Node& node, Offers& offers, bool replayed) {
       *twin = offer;
     }
   }
+  // What the CPU overwrites, a device may need again.
+  for (const Offer& offer : offers) {
+    if (node.details.work.on_cpu && offer.overwritten != 0) {
+      offers[0].unpaid +=
+          tuning::device_round_trip + static_cast<double>(offer.overwritten) / tuning::link_rate;
+    }
+  }
   // An input that is only on a device may still be in the making there, and nobody starts sooner.
   const Offer* holder =
       std::max_element(offers.begin(), offers.end(),
@@ -153,6 +162,7 @@ void price_offers(const Node& node, const KernelCost& cost, Offers& offers) {
     offer.busy = tuning::launch_cost + std::max(offer.compute, offer.moves);
     if (offer.processor == cpu_processor) {
       const auto width = static_cast<double>(HostLoop::width(node));
+      offer.late = std::min(cost.lateness(cpu_processor), offer.unpaid);
       offer.busy = offer.compute;
       offer.compute /= width;
       offer.floor /= width;

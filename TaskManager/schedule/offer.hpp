@@ -18,9 +18,11 @@ struct Offer {
   double busy = 0;     ///< what it adds to the processor's backlog
   double up = 0;       ///< each transfer is spread over the uses that will share it
   double down = 0;
-  double staging = 0;      ///< the part of the transfers that keeps the host's cores copying
-  double moves = 0;        ///< what bringing the inputs here costs in full
-  std::size_t absent = 0;  ///< bytes of its buffers that are not here
+  double staging = 0;  ///< the part of the transfers that keeps the host's cores copying
+  double moves = 0;    ///< what bringing the inputs here costs in full
+  double unpaid = 0;   ///< for the CPU: what it costs beyond `up` if the data goes back each time
+  std::size_t overwritten = 0;  ///< bytes on this device that the task writes
+  std::size_t absent = 0;       ///< bytes of its buffers that are not here
   std::size_t present = 0;
   bool measured = false;
   bool known = false;

@@ -136,8 +136,10 @@ void MainScheduler::choose(Node& node, Offers& offers, Handover handover) {
   node.details.timed = node.details.trial || chosen->compute > tuning::shortest_piece ||
                        chosen->processor == cpu_processor || cost.wants_sample(chosen->processor);
   cost.count_trial(chosen->processor, node.details.trial ? 1 : 0);
-  if (chosen->processor != cpu_processor && chosen->known && chosen->moves > 0 &&
-      chosen->moves == chosen->up) {
+  if (chosen->processor == cpu_processor) {
+    // Taking data from a device is priced as if it then stayed. This learns whether it does.
+    cost.record_lateness(cpu_processor, chosen->unpaid, 0.25);
+  } else if (chosen->known && chosen->moves > 0 && chosen->moves == chosen->up) {
     node.details.due = now() + static_cast<std::int64_t>(chosen->finish() - chosen->late);
   }
   lock.unlock();

@@ -273,6 +273,23 @@ TEST_F(FakeReduction, SubmittedStepsGatherOnOneQueue) {
   EXPECT_GE(busiest, 5U * (steps - 2));
 }
 
+TEST_F(FakeReduction, ATinyTaskBetweenTwoOnTheDeviceJoinsThem) {
+  constexpr int steps = 400;
+  loop.spread.add([](Block /*all*/, ConstInts total, Ints values) { spread_total(total, values); });
+  const auto step = [&] {
+    manager.fill(loop.total, 0);
+    manager.create_task(loop.add_up)
+        .on(Target::device)
+        .iterate(Feedback::size, in(loop.values), reduce(loop.total, sum));
+    manager.spawn(loop.spread, in(loop.total), inout(loop.values));
+  };
+  for (int turn = 0; turn < steps; ++turn) {
+    step();
+  }
+  loop.expect_steps(steps, 0);
+  EXPECT_LT(manager.stats().cpu_tasks, steps / 4);
+}
+
 TEST_F(FakeReduction, AFillAcrossUnalignedSlicesLeavesTheKernelsInOneBatch) {
   const auto both = manager.allocate<int>(2);
   const Graph steps = manager.record([&] {
