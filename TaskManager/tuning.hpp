@@ -28,6 +28,8 @@ inline constexpr std::size_t join_width = 32;
 inline constexpr std::size_t wide_readers = 8;
 /// Such records are searched one by one.
 inline constexpr std::size_t wide_reads = 64;
+/// Near the square root of the most pending tasks, where a wide read needs the fewest edges.
+inline constexpr std::size_t tile_segments = 128;
 /// A sleep and a wake-up cost about this much, so spinning for as long at most doubles a wait.
 inline constexpr std::int64_t spin_before_sleep = 100 * microsecond;
 /// A thread that submits a task this often keeps a core busy enough to need one of its own.

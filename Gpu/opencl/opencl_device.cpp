@@ -212,11 +212,11 @@ class OpenClDevice final : public Device {
       }
       return true;
     }
-    if (const std::int64_t now = host_time(); now > polled.suspicious) {
+    if (const std::int64_t time = now(); time > polled.suspicious) {
       if (polled.suspicious != 0) {
         check_alive();
       }
-      polled.suspicious = now + patience_ns;
+      polled.suspicious = time + patience_ns;
     }
     return false;
   }
@@ -243,7 +243,7 @@ class OpenClDevice final : public Device {
     std::unique_ptr<QueueEvent> event;
     if (track != Track::none) {
       event = std::make_unique<QueueEvent>();
-      event->enqueued = track == Track::timed ? host_time() : 0;
+      event->enqueued = track == Track::timed ? now() : 0;
     }
     for (std::size_t i = 0; i < std::max<std::size_t>(commands, 1); ++i) {
       const Links links = queue.links(event.get(), i + 1 >= commands);

@@ -2,27 +2,22 @@
 
 #include "Gpu/device.hpp"
 #include "Gpu/opencl/bindings.hpp"
+#include "TaskManager/support/clock.hpp"
 
 #include <ceria/device_storage.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 namespace ceria::detail::opencl {
 
-inline std::int64_t host_time() {
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
-}
-
 /// The end of an operation of one or more commands.
 struct QueueEvent final : Event {
   /// Placed on the host's clock by when the first command was enqueued, which both clocks saw.
   [[nodiscard]] Interval interval() const {
-    const std::int64_t now = host_time();
+    const std::int64_t time = now();
     const cl::Event& head = first() != nullptr ? first : last;
     cl_ulong queued = 0;
     cl_ulong start = 0;
@@ -30,12 +25,12 @@ struct QueueEvent final : Event {
     if (head.getProfilingInfo(CL_PROFILING_COMMAND_QUEUED, &queued) != CL_SUCCESS ||
         head.getProfilingInfo(CL_PROFILING_COMMAND_START, &start) != CL_SUCCESS ||
         last.getProfilingInfo(CL_PROFILING_COMMAND_END, &end) != CL_SUCCESS || end < start) {
-      return {enqueued, now};
+      return {enqueued, time};
     }
-    const auto duration = std::min(static_cast<std::int64_t>(end - start), now - enqueued);
+    const auto duration = std::min(static_cast<std::int64_t>(end - start), time - enqueued);
     const auto delay = static_cast<std::int64_t>(start - queued);
     const std::int64_t begin =
-        enqueued + std::clamp<std::int64_t>(delay, 0, now - enqueued - duration);
+        enqueued + std::clamp<std::int64_t>(delay, 0, time - enqueued - duration);
     return {begin, begin + duration};
   }
 

@@ -15,9 +15,6 @@ bool may_share_records(History::Entrant entrant) {
   return entrant.admission != nullptr && counts_as_task(entrant.user);
 }
 
-/// Near the square root of the most pending tasks, where a wide read needs the fewest edges.
-constexpr std::size_t tile_segments = 128;
-
 }  // namespace
 
 void History::prune(Segment& segment) {
@@ -118,7 +115,7 @@ History::Segment* History::wide_read(Span span, Entrant entrant) {
   for_each(span, [&](const Segment& /*segment*/) { ++count; });
   // So many different spans are better served by tiles.
   const bool full = wide_reads_.size() == tuning::wide_reads;
-  if (count <= tuning::join_width || (full && count > 2 * tile_segments)) {
+  if (count <= tuning::join_width || (full && count > 2 * tuning::tile_segments)) {
     return nullptr;
   }
   const std::optional<Segment> wide = make_record(span, entrant);
@@ -159,7 +156,7 @@ void History::make_tiles(Span span, Entrant entrant) {
   std::size_t count = 0;
   std::uintptr_t begin = span.begin;
   for_each(span, [&](const Segment& last) {
-    if (++count % tile_segments != 0) {
+    if (++count % tuning::tile_segments != 0) {
       return;
     }
     const Span run{std::exchange(begin, last.span.end), last.span.end};
@@ -239,7 +236,7 @@ void History::coalesce(Span span, bool written, Entrant entrant) {
       kept_short = next_short;
     }
   }
-  if (crowded > 2 * tile_segments && may_share_records(entrant)) {
+  if (crowded > 2 * tuning::tile_segments && may_share_records(entrant)) {
     make_tiles(span, entrant);
   }
 }
