@@ -36,6 +36,9 @@ class Workers final : public Executor {
   [[nodiscard]] bool saturated() const override {
     return working_lanes() >= cores_ + asleep_.load(std::memory_order_relaxed) && !spares_a_core();
   }
+  [[nodiscard]] bool crowded() const override {
+    return saturated() || (spares_a_core() && fills_cores());
+  }
   void stop() override { stop_threads(); }
 
  private:

@@ -78,7 +78,7 @@ void Copier::start(Copy& copy) {
 }
 
 void Copier::serve() {
-  become_feeding_thread("ceria-copier");
+  const ShortSlices prompt = become_feeding_thread("ceria-copier");
   CoreMap::Presence presence(map_);
   std::unique_lock lock(mutex_);
   while (!stopping_) {

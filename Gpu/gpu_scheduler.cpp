@@ -178,6 +178,13 @@ bool GpuScheduler::step() {
   return any;
 }
 
+/// While much happens on a device, this thread and the driver's need a core between them.
+void GpuScheduler::claim_core(bool wanted) {
+  if (std::exchange(has_core_, wanted) != wanted) {
+    core_.executor->reserve_core(wanted ? 1 : -1);
+  }
+}
+
 /// Waits a little, after `quiet` nanoseconds in which nothing has happened.
 void GpuScheduler::rest(std::int64_t quiet, CoreMap::Presence& presence) {
   // A device that is the CPU needs the core more than this thread does.
@@ -188,10 +195,12 @@ void GpuScheduler::rest(std::int64_t quiet, CoreMap::Presence& presence) {
     presence.settle();
     static_cast<void>(bell_.spin(0));
   } else if (pipeline_->idle()) {
+    claim_core(false);
     presence.depart();
     bell_.sleep();
     presence.settle();
   } else {
+    claim_core(has_core_ && quiet < tuning::millisecond);
     // A completion is noticed at most 2% late.
     bell_.sleep(std::clamp(quiet / 50, 40 * tuning::microsecond, 2 * tuning::millisecond));
     presence.settle();
@@ -199,15 +208,17 @@ void GpuScheduler::rest(std::int64_t quiet, CoreMap::Presence& presence) {
 }
 
 void GpuScheduler::run() {
-  become_feeding_thread("ceria-device");
+  const ShortSlices prompt = become_feeding_thread("ceria-device");
   own_scheduler = this;
   const Frame frame(Frame::Activity::device, core_);
   CoreMap::Presence presence(core_.executor->core_map);
   std::int64_t quiet_since = 0;
   while (true) {
     if (step()) {
+      claim_core(info_.type != DeviceType::cpu);
       quiet_since = 0;
     } else if (stopping_ && pipeline_->idle()) {
+      claim_core(false);
       return;
     } else {
       quiet_since = quiet_since != 0 ? quiet_since : now();

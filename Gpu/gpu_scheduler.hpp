@@ -41,6 +41,7 @@ class GpuScheduler final : public Accelerator {
  private:
   void run();
   bool step();
+  void claim_core(bool wanted);
   void rest(std::int64_t quiet, CoreMap::Presence& presence);
   void shut_down();
 
@@ -64,6 +65,7 @@ class GpuScheduler final : public Accelerator {
   std::unique_ptr<DeviceContext> context_;
   std::unique_ptr<Pipeline> pipeline_;
   FailurePtr loss_;
+  bool has_core_ = false;
   std::vector<Node*> taken_nodes_;
   std::vector<TransferPtr> taken_downloads_;
 

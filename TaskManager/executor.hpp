@@ -72,6 +72,9 @@ class Executor {
   /// Whether every core has a worker that is awake and does not rest.
   [[nodiscard]] virtual bool saturated() const = 0;
 
+  /// Whether no core is left beside those of the workers and the one reserved for the devices.
+  [[nodiscard]] virtual bool crowded() const = 0;
+
   /// Joins all threads. No job is left.
   virtual void stop() = 0;
 

@@ -3,6 +3,7 @@
 #include "TaskManager/core.hpp"
 #include "TaskManager/support/clock.hpp"
 #include "TaskManager/support/text.hpp"
+#include "TaskManager/support/thread.hpp"
 #include "TaskManager/task/deadlock.hpp"
 #include "TaskManager/task/lifecycle.hpp"
 
@@ -28,18 +29,19 @@ void run_children(const Frame& frame, const Node& target, const Signal& signal) 
   }
 }
 
-/// For a thread that is no worker: waking would slow each short loop.
+/// For a thread that is no worker: waking would slow each short loop. But among workers on every
+/// core, one turn of spinning would lose it a whole time slice.
 bool spin_as_guest(Executor& executor, const Signal& signal) {
   executor.note_wait();
   const std::int64_t end = now() + 5 * tuning::spin_before_sleep;
-  while (!signal.spin(0)) {
-    if (now() >= end) {
-      executor.core_map.forget_guest();
-      return false;
-    }
+  while (!executor.crowded() && now() < end) {
     executor.core_map.note_guest();
+    if (signal.spin(0)) {
+      return true;
+    }
   }
-  return true;
+  executor.core_map.forget_guest();
+  return signal.is_set();
 }
 
 /// Sleeps without a limit, unless that would be for ever.
@@ -103,6 +105,10 @@ void await_signal(Node& target, Signal& signal, const char* call) {
   }
   // Outside a task too: a worker's thread may be helping with a oneTBB algorithm.
   const Blocking blocking(*(task != nullptr ? task->core : target.core)->executor);
+  std::optional<ShortSlices> prompt;  // or it would wake behind a worker that is still busy
+  if (task == nullptr) {
+    prompt.emplace();
+  }
   if (!signal.sleep(tuning::suspect_deadlock)) {
     sleep_checked(target, signal, call);
   }

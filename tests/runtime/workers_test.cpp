@@ -2,7 +2,10 @@
 #include "TaskManager/support/core_map.hpp"
 #include "tests/runtime/support.hpp"
 
-#include <algorithm>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
 
 namespace ceria::test {
 namespace {
@@ -87,6 +90,24 @@ TEST(Loop, ThatWasShortAndThenLongIsNotTrustedAgain) {
   memory.distrust(key);
   memory.trust(key);
   EXPECT_FALSE(memory.has_short_units(key));
+}
+
+TEST(Waiting, LeavesTheCallersTimeSliceAsItWas) {
+  const auto slice_of = [](pid_t thread) {
+    std::array<std::uint64_t, 6> attributes{};  // the kernel's sched_attr
+    syscall(SYS_sched_getattr, thread, attributes.data(), sizeof(attributes), 0);
+    return attributes[3];
+  };
+  const pid_t self = gettid();
+  const std::uint64_t before = slice_of(self);
+  if (before == 0) {
+    GTEST_SKIP() << "this Linux has no time slices of a thread's own";
+  }
+  TaskManager manager{cpu_only()};
+  bool shortened = false;
+  manager.spawn([&] { shortened = comes_true([&] { return slice_of(self) < before; }); }).wait();
+  EXPECT_TRUE(shortened);
+  EXPECT_EQ(slice_of(self), before);
 }
 
 TEST(CoreMap, AThreadLeavesASharedCoreAndStaysUnbound) {
