@@ -31,14 +31,18 @@ inline Source through(Column key, Column column) {
 /// product must lie from -2^63 to 2^64 - 1, and its extremes less than 2^64 apart.
 struct Expression {
   struct Factor {
+    explicit Factor(Source of, std::int64_t plus = 0, int times = 1)
+        : source(std::move(of)), constant(plus), sign(times) {}
+
     Source source;
-    std::int64_t constant = 0;
-    int sign = 1;
+    std::int64_t constant;
+    int sign;
   };
 
-  Expression(const Column& column) : factors{{column}} {}
-  Expression(const Source& source, std::int64_t constant = 0, int sign = 1)
-      : factors{{source, constant, sign}} {}
+  Expression(const Column& column) { factors.emplace_back(column); }
+  Expression(const Source& source, std::int64_t constant = 0, int sign = 1) {
+    factors.emplace_back(source, constant, sign);
+  }
 
   std::vector<Factor> factors;
 };
