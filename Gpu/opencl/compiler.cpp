@@ -3,6 +3,7 @@
 #include "Gpu/opencl/build_log.hpp"
 #include "Gpu/opencl/compiler_text.hpp"
 #include "Gpu/opencl/kernel.hpp"
+#include "Gpu/opencl/pocl_binary.hpp"
 #include "Gpu/ptx.hpp"
 
 #include <algorithm>
@@ -213,6 +214,24 @@ Program make_program(const Context& context, const cl::Program& built, const Bin
   return program;
 }
 
+/// Empty if the driver gives none that it could load again.
+std::string code_of(const Context& context, const CompilerInput& input, cl::Program program) {
+  constexpr int attempts = 4;
+  for (int attempt = 1;; ++attempt) {
+    const auto codes = program.getInfo<CL_PROGRAM_BINARIES>();
+    std::string code =
+        codes.empty() ? std::string() : std::string(codes[0].begin(), codes[0].end());
+    if (!has_empty_pocl_file(code)) {
+      return code;
+    }
+    // A program keeps the binary that it first gave.
+    program = program_from(context, input.text);
+    if (attempt == attempts || build(context, program, input.flags) != CL_SUCCESS) {
+      return {};
+    }
+  }
+}
+
 /// Null if the driver refuses the binary.
 cl::Program program_from(const Context& context, const Binary& binary) {
   if (binary.code.empty() || binary.notes.empty()) {
@@ -246,13 +265,7 @@ Program compile_program(const Context& context, const BuildRequest& request, Bin
   binary.signatures = describe_kernels(context, program);
   resolve_types(context, input, binary.signatures);
   binary.notes = (may_see_groups(input.text) ? sees_groups : blind_to_groups) + input.flags;
-  binary.code.clear();
-  if (!binary.signatures.empty()) {
-    const auto codes = program.getInfo<CL_PROGRAM_BINARIES>();
-    if (!codes.empty()) {
-      binary.code.assign(codes[0].begin(), codes[0].end());
-    }
-  }
+  binary.code = binary.signatures.empty() ? std::string() : code_of(context, input, program);
   // NVIDIA's binary is PTX, which the driver compiles on first sight and then keeps. Showing it
   // now makes the next run's load a look-up.
   if (context.info.platform.starts_with("NVIDIA")) {

@@ -3,6 +3,7 @@
 #include "Gpu/opencl/compiler_text.hpp"
 #include "Gpu/opencl/build_log.hpp"
 #include "Gpu/opencl/launch_plan.hpp"
+#include "Gpu/opencl/pocl_binary.hpp"
 #include "Gpu/ptx.hpp"
 #include "tests/kernel_files/checks.hpp"
 
@@ -68,6 +69,21 @@ TEST(CompilerInput, TextInOptionsNeverBecomesAnotherFlag) {
   request.options = {"-cl-mad-enable -w"};
   EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"not one compiler flag"},
                          [&] { opencl::compiler_input(request); }));
+}
+
+TEST(PoclBinary, AnEmptyFileInItIsFound) {
+  const auto counted = [](const std::string& bytes) {
+    return std::string{static_cast<char>(bytes.size()), 0, 0, 0} + bytes;
+  };
+  const auto binary = [&](const std::string& program, const std::string& kernel) {
+    return "poclbin" + std::string(40, '\0') + counted("/program.bc") + counted(program) +
+           counted("twice") + counted("/twice/0-0-0/twice.so") + counted(kernel);
+  };
+  const std::string code = "/usr/lib" + std::string(8, '\0');
+  EXPECT_FALSE(opencl::has_empty_pocl_file(binary(code, code)));
+  EXPECT_TRUE(opencl::has_empty_pocl_file(binary("", code)));
+  EXPECT_TRUE(opencl::has_empty_pocl_file(binary(code, "")));
+  EXPECT_FALSE(opencl::has_empty_pocl_file("other" + binary("", "")));
 }
 
 TEST(LaunchPlan, OnlyAnAwkwardRangeOfABlindKernelIsCut) {
