@@ -1,15 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
 
 namespace ceria::detail::opencl {
 
-/// Whether a binary is PoCL's and holds an empty file, over which PoCL aborts the process that
-/// loads it. PoCL packs the files of its own cache into a binary, and finds one empty or gone if
-/// another process is building the same program. Each is a path and a content, after their lengths.
+/// Whether a binary is PoCL's and holds an empty file of code, which can abort the process that
+/// loads it. PoCL packs the files of its own cache into a binary, and may find one empty while
+/// another process builds the same program. Each is a path and a content, after their lengths.
 inline bool has_empty_pocl_file(std::string_view binary) {
   constexpr std::size_t word = sizeof(std::uint32_t);
   constexpr std::size_t longest_path = 1024;
@@ -23,9 +22,9 @@ inline bool has_empty_pocl_file(std::string_view binary) {
     if (length < 2 || length > longest_path || at + length + word > binary.size()) {
       continue;
     }
-    const auto is_text = [](unsigned char letter) { return letter >= ' '; };
-    if (binary.substr(at + length, word).find_first_not_of('\0') == std::string_view::npos &&
-        std::ranges::all_of(binary.substr(at, length), is_text)) {
+    const std::string_view path = binary.substr(at, length);
+    if ((path.ends_with(".bc") || path.ends_with(".so")) &&
+        binary.substr(at + length, word).find_first_not_of('\0') == std::string_view::npos) {
       return true;
     }
   }
