@@ -10,14 +10,31 @@
 namespace ceria::detail {
 namespace {
 
-/// A task that only reads the bytes may itself be the child of one that writes them.
-bool written_by_line(const Node* ancestor, Span span) {
-  for (; ancestor != nullptr; ancestor = ancestor->details.parent) {
-    for (const Argument& argument : ancestor->arguments) {
-      if (is_data(argument) && writes(argument) && span_of(argument).overlaps(span)) {
-        return true;
+/// A task that only reads the bytes may itself be the child of one that writes them, or be part of
+/// a graph that such a one replays. The first `ancestor` is held.
+bool written_by_line(Node* ancestor, Span span) {
+  // Only a graph's node that is held is sure to be in the same run still.
+  SmallVector<Node*, 8> held;
+  held.push_back(ancestor);
+  while (ancestor != nullptr) {
+    const auto writes_span = [&](const Argument& argument) {
+      return is_data(argument) && writes(argument) && span_of(argument).overlaps(span);
+    };
+    if (ancestor->kind == Kind::task && std::ranges::any_of(ancestor->arguments, writes_span)) {
+      return true;
+    }
+    Node* next = ancestor->details.parent;
+    if (held.contains(ancestor)) {
+      held.erase_if([&](const Node* node) { return node == ancestor; });
+      for (Node* holder : ancestor->details.holders) {
+        held.push_back(holder);
+      }
+      if (ancestor->observer != nullptr) {
+        next = &ancestor->observer->owner();
+        held.push_back(next);
       }
     }
+    ancestor = next;
   }
   return false;
 }

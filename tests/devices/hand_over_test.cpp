@@ -36,6 +36,23 @@ TEST_F(HandOver, AGrandchildLeavesNoCopyOfWhatItsGrandparentWrites) {
   EXPECT_EQ(result.read()[0], 2);
 }
 
+TEST_F(HandOver, AChildOfAReplayedTaskLeavesNoCopyOfWhatTheReplayerWrites) {
+  const auto cell = manager.allocate<int>(1);
+  const Graph reads = manager.record(
+      [&] { manager.spawn([&](ConstInts) { copy_on_device(cell, result); }, in(cell)); });
+  manager.spawn(
+      [&](Ints value) {
+        value[0] = 1;
+        reads.replay().wait();
+        value[0] = 2;
+      },
+      inout(cell));
+  manager.wait();
+  EXPECT_EQ(result.read()[0], 1);
+  copy_on_device(cell, result);
+  EXPECT_EQ(result.read()[0], 2);
+}
+
 TEST_F(HandOver, AChildDuringWaitSeesItsParentsWrites) {
   const auto cell = wrap_cuda(manager, own, 1);
   manager.spawn(
