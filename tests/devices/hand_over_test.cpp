@@ -53,6 +53,24 @@ TEST_F(HandOver, AChildOfAReplayedTaskLeavesNoCopyOfWhatTheReplayerWrites) {
   EXPECT_EQ(result.read()[0], 2);
 }
 
+TEST_F(HandOver, ANativeCallGetsAPointerForEachBufferOfAList) {
+  std::vector<Buffer<int>> terms;
+  for (const int value : {1, 20, 300}) {
+    terms.emplace_back(manager.allocate<int>(1)).write()[0] = value;
+  }
+  const auto add_up = [](CudaContext& context, std::span<const int* const> sources, int* target) {
+    fake::Device::enqueue(context.stream,
+                          [all = std::vector(sources.begin(), sources.end()), target] {
+                            *target = 0;
+                            for (const int* source : all) {
+                              *target += *source;
+                            }
+                          });
+  };
+  manager.spawn(cuda_call(add_up), in(terms), out(result));
+  EXPECT_EQ(result.read()[0], 321);
+}
+
 TEST_F(HandOver, AChildDuringWaitSeesItsParentsWrites) {
   const auto cell = wrap_cuda(manager, own, 1);
   manager.spawn(
