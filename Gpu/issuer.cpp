@@ -17,10 +17,6 @@ std::uint64_t faults_of(const Blocks& blocks) {
   return faults;
 }
 
-bool is_piece(const Node& node) {
-  return node.kind == Kind::task && node.details.origin != nullptr;
-}
-
 /// Whether running beside others would gain less than the events for it cost.
 bool is_brief(const Node& node) {
   return node.kind == Kind::tail ||
@@ -53,7 +49,7 @@ std::size_t Issuer::choose_queue(const Reservation& task) const {
   const Node& node = *task.node;
   const Blocks& blocks = task.blocks;
   const Queues& queues = context_.queues;
-  if (is_piece(node)) {
+  if (node.is_piece()) {
     return 0;
   }
   if (is_brief(node) && follows_queue(task, last_queue_)) {
@@ -166,7 +162,7 @@ void Issuer::launch(const Reservation& task) {
   });
   const bool waits = order_after_others(task);
   // An event with the launch is cheaper than one by itself, if something is likely to wait.
-  const bool watched = task.uploads || is_piece(node) || context_.queues.overdue(task.queue) ||
+  const bool watched = task.uploads || node.is_piece() || context_.queues.overdue(task.queue) ||
                        (node.observer == nullptr && node.successors.size() == 0) ||
                        node.kind == Kind::batch;
   const bool traced =

@@ -36,8 +36,7 @@ Queues::Timing slice_timing(DeviceContext& context, Slice slice, std::int64_t re
 /// 0 for all but a whole task of a kernel.
 std::uint64_t length_key(const Node& node) {
   const Work& work = node.details.work;
-  return node.kind == Kind::task && work.implementations != nullptr &&
-                 node.details.origin == nullptr
+  return node.kind == Kind::task && work.implementations != nullptr && !node.is_piece()
              ? work_key(work.implementations, work.range.count())
              : 0;
 }

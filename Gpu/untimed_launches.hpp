@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/support/work_key.hpp"
 #include "TaskManager/trace/timeline.hpp"
 #include "TaskManager/tuning.hpp"
 
@@ -28,17 +29,17 @@ class LaunchLengths {
  public:
   /// 0 unless the kernel is known to be short at this size.
   [[nodiscard]] std::int64_t find(std::uint64_t key) const {
-    const Entry& entry = entries_[key >> 56U];
+    const Entry& entry = entries_[slot_of(key)];
     return entry.key == key && entry.length < tuning::always_traced ? entry.length : 0;
   }
-  void enter(std::uint64_t key, std::int64_t length) { entries_[key >> 56U] = {key, length}; }
+  void enter(std::uint64_t key, std::int64_t length) { entries_[slot_of(key)] = {key, length}; }
 
  private:
   struct Entry {
     std::uint64_t key = 0;
     std::int64_t length = 0;
   };
-  std::array<Entry, 256> entries_{};
+  std::array<Entry, work_slots> entries_{};
 };
 
 }  // namespace ceria::detail::trace

@@ -84,13 +84,13 @@ void call_with_slots(Node& whole, Window window, const Block& block) {
 void end_skip_handler(Node& node, bool ran) {
   const Frame frame(Frame::Activity::task, *node.core, &node);
   try {
-    if (!ran && &node.whole() == &node) {
+    if (!ran && !node.is_piece()) {
       (*node.details.work.on_skip)(node.details.failure->exception);
     }
   } catch (...) {
     node.core->failures.add(current_failure(), node.root);
   }
-  if (node.observer == nullptr || &node.whole() != &node) {
+  if (node.observer == nullptr || node.is_piece()) {
     node.details.work.on_skip.reset();
   }
 }

@@ -19,25 +19,24 @@ class LoopMemory {
   }
 
   [[nodiscard]] bool has_short_units(std::uint64_t key) const {
-    return entries_[place(key)].load(std::memory_order_relaxed) == key;
+    return entries_[slot_of(key)].load(std::memory_order_relaxed) == key;
   }
 
   void trust(std::uint64_t key) {
-    if (entries_[place(key)].load(std::memory_order_relaxed) != (key | fickle)) {
-      entries_[place(key)].store(key, std::memory_order_relaxed);
+    if (entries_[slot_of(key)].load(std::memory_order_relaxed) != (key | fickle)) {
+      entries_[slot_of(key)].store(key, std::memory_order_relaxed);
     }
   }
 
   /// A loop that was short and then long is not trusted again.
   void distrust(std::uint64_t key) {
-    entries_[place(key)].store(key | fickle, std::memory_order_relaxed);
+    entries_[slot_of(key)].store(key | fickle, std::memory_order_relaxed);
   }
 
  private:
   static constexpr std::uint64_t fickle = 1;
-  static std::size_t place(std::uint64_t key) { return key >> 56U; }
 
-  std::array<std::atomic<std::uint64_t>, 256> entries_{};
+  std::array<std::atomic<std::uint64_t>, work_slots> entries_{};
 };
 
 }  // namespace ceria::detail

@@ -22,7 +22,7 @@ void await_failure(const Node& node) {
 void set_failure(Node& node, const FailurePtr& failure, std::uint32_t flags) {
   node.details.failure = failure;
   // A view or a hand-back only passes on what spoiled its data. A piece's whole task logs.
-  if (node.kind != Kind::view && node.kind != Kind::action && &node.whole() == &node) {
+  if (node.kind != Kind::view && node.kind != Kind::action && !node.is_piece()) {
     node.core->failures.add(failure, node.root);
   }
   node.flags.fetch_or(flags, std::memory_order_release);
@@ -31,7 +31,7 @@ void set_failure(Node& node, const FailurePtr& failure, std::uint32_t flags) {
 void spoil_outputs(Node& node) {
   const bool launched =
       node.kind == Kind::batch || (node.kind == Kind::tail && node.details.device != nullptr);
-  if ((node.kind != Kind::task && node.kind != Kind::fill && !launched) || &node.whole() != &node ||
+  if ((node.kind != Kind::task && node.kind != Kind::fill && !launched) || node.is_piece() ||
       (node.kind == Kind::batch && node.details.unfused)) {
     return;
   }

@@ -175,8 +175,11 @@ struct alignas(cache_line) Node : Job {
   [[nodiscard]] bool released() const { return successors.closed(); }
   [[nodiscard]] bool done() const { return waiters.load(std::memory_order_acquire) == closed(); }
   [[nodiscard]] bool may_use_device() const { return !plain && !details.work.devices.empty(); }
+  [[nodiscard]] bool is_piece() const {
+    return kind == Kind::task && !plain && details.origin != nullptr;
+  }
   /// The node that a piece is part of, or else this one.
-  Node& whole() { return kind == Kind::task && !plain && details.origin ? *details.origin : *this; }
+  Node& whole() { return is_piece() ? *details.origin : *this; }
   /// What messages call it.
   [[nodiscard]] std::string label() const;
 
