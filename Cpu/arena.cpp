@@ -1,10 +1,16 @@
 #include "Cpu/arena.hpp"
 
+#include "TaskManager/base/clock.hpp"
+#include "TaskManager/base/persist.hpp"
+#include "TaskManager/base/signal.hpp"
+#include "TaskManager/base/thread.hpp"
+#include "TaskManager/base/tuning.hpp"
+
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
+#include <algorithm>
 #include <deque>
-#include <thread>
 
 namespace ceria::detail {
 namespace {
@@ -12,53 +18,173 @@ constinit thread_local const tbb::task_arena* own_arena = nullptr;
 }
 
 // With every slot reserved, oneTBB adds no threads of its own and does not cap the count at the
-// cores less one. An arena of a single slot would get a thread of oneTBB's for enqueued work.
+// cores less one. Its specification forbids `enqueue` on such an arena, so jobs do not go through
+// it.
 struct Arena::State {
-  /// A thread takes part in the arena by waiting for a group that `open` keeps from ending.
+  /// An idle thread takes part in the arena by waiting for a group that `open` keeps from ending.
   struct Member {
+    void wake() { *open.lock() = {}; }
+
     tbb::task_group group;
-    tbb::task_handle open = group.defer([] {});
-    std::thread thread;
+    Guarded<tbb::task_handle> open;
+    Signal started;
+    pid_t id = 0;  ///< set if the thread has got into the arena
+    Thread thread;
+  };
+  struct Queues {
+    std::vector<Job*> jobs;
+    std::vector<Member*> idle;  ///< the last may still be awake
+    std::size_t to_warm = 0;    ///< sleeping threads that are to wake, in case more jobs come
+    bool stopping = false;
   };
 
-  explicit State(int slots) : arena(slots, static_cast<unsigned>(slots)) { arena.initialize(); }
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
+  explicit State(std::size_t slots) : arena(static_cast<int>(slots), static_cast<unsigned>(slots)) {
+    arena.initialize();
+    const auto locked = queues.lock();
+    locked->jobs.reserve(2 * slots);
+    locked->idle.reserve(slots);
+  }
   ~State() { stop(); }
 
+  /// A job after a quiet time is usually the first of many, whose submitter should not have to wake
+  /// a thread for each. So the threads wake each other, and then look for work in oneTBB a while.
+  void warm_others(bool has_slept) {
+    for (int turn = 0; has_slept && turn < 2; ++turn) {
+      auto locked = queues.lock();
+      const bool has_job = !locked->jobs.empty();
+      locked->to_warm = has_job && locked->to_warm == 0 ? locked->idle.size() : locked->to_warm;
+      locked->to_warm = std::min(locked->to_warm, locked->idle.size());
+      if (locked->to_warm == 0) {
+        return;
+      }
+      --locked->to_warm;
+      Member& coldest = *locked->idle.front();
+      locked->idle.erase(locked->idle.begin());
+      locked.unlock();
+      coldest.wake();
+      has_slept = !has_job;
+    }
+  }
+
+  void serve(Member& member) {
+    while (true) {
+      if (const auto open = member.open.lock(); !*open) {
+        *open = persist([&] { return member.group.defer([] {}); });
+      }
+      auto locked = queues.lock();
+      if (!locked->jobs.empty()) {
+        Job& job = *locked->jobs.front();
+        locked->jobs.erase(locked->jobs.begin());
+        locked.unlock();
+        job.run(job);
+        continue;
+      }
+      const bool stopping = locked->stopping;
+      if (!stopping) {
+        locked->idle.push_back(&member);
+      }
+      locked.unlock();
+      if (stopping) {
+        member.wake();
+      }
+      const std::int64_t idle_since = now();
+      member.group.wait();
+      if (stopping) {
+        return;
+      }
+      warm_others(now() - idle_since > tuning::spin_before_sleep);
+    }
+  }
+
+  void take_part(Member& member) {
+    try {
+      arena.execute([&] {
+        member.id = gettid();
+        member.started.set();
+        serve(member);
+      });
+    } catch (const std::bad_alloc&) {
+      member.started.set();
+    }
+  }
+
+  /// False if no thread is idle.
+  bool wake_one() {
+    auto locked = queues.lock();
+    if (locked->idle.empty()) {
+      return false;
+    }
+    Member& member = *locked->idle.back();
+    locked->idle.pop_back();
+    locked.unlock();
+    member.wake();
+    return true;
+  }
+
   void stop() {
-    for (Member& member : members) {
-      member.open = {};
+    queues.lock()->stopping = true;
+    while (wake_one()) {
     }
     for (Member& member : members) {
-      if (member.thread.joinable()) {
-        member.thread.join();
-      }
+      member.thread.join();
     }
     members.clear();
   }
 
   tbb::task_arena arena;
   std::deque<Member> members;
+  alignas(cache_line) Guarded<Queues, SpinLock> queues;
 };
 
-Arena::Arena(const Topology& topology, std::size_t threads)
-    : state_(std::make_unique<State>(std::max(2, static_cast<int>(threads)))) {
-  for (std::size_t index = 0; index < threads; ++index) {
-    State::Member& member = state_->members.emplace_back();
-    member.thread = std::thread([&arena = state_->arena, &member, topology, index, threads] {
-      pthread_setname_np(pthread_self(), "ceria-worker");
-      own_arena = &arena;
-      topology.bind(index, threads);
-      arena.execute([&] { member.group.wait(); });
-    });
+Arena::Arena(const Topology& topology, const cpu_set_t& cores, std::size_t threads) {
+  constexpr const char* name = "ceria-worker";
+  try {
+    // oneTBB notes the floating-point mode of whoever makes an arena, and sets it on all who enter.
+    const ThreadDefaults as_a_worker(cores);
+    state_ = std::make_unique<State>(threads);
+    for (std::size_t index = 0; index < threads; ++index) {
+      State::Member& member = state_->members.emplace_back();
+      member.thread =
+          Thread::start(name, cores, [&state = *state_, &member, topology, index, threads] {
+            own_arena = &state.arena;
+            topology.bind(index, threads);
+            state.take_part(member);
+          });
+    }
+  } catch (const std::exception&) {
+    Thread::throw_refused(name);
+  }
+  for (State::Member& member : state_->members) {
+    member.started.sleep();
+    if (member.id == 0) {
+      Thread::throw_refused(name);
+    }
   }
 }
 
 Arena::~Arena() = default;
 
-void Arena::enqueue(Job& job) {
-  state_->arena.enqueue([&job] { job.run(job); });
+bool Arena::enqueue(Job& job) {
+  try {
+    state_->queues.lock()->jobs.push_back(&job);
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  state_->wake_one();
+  return true;
+}
+
+void Arena::hurry() {
+  const auto has_jobs = [&] { return !state_->queues.lock()->jobs.empty(); };
+  while (has_jobs() && state_->wake_one()) {
+  }
+}
+
+std::vector<pid_t> Arena::thread_ids() const {
+  std::vector<pid_t> ids(state_->members.size());
+  std::transform(state_->members.begin(), state_->members.end(), ids.begin(),
+                 [](const State::Member& member) { return member.id; });
+  return ids;
 }
 
 bool Arena::owns_thread() const { return own_arena == &state_->arena; }

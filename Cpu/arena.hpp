@@ -1,10 +1,11 @@
 #pragma once
 
 #include "Cpu/topology.hpp"
-#include "TaskManager/executor.hpp"
+#include "TaskManager/exec/executor.hpp"
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 namespace ceria::detail {
 
@@ -12,10 +13,17 @@ namespace ceria::detail {
 /// help with any oneTBB algorithm that a task calls.
 class Arena {
  public:
-  Arena(const Topology& topology, std::size_t threads);
+  /// Throws `ErrorCode::out_of_memory` unless all of them can be started.
+  Arena(const Topology& topology, const cpu_set_t& cores, std::size_t threads);
   ~Arena();
 
-  void enqueue(Job& job);
+  /// False if there is no memory for it.
+  [[nodiscard]] bool enqueue(Job& job);
+  /// Wakes more threads for jobs that are still queued: one that was woken may be deep in an
+  /// algorithm that it helps with.
+  void hurry();
+
+  [[nodiscard]] std::vector<pid_t> thread_ids() const;
 
   /// Whether the calling thread is one of this arena's own.
   [[nodiscard]] bool owns_thread() const;

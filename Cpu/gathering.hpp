@@ -1,8 +1,8 @@
 #pragma once
 
 #include "Cpu/job_queues.hpp"
-#include "TaskManager/support/clock.hpp"
-#include "TaskManager/support/spin_lock.hpp"
+#include "TaskManager/base/clock.hpp"
+#include "TaskManager/base/spin_lock.hpp"
 
 #include <atomic>
 

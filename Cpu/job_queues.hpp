@@ -1,11 +1,12 @@
 #pragma once
 
-#include "TaskManager/executor.hpp"
+#include "TaskManager/base/persist.hpp"
+#include "TaskManager/exec/executor.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <queue>
 #include <utility>
 #include <vector>
 
@@ -71,17 +72,13 @@ class JobStack {
 class JobHeap {
  public:
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  [[nodiscard]] int top_priority() const { return entries_.front().priority; }
+  [[nodiscard]] int top_priority() const { return entries_.top().priority; }
 
-  void push(Job& job) {
-    entries_.push_back({job.priority, --rank_, &job});
-    std::push_heap(entries_.begin(), entries_.end());
-  }
+  void push(Job& job) { entries_.push({job.priority, --rank_, &job}); }
 
   Job& pop() {
-    std::pop_heap(entries_.begin(), entries_.end());
-    Job& job = *entries_.back().job;
-    entries_.pop_back();
+    Job& job = *entries_.top().job;
+    entries_.pop();
     return job;
   }
 
@@ -96,7 +93,7 @@ class JobHeap {
     }
   };
 
-  std::vector<Entry> entries_;
+  std::priority_queue<Entry, Sure<std::vector, Entry>> entries_;
   std::int64_t rank_ = 0;
 };
 

@@ -1,7 +1,10 @@
 #pragma once
 
 #include "Cpu/job_queues.hpp"
-#include "TaskManager/support/spin_lock.hpp"
+#include "TaskManager/base/persist.hpp"
+#include "TaskManager/base/spin_lock.hpp"
+
+#include <unistd.h>
 
 #include <atomic>
 #include <mutex>
@@ -41,7 +44,7 @@ struct alignas(2 * cache_line) Lane : Job {
   }
 
   /// A thief takes the oldest child, which has the most work below it, or else some jobs.
-  JobList steal() {
+  JobList steal() CERIA_UNCHECKED {
     if (queued.load(std::memory_order_relaxed) == 0 || !lock.try_lock()) {
       return {};
     }
@@ -86,6 +89,12 @@ struct alignas(2 * cache_line) Lane : Job {
   std::size_t number = 0;
   bool on_arena = false;  ///< where the thread that is to take it comes from
 
+  // The owner writes this line, and only the watching thread reads it too.
+  /// The owner, while it looks for jobs and runs them. Whoever resets it may change `state`: the
+  /// owner to spin, rest or leave, or the watching thread to take the lane from a sleeping owner.
+  alignas(2 * cache_line) std::atomic<pid_t> holder{0};
+  std::atomic<std::uint64_t> finished{0};
+
   // The owner spins on this line.
   alignas(2 * cache_line) JobStack inbox;  ///< where other threads hand jobs over
   std::atomic<State> state{State::asleep};
@@ -94,8 +103,37 @@ struct alignas(2 * cache_line) Lane : Job {
   alignas(2 * cache_line) std::atomic<std::size_t> queued{0};
   SpinLock lock;  ///< guards all below
   JobList queue;
-  std::vector<Job*> children;
+  Sure<std::vector, Job*> children;
   std::size_t stolen = 0;  ///< from the front of `children`
+};
+
+/// A thread's part as a worker.
+struct Seat {
+  const Workers* workers;
+  Lane* lane;      ///< null from when it blocks until it gets another
+  Lane* children;  ///< where it puts its task's children
+  bool on_arena;
+  CoreMap::Presence presence;
+  Job* next = nullptr;       ///< runs in place of the job that is ending
+  std::int64_t claimed = 0;  ///< the submitters' need for a core, as it last saw it
+  std::int64_t looked = 0;
+  pid_t thread = own_id();
+
+  /// From here on the lane is taken away if this thread sleeps while jobs wait.
+  void expose_lane() const { lane->holder.store(thread, std::memory_order_release); }
+  /// Ends that. False if the lane has been taken.
+  [[nodiscard]] bool secure_lane() const {
+    pid_t expected = thread;
+    return lane->holder.compare_exchange_strong(expected, 0);
+  }
+  [[nodiscard]] bool lost_lane() const {
+    return lane->holder.load(std::memory_order_relaxed) != thread;
+  }
+
+  static pid_t own_id() {
+    static thread_local const pid_t id = gettid();
+    return id;
+  }
 };
 
 }  // namespace ceria::detail

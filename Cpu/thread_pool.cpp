@@ -1,8 +1,9 @@
 #include "Cpu/thread_pool.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <optional>
-#include <system_error>
 
 namespace ceria::detail {
 namespace {
@@ -11,11 +12,14 @@ constinit thread_local ThreadPool* own_pool = nullptr;
 
 ThreadPool* ThreadPool::current() { return own_pool; }
 
-void ThreadPool::post(Job& job) {
+bool ThreadPool::post(Job& job) {
   const std::lock_guard lock(mutex_);
+  if (jobs_.size() >= idle_ && members_.size() < limit_ && !add_thread()) {
+    return false;
+  }
   jobs_.push(job);
-  grow();
   wake_.notify_one();
+  return true;
 }
 
 void ThreadPool::count_blocked(int change) {
@@ -24,23 +28,65 @@ void ThreadPool::count_blocked(int change) {
   grow();
 }
 
-void ThreadPool::grow() {
-  if (jobs_.size() <= idle_ || threads_.size() >= limit_ || stopping_) {
-    return;
+bool ThreadPool::has_backlog() {
+  const std::lock_guard lock(mutex_);
+  return jobs_.size() > idle_;
+}
+
+std::vector<pid_t> ThreadPool::thread_ids() {
+  const std::lock_guard lock(mutex_);
+  std::vector<pid_t> ids(members_.size());
+  std::transform(members_.begin(), members_.end(), ids.begin(),
+                 [](const Member& member) { return member.id; });
+  return ids;
+}
+
+std::uint64_t ThreadPool::finished() {
+  const std::lock_guard lock(mutex_);
+  return finished_;
+}
+
+JobList ThreadPool::exceed_limit() {
+  constexpr int step = 8;
+  const std::lock_guard lock(mutex_);
+  JobList left;
+  for (int added = 0; added < step && jobs_.size() > idle_; ++added) {
+    if (!add_thread()) {
+      Job& job = jobs_.pop();
+      left.append({&job, &job, 1});
+    }
   }
-  const auto self = threads_.emplace(threads_.end());
-  try {
-    *self = std::thread([this, self] { serve(self); });
-    ++idle_;
-  } catch (const std::system_error&) {
-    threads_.erase(self);  // the job waits for a thread that exists, or for the next attempt
+  return left;
+}
+
+void ThreadPool::grow() {
+  if (jobs_.size() > idle_ && members_.size() < limit_) {
+    add_thread();
   }
 }
 
-void ThreadPool::serve(std::list<std::thread>::iterator self) {
-  pthread_setname_np(pthread_self(), name_);
+bool ThreadPool::add_thread() {
+  if (stopping_) {
+    return false;
+  }
+  try {
+    const auto self = members_.emplace(members_.end());
+    self->thread = Thread::try_start(name_, map_.usable(), [this, self] { serve(self); });
+    if (!self->thread) {
+      members_.erase(self);
+      return false;
+    }
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  ++idle_;
+  return true;
+}
+
+void ThreadPool::serve(std::list<Member>::iterator self) {
   own_pool = this;
   std::unique_lock lock(mutex_);
+  self->id = gettid();
   const auto has_news = [&] { return jobs_.size() != 0 || stopping_; };
   while (wake_.wait_for(lock, std::chrono::seconds(2), has_news) && jobs_.size() != 0) {
     Job& job = jobs_.pop();
@@ -48,35 +94,30 @@ void ThreadPool::serve(std::list<std::thread>::iterator self) {
     grow();
     lock.unlock();
     std::optional<CoreMap::Presence> presence;
-    if (map_ != nullptr) {
-      presence.emplace(*map_).settle();
+    if (enters_map_) {
+      presence.emplace(map_).settle();
     }
     job.run(job);
     lock.lock();
     ++idle_;
+    ++finished_;
   }
   --idle_;
-  std::thread earlier = std::exchange(ended_, std::move(*self));
-  threads_.erase(self);
+  const Thread earlier = std::exchange(ended_, std::move(self->thread));
+  members_.erase(self);
   if (stopping_) {
     wake_.notify_all();
   }
-  lock.unlock();
-  if (earlier.joinable()) {
-    earlier.join();
-  }
+  lock.unlock();  // before `earlier` is joined
 }
 
 void ThreadPool::stop() {
   std::unique_lock lock(mutex_);
   stopping_ = true;
   wake_.notify_all();
-  wake_.wait(lock, [&] { return threads_.empty(); });
-  std::thread last = std::move(ended_);
+  wake_.wait(lock, [&] { return members_.empty(); });
+  const Thread last = std::move(ended_);
   lock.unlock();
-  if (last.joinable()) {
-    last.join();
-  }
 }
 
 }  // namespace ceria::detail

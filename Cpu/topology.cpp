@@ -1,5 +1,7 @@
 #include "Cpu/topology.hpp"
 
+#include "TaskManager/base/thread.hpp"
+
 #include <hwloc.h>
 
 #include <algorithm>
@@ -45,10 +47,10 @@ std::optional<std::size_t> cgroup_quota(const std::filesystem::path& root) {
     const std::filesystem::path top = root / "sys/fs/cgroup" / (unified ? "" : "cpu");
     for (auto group = std::filesystem::path(line.substr(second + 1)).relative_path();;
          group = group.parent_path()) {
-      const std::filesystem::path folder = top / group;
-      const std::size_t quota = number_in(folder / (unified ? "cpu.max" : "cpu.cfs_quota_us"), 0);
+      const std::string folder = top.string() + "/" + group.string() + "/";
+      const std::size_t quota = number_in(folder + (unified ? "cpu.max" : "cpu.cfs_quota_us"), 0);
       const std::size_t period =
-          unified ? number_in(folder / "cpu.max", 1) : number_in(folder / "cpu.cfs_period_us", 0);
+          unified ? number_in(folder + "cpu.max", 1) : number_in(folder + "cpu.cfs_period_us", 0);
       if (quota != 0 && period != 0) {
         least = std::min(least.value_or(SIZE_MAX), (quota + period - 1) / period);
       }
@@ -61,6 +63,7 @@ std::optional<std::size_t> cgroup_quota(const std::filesystem::path& root) {
 }
 
 Topology::Topology() : cores_(std::max(1U, std::thread::hardware_concurrency())) {
+  const ThreadDefaults as_a_worker;
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) == 0) {
     topology_.reset(topology, hwloc_topology_destroy);

@@ -15,7 +15,7 @@ namespace ceria::detail {
 /// `root` is where the file system starts.
 std::optional<std::size_t> cgroup_quota(const std::filesystem::path& root = "/");
 
-/// The cores that the calling thread may use.
+/// The calling thread's `given_cores`, and the NUMA nodes that they are on.
 class Topology {
  public:
   Topology();

@@ -1,8 +1,8 @@
 // What a thread does while it has a lane: finding jobs, running them, and resting.
 
-#include "Cpu/seat.hpp"
-#include "TaskManager/support/clock.hpp"
-#include "TaskManager/tuning.hpp"
+#include "Cpu/workers.hpp"
+#include "TaskManager/base/clock.hpp"
+#include "TaskManager/base/tuning.hpp"
 
 #include <climits>
 
@@ -38,6 +38,9 @@ Job* Workers::find(Lane& lane, bool thorough) {
 }
 
 Job* Workers::spin(Seat& seat) {
+  if (!seat.secure_lane()) {
+    return nullptr;
+  }
   Lane& lane = *seat.lane;
   lane.state.store(Lane::State::spinning, std::memory_order_relaxed);
   Job* job = nullptr;
@@ -56,17 +59,20 @@ Job* Workers::spin(Seat& seat) {
     }
   }
   lane.state.store(Lane::State::busy);
+  seat.expose_lane();
   return job;
 }
 
 void Workers::leave(Seat& seat) {
+  const bool owned = seat.secure_lane();
   Lane& lane = *std::exchange(seat.lane, nullptr);
   if (Job* job = std::exchange(seat.next, nullptr)) {
     lane.push({job, job, 1});
   }
   seat.presence.depart();
-  ++asleep_;
-  lane.state.store(Lane::State::asleep);
+  if (owned) {
+    vacate(lane);
+  }
   if (has_work()) {
     wake_any();
   }
@@ -87,6 +93,9 @@ void Workers::make_way(Seat& seat) {
   bool rested = false;
   // Only while another lane is awake, which then takes over this one's jobs.
   while ((spares_a_core() && asleep_ + 1 < lanes_.size()) || submitter_is_busy()) {
+    if (!rested && !seat.secure_lane()) {
+      return;
+    }
     if (Job* job = std::exchange(seat.next, nullptr)) {
       seat.lane->push({job, job, 1});
     }
@@ -102,17 +111,19 @@ void Workers::make_way(Seat& seat) {
     seat.presence.settle();
     resting_.store(0, std::memory_order_relaxed);
     seat.lane->state.store(Lane::State::busy);
+    seat.expose_lane();
   }
 }
 
 void Workers::drain(Lane& lane) {
   Seat seat{this, &lane, &lane, lane.on_arena, CoreMap::Presence(core_map)};
   seat.presence.settle();
+  seat.expose_lane();
   Seat* const outer = std::exchange(seat_, &seat);
   unsigned in_place = 0;
   unsigned searches = 0;
   bool first = true;
-  while (seat.lane != nullptr) {
+  while (true) {
     Lane& own = *seat.lane;
     seat.children = &own;
     if (own.number + 1 == cores_ && own.number != 0) {
@@ -140,6 +151,12 @@ void Workers::drain(Lane& lane) {
       }
     }
     job->run(*job);
+    if (seat.lane == nullptr || seat.lost_lane()) [[unlikely]] {
+      finished_without_lane_.fetch_add(1, std::memory_order_relaxed);
+      break;
+    }
+    seat.lane->finished.store(seat.lane->finished.load(std::memory_order_relaxed) + 1,
+                              std::memory_order_relaxed);
   }
   arena_threads_in_use_ -= seat.on_arena ? 1 : 0;
   if (seat.lane != nullptr) {

@@ -1,32 +1,25 @@
 #include "Cpu/workers.hpp"
 
-#include "Cpu/seat.hpp"
-#include "TaskManager/tuning.hpp"
+#include "TaskManager/base/tuning.hpp"
 
 namespace ceria::detail {
 namespace {
 
-/// Enough for many files at once; blocked in Ceria's own waits, a thread does not count.
+/// Enough for many files at once; blocked in Ceria's own waits, a thread does not count. More are
+/// added only when all of these are stuck.
 constexpr std::size_t io_threads = 64;
-
-// ThreadSanitizer cannot see into a prebuilt oneTBB, so under it spare threads do all the work.
-#if defined(__SANITIZE_THREAD__)
-constexpr bool use_arena = false;
-#elif defined(__has_feature)
-constexpr bool use_arena = !__has_feature(thread_sanitizer);
-#else
-constexpr bool use_arena = true;
-#endif
 
 }  // namespace
 
-constinit thread_local Workers::Seat* Workers::seat_ = nullptr;
+constinit thread_local bool Workers::is_watcher_ = false;
+constinit thread_local Seat* Workers::seat_ = nullptr;
 
 Workers::Workers(const Topology& topology, std::size_t count)
     : cores_(topology.usable_cores()),
       lanes_(count),
-      spares_("ceria-spare", SIZE_MAX / 2),
-      io_("ceria-io", io_threads, &core_map),
+      arena_(topology, core_map.usable(), count),
+      spares_("ceria-spare", SIZE_MAX / 2, core_map, false),
+      io_("ceria-io", io_threads, core_map, true),
       asleep_(count) {
   for (std::size_t index = 0; index < count; ++index) {
     lanes_[index].workers = this;
@@ -45,12 +38,10 @@ Workers::Workers(const Topology& topology, std::size_t count)
       }
     };
   }
-  if (use_arena) {
-    arena_.emplace(topology, count);
-  }
+  watcher_ = Thread::start("ceria-watch", core_map.usable(), [this] { watch(); });
 }
 
-Workers::Seat* Workers::own_seat() const {
+Seat* Workers::own_seat() const {
   return seat_ != nullptr && seat_->workers == this ? seat_ : nullptr;
 }
 
@@ -64,13 +55,27 @@ bool Workers::claim(Lane& lane) {
   return true;
 }
 
+/// Marks a lane that has no thread as free to be claimed.
+void Workers::vacate(Lane& lane) {
+  ++asleep_;
+  lane.state.store(Lane::State::asleep);
+}
+
+/// Without a thread the lane goes back to sleep. Other lanes take its jobs, or the watcher tries
+/// again.
+void Workers::give_to_spare(Lane& lane) {
+  lane.on_arena = false;
+  if (!spares_.post(lane)) {
+    vacate(lane);
+  }
+}
+
 /// Gives a lane that still waits for a thread of the arena to a spare one.
 void Workers::divert(Lane& lane) {
   if (lane.request.open.exchange(false)) {
     ++withdrawn_;
     --arena_threads_in_use_;
-    lane.on_arena = false;
-    spares_.post(lane);
+    give_to_spare(lane);
   }
 }
 
@@ -78,17 +83,19 @@ bool Workers::wake(Lane& lane) {
   if (!claim(lane)) {
     return false;
   }
-  lane.on_arena = arena_ && ++arena_threads_in_use_ <= lanes_.size() && blocked_helpers_ == 0;
+  lane.on_arena = ++arena_threads_in_use_ <= lanes_.size() && blocked_helpers_ == 0;
   if (lane.on_arena) {
     lane.request.open = true;
-    arena_->enqueue(lane.request);
-    if (blocked_helpers_ != 0) {
+    const bool enqueued = arena_.enqueue(lane.request);
+    if (!enqueued || blocked_helpers_ != 0) {
       divert(lane);
     }
+    withdrawn_ -= enqueued ? 0 : 1;  // this request will never run
   } else {
-    arena_threads_in_use_ -= arena_ ? 1 : 0;
-    spares_.post(lane);
+    --arena_threads_in_use_;
+    give_to_spare(lane);
   }
+  rouse_watcher();
   return true;
 }
 
@@ -217,6 +224,15 @@ void Workers::post(Job& job, Handover handover) {
   }
 }
 
+void Workers::post_io(Job& job) {
+  if (!io_.post(job)) {
+    post(job, Handover::shared);  // with no thread to be had, a worker must do
+  }
+  if (io_.has_backlog()) {
+    rouse_watcher();
+  }
+}
+
 Job* Workers::take_child(bool (*wanted)(const Job&, const void*), const void* context) {
   constexpr std::size_t depth = 16;
   const Seat* seat = own_seat();
@@ -242,11 +258,14 @@ bool Workers::has_work() const {
 }
 
 void Workers::begin_blocking() {
+  if (is_watcher_) {
+    Thread::throw_refused(spares_.name());  // it runs a job only for want of any other thread
+  }
   if (Seat* seat = own_seat(); seat != nullptr && seat->lane != nullptr) {
     leave(*seat);
   } else if (ThreadPool::current() == &io_) {
     io_.count_blocked(1);
-  } else if (seat == nullptr && arena_ && arena_->owns_thread()) {
+  } else if (seat == nullptr && arena_.owns_thread()) {
     ++blocked_helpers_;
     for (Lane& lane : lanes_) {
       divert(lane);
@@ -260,23 +279,27 @@ void Workers::end_blocking() {
     const auto lane =
         std::find_if(lanes_.begin(), lanes_.end(), [&](Lane& free) { return claim(free); });
     seat->lane = lane != lanes_.end() ? &*lane : nullptr;
+    if (seat->lane != nullptr) {
+      seat->expose_lane();
+      rouse_watcher();
+    }
     seat->presence.settle();
   } else if (ThreadPool::current() == &io_) {
     io_.count_blocked(-1);
-  } else if (arena_ && arena_->owns_thread()) {
+  } else if (arena_.owns_thread()) {
     --blocked_helpers_;
   }
 }
 
-void Workers::stop_threads() {
+void Workers::stop() {
   stopping_ = true;
+  watcher_bell_.set();
+  watcher_.join();
   io_.stop();
   while (asleep_ != lanes_.size() || has_work() || withdrawn_ != 0) {
     std::this_thread::yield();
   }
-  if (arena_) {
-    arena_->stop();
-  }
+  arena_.stop();
   spares_.stop();
 }
 

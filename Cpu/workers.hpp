@@ -3,11 +3,12 @@
 #include "Cpu/arena.hpp"
 #include "Cpu/gathering.hpp"
 #include "Cpu/lane.hpp"
+#include "Cpu/stall.hpp"
 #include "Cpu/thread_pool.hpp"
-#include "TaskManager/executor.hpp"
+#include "TaskManager/base/signal.hpp"
+#include "TaskManager/exec/executor.hpp"
 
 #include <atomic>
-#include <optional>
 #include <vector>
 
 namespace ceria::detail {
@@ -16,15 +17,16 @@ namespace ceria::detail {
 /// until it has found none for a moment, and then goes back to sleep in the arena.
 ///
 /// A task that waits keeps its thread, so its locks and thread-locals stay valid, but gives up its
-/// lane, which a spare thread then takes.
+/// lane, which a spare thread then takes. A task that sleeps where Ceria cannot see it, as on a
+/// mutex, loses its lane to the watching thread once all workers sleep and jobs are waiting.
 class Workers final : public Executor {
  public:
   Workers(const Topology& topology, std::size_t count);
-  ~Workers() override { stop_threads(); }
+  ~Workers() override { stop(); }
 
   [[nodiscard]] std::size_t workers() const override { return lanes_.size(); }
   void post(Job& job, Handover handover) override;
-  void post_io(Job& job) override { io_.post(job); }
+  void post_io(Job& job) override;
   Job* take_child(bool (*wanted)(const Job&, const void*), const void* context) override;
   void begin_blocking() override;
   void end_blocking() override;
@@ -39,11 +41,9 @@ class Workers final : public Executor {
   [[nodiscard]] bool crowded() const override {
     return saturated() || (spares_a_core() && fills_cores());
   }
-  void stop() override { stop_threads(); }
+  void stop() override;
 
  private:
-  struct Seat;
-
   [[nodiscard]] Seat* own_seat() const;
   void post_from_outside(Job& job);
   void deliver(Lane& lane, Job& job);
@@ -51,6 +51,8 @@ class Workers final : public Executor {
   void post_ranked(Job& job);
   Job* take_ranked(int least_priority);
   bool claim(Lane& lane);
+  void vacate(Lane& lane);
+  void give_to_spare(Lane& lane);
   void divert(Lane& lane);
   bool wake(Lane& lane);
   void wake_any();
@@ -69,13 +71,20 @@ class Workers final : public Executor {
     return cores_ >= 8 && reservations_.load(std::memory_order_relaxed) > 0;
   }
   void drain(Lane& lane);
-  void stop_threads();
+
+  // In watch.cpp.
+  void rouse_watcher();
+  void watch();
+  void watch_io(Stall& stall);
+  void watch_lanes(Stall& stall);
+  void fail_ready_tasks();
 
   static thread_local Seat* seat_;
+  static thread_local bool is_watcher_;
 
   const std::size_t cores_;
   std::vector<Lane> lanes_;
-  std::optional<Arena> arena_;
+  Arena arena_;
   ThreadPool spares_;
   ThreadPool io_;
 
@@ -85,6 +94,7 @@ class Workers final : public Executor {
   std::atomic<std::size_t> ranked_count_{0};
   std::atomic<std::size_t> resting_{0};  ///< 1 while the last lane makes way
   std::atomic<bool> stopping_{false};
+  std::atomic<bool> watcher_parked_{false};  ///< it sleeps until it is roused
 
   Gathering gathering_;
 
@@ -94,6 +104,10 @@ class Workers final : public Executor {
   std::atomic<std::size_t> withdrawn_{0};  ///< requests that are still in the arena
   SpinLock ranked_lock_;                   ///< guards `ranked_`
   JobHeap ranked_;                         ///< jobs with a priority other than 0
+
+  std::atomic<std::uint64_t> finished_without_lane_{0};
+  Signal watcher_bell_;
+  Thread watcher_;
 };
 
 }  // namespace ceria::detail

@@ -1,6 +1,6 @@
 #include "Gpu/combiner.hpp"
 
-#include "TaskManager/schedule/partials.hpp"
+#include "TaskManager/kernel/reduction.hpp"
 #include "combine_cl.hpp"
 #include "combine_cu.hpp"
 

@@ -1,12 +1,12 @@
 #include "Gpu/copier.hpp"
 
-#include "TaskManager/support/clock.hpp"
-#include "TaskManager/support/scratch.hpp"
-#include "TaskManager/support/thread.hpp"
-#include "TaskManager/tuning.hpp"
+#include "TaskManager/base/clock.hpp"
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/base/thread.hpp"
+#include "TaskManager/base/tuning.hpp"
 
 #include <cstring>
-#include <system_error>
+#include <thread>
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
@@ -44,9 +44,7 @@ Copier::~Copier() {
     stopping_ = true;
   }
   wake_.notify_all();
-  for (std::thread& thread : threads_) {
-    thread.join();
-  }
+  threads_.clear();
 }
 
 void Copier::start(Copy& copy) {
@@ -55,12 +53,12 @@ void Copier::start(Copy& copy) {
   copy.busy.store(0, std::memory_order_relaxed);
   if (slices > 1) {
     lock.lock();
-    try {
-      while (threads_.size() < std::min(most_threads_, slices)) {
-        threads_.emplace_back([this] { serve(); });
+    while (threads_.size() < std::min(most_threads_, slices)) {
+      Thread thread = Thread::try_start("ceria-copier", map_.usable(), [this] { serve(); });
+      if (!thread) {
+        break;  // those that exist will do, or else the caller
       }
-    } catch (const std::system_error&) {
-      // Those that exist will do, or else the caller.
+      threads_.push_back(std::move(thread));
     }
   }
   if (slices <= 1 || threads_.empty()) {
@@ -78,7 +76,7 @@ void Copier::start(Copy& copy) {
 }
 
 void Copier::serve() {
-  const ShortSlices prompt = become_feeding_thread("ceria-copier");
+  const ShortSlices prompt = become_feeding_thread();
   CoreMap::Presence presence(map_);
   std::unique_lock lock(mutex_);
   while (!stopping_) {

@@ -1,14 +1,16 @@
 #pragma once
 
-#include "TaskManager/support/core_map.hpp"
-#include "TaskManager/support/signal.hpp"
+#include "TaskManager/base/persist.hpp"
+#include "TaskManager/base/signal.hpp"
+#include "TaskManager/exec/core_map.hpp"
+
+#include <ceria/detail/thread.hpp>
 
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace ceria::detail {
@@ -31,9 +33,9 @@ class Copier {
   };
 
   /// Threads start when they are first needed.
-  Copier(std::size_t threads, CoreMap& map) : most_threads_(threads), map_(map) {}
-  Copier(const Copier&) = delete;
-  Copier& operator=(const Copier&) = delete;
+  Copier(std::size_t threads, CoreMap& map) : most_threads_(threads), map_(map) {
+    threads_.reserve(threads);
+  }
   ~Copier();
 
   [[nodiscard]] std::size_t threads() const { return most_threads_; }
@@ -49,8 +51,8 @@ class Copier {
   std::atomic<std::size_t> queued_{0};
   std::mutex mutex_;  ///< guards all below
   std::condition_variable wake_;
-  std::deque<Copy*> copies_;
-  std::vector<std::thread> threads_;
+  Sure<std::deque, Copy*> copies_;
+  Sure<std::vector, Thread> threads_;
   std::size_t sleeping_ = 0;
   bool stopping_ = false;
 };

@@ -81,27 +81,15 @@ struct NativeLaunch {
   std::span<const LaunchArgument> arguments;
 };
 
-/// A compiled program as the disk cache keeps it.
-struct Binary {
-  std::string code;
-  std::vector<Signature> signatures;
-  std::string notes;  ///< whatever else the back end needs to load it
-};
-
 /// One device under one API. Failures are `Error`s: `out_of_memory`, `device_lost` once the device
 /// is unusable, `compile_failed`, `unsupported` for source that needs what the device lacks, or
 /// else `device_error`. An operation that throws has left its target unchanged.
 ///
 /// Queues run in order, and independently of each other. One thread makes all calls that take a
-/// queue or an event; the others may come from any thread at any time after `open`.
-class Device {
+/// queue or an event; the others may come from any thread at any time after `open`. The destructor
+/// waits for the queues.
+class Device : public ProgramCompiler {
  public:
-  Device() = default;
-  Device(const Device&) = delete;
-  Device& operator=(const Device&) = delete;
-  /// Waits for the queues.
-  virtual ~Device() = default;
-
   /// Available before `open`.
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
 
@@ -115,12 +103,6 @@ class Device {
   /// At least one byte. Lack of memory is reported here, not at the first use.
   virtual std::unique_ptr<DeviceMemory> allocate(std::size_t bytes) = 0;
   virtual std::unique_ptr<PinnedMemory> allocate_pinned(std::size_t bytes) = 0;
-
-  /// Names the compiler and its target, for the cache's key.
-  [[nodiscard]] virtual std::string compiler_identity() = 0;
-  /// Compiles from source, and describes the result in `binary`.
-  virtual Program compile(const BuildRequest& request, Binary& binary) = 0;
-  virtual Program load(const Binary& binary) = 0;
 
   /// The host side of a transfer is pinned, and is in use until the operation ends.
   virtual EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) = 0;
@@ -154,12 +136,11 @@ class Device {
   /// With `adopt`, and from any thread: an event for the end of the program's own stream.
   virtual EventPtr record_foreign(void* /*stream*/) { return nullptr; }
 
-  /// Optional: turns the untracked launches and fills that `launches` makes on `queue` into a
-  /// graph, and runs none. It may update and return `previous`. Null, without a call, if there are
-  /// no graphs.
-  virtual std::unique_ptr<DeviceGraph> capture(std::size_t /*queue*/,
-                                               const std::function<void()>& /*launches*/,
-                                               std::unique_ptr<DeviceGraph> /*previous*/) {
+  /// Optional, and for the queues' thread: the untracked launches, fills and copies that
+  /// `operations` makes do not run, but become a graph that runs them in that order on any queue.
+  /// It may update and return `previous`. Null, without a call, if there are no graphs.
+  virtual std::unique_ptr<DeviceGraph> build_graph(const std::function<void()>& /*operations*/,
+                                                   std::unique_ptr<DeviceGraph> /*previous*/) {
     return nullptr;
   }
   virtual EventPtr launch_graph(std::size_t /*queue*/, DeviceGraph& /*graph*/, Track /*track*/) {

@@ -3,9 +3,10 @@
 #include "Gpu/copier.hpp"
 #include "Gpu/queues.hpp"
 #include "Gpu/untimed_launches.hpp"
-#include "TaskManager/accelerator.hpp"
-#include "TaskManager/support/signal.hpp"
-#include "TaskManager/task/failure.hpp"
+#include "TaskManager/base/signal.hpp"
+#include "TaskManager/coherence/directory.hpp"
+#include "TaskManager/coherence/storage.hpp"
+#include "TaskManager/device/accelerator.hpp"
 
 #include <atomic>
 #include <cstdint>
@@ -13,8 +14,6 @@
 #include <memory>
 
 namespace ceria::detail {
-
-class Core;
 
 /// Device memory from the driver, with the operations that may still use it.
 struct Allocation {
@@ -57,7 +56,8 @@ struct DeviceCounters {
 
 /// What the parts of one device's scheduler have in common.
 struct DeviceContext {
-  Core& core;
+  Context& manager;
+  Directory& directory;
   Accelerator& accelerator;
   Device& device;
   Budget& budget;

@@ -1,29 +1,26 @@
 #include "Gpu/device_heap.hpp"
 
-#include "TaskManager/core.hpp"
-#include "TaskManager/graph/batch.hpp"
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/base/text.hpp"
 
 #include <bit>
 
 namespace ceria::detail {
 namespace {
 
-bool needs_block(const Argument& argument) { return is_buffer(argument) && argument.count != 0; }
-
 /// Rounded up by at most a quarter, so that pieces of uneven sizes find each other's memory.
 std::size_t size_class(std::size_t bytes) {
   return round_up(bytes, std::max<std::size_t>(std::bit_floor(bytes) / 4, 1));
 }
 
-/// The earlier argument whose block this one uses, or else its own index.
-std::size_t first_of_block(const Node& node, std::size_t index) {
-  const Argument& argument = node.arguments[index];
-  if (node.kind == Kind::batch) {
-    return node.details.batch->stretch_of(span_of(argument));
+/// The earlier access whose block this one uses, or else its own index.
+std::size_t first_of_block(const DeviceJob& job, std::size_t index) {
+  const DataAccess& access = job.data[index];
+  if (job.batch != nullptr) {
+    return job.batch->stretch_of(span_of(access));
   }
-  for (std::size_t earlier = 0; earlier < index && is_data(argument); ++earlier) {
-    if (is_data(node.arguments[earlier]) && span_of(node.arguments[earlier]) == span_of(argument)) {
+  for (std::size_t earlier = 0; earlier < index && is_data(access); ++earlier) {
+    if (is_data(job.data[earlier]) && span_of(job.data[earlier]) == span_of(access)) {
       return earlier;
     }
   }
@@ -51,16 +48,16 @@ bool DeviceHeap::is_roomy(std::size_t bytes) const {
 
 void DeviceHeap::retire(DeviceBlock& block) {
   pooled_bytes_ += block.allocation.bytes;
-  pool_.emplace(block.allocation.bytes, std::move(block.allocation));
+  persist([&] { pool_.emplace(block.allocation.bytes, std::move(block.allocation)); });
   blocks_.erase(block.place);
 }
 
 void DeviceHeap::collect_stale() {
-  if (!context_.core.directory.any_stale()) {
+  if (!context_.directory.any_stale()) {
     return;
   }
   stale_.clear();
-  context_.core.directory.take_stale(context_.accelerator, stale_);
+  context_.directory.take_stale(context_.accelerator, stale_);
   for (Replica* replica : stale_) {
     auto& block = static_cast<DeviceBlock&>(*replica);
     block.maybe_empty = true;
@@ -75,7 +72,7 @@ std::optional<Allocation> DeviceHeap::from_pool(std::size_t bytes, bool tight) {
   const std::size_t most = tight ? bytes : bytes + (is_roomy(bytes) ? bytes : bytes / 4);
   auto fit = first;
   std::size_t busy = 0;
-  const std::size_t stages = context_.core.settings.stages;
+  const std::size_t stages = context_.manager.settings.stages;
   const auto fits = [&] { return fit != pool_.end() && fit->first <= most && busy < stages; };
   for (; fits() && !context_.queues.idle(fit->second.hazards); ++fit) {
     ++busy;
@@ -102,7 +99,8 @@ std::optional<Allocation> DeviceHeap::from_driver(std::size_t bytes) {
     return std::nullopt;
   }
   try {
-    Allocation allocation{context_.device.allocate(bytes), bytes, ++last_serial_, {}};
+    Allocation allocation{
+        persist([&] { return context_.device.allocate(bytes); }), bytes, ++last_serial_, {}};
     context_.counters.memory = held_;
     return allocation;
   } catch (const Error& error) {
@@ -133,7 +131,7 @@ bool DeviceHeap::free_idle() {
 /// Moves one clean block to the pool. If there is none, starts writing back and returns false.
 bool DeviceHeap::evict(std::size_t wanted) {
   constexpr std::size_t most_looks = 64;
-  Directory& directory = context_.core.directory;
+  Directory& directory = context_.directory;
   SmallVector<DeviceBlock*, most_looks> dirty;
   std::size_t leaving = 0;
   std::size_t looks = 0;
@@ -158,7 +156,7 @@ bool DeviceHeap::evict(std::size_t wanted) {
   }
   // More than is wanted now, so that the next tasks find clean blocks and the link stays busy.
   const std::size_t ahead =
-      wanted + std::min(context_.budget.cap / 4, context_.core.settings.stages * wanted);
+      wanted + std::min(context_.budget.cap / 4, context_.manager.settings.stages * wanted);
   for (std::size_t index = 0; !dropped && index < dirty.size() && leaving < ahead; ++index) {
     directory.send_home(dirty[index]->span);
     leaving += dirty[index]->allocation.bytes;
@@ -187,8 +185,8 @@ void DeviceHeap::make_room(std::size_t bytes) {
 }
 
 /// A `tight` attempt takes nothing larger than it needs.
-DeviceHeap::Outcome DeviceHeap::try_reserve(const Node& node, Blocks& blocks, bool tight) {
-  blocks.assign(node.arguments.size(), nullptr);
+DeviceHeap::Outcome DeviceHeap::try_reserve(const DeviceJob& job, Blocks& blocks, bool tight) {
+  blocks.assign(job.data.size(), nullptr);
   const auto pin = [&](std::size_t index, DeviceBlock* block) {
     blocks[index] = block;
     if (block != nullptr) {
@@ -196,33 +194,31 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const Node& node, Blocks& blocks, bo
     }
   };
   for (std::size_t index = 0; index < blocks.size(); ++index) {
-    const Argument& argument = node.arguments[index];
-    if (!is_data(argument) || first_of_block(node, index) != index) {
+    const DataAccess& access = job.data[index];
+    if (!is_data(access) || first_of_block(job, index) != index) {
       continue;
     }
-    Replica* replica =
-        argument.storage->foreign ? argument.storage->foreign->replica.get() : nullptr;
+    Replica* replica = access.storage->foreign ? access.storage->foreign->replica.get() : nullptr;
     if (replica == nullptr || replica->device != &context_.accelerator) {
       const std::size_t alignment =
           tight ? 0 : std::max<std::size_t>(context_.accelerator.alignment(), 8);
-      replica =
-          context_.core.directory.best_replica(span_of(argument), context_.accelerator, alignment);
+      replica = context_.directory.best_replica(span_of(access), context_.accelerator, alignment);
     }
     auto* block = static_cast<DeviceBlock*>(replica);
-    const bool oversized = tight && block != nullptr && !block->foreign &&
-                           block->allocation.bytes != bytes_of(argument);
+    const bool oversized =
+        tight && block != nullptr && !block->foreign && block->allocation.bytes != bytes_of(access);
     pin(index, oversized ? nullptr : block);
   }
   for (std::size_t index = 0; index < blocks.size(); ++index) {
-    const Argument& argument = node.arguments[index];
-    if (blocks[index] != nullptr || !needs_block(argument)) {
+    const DataAccess& access = job.data[index];
+    if (blocks[index] != nullptr || bytes_of(access) == 0) {
       continue;
     }
-    if (const std::size_t first = first_of_block(node, index); first != index) {
+    if (const std::size_t first = first_of_block(job, index); first != index) {
       pin(index, blocks[first]);
       continue;
     }
-    std::optional<Allocation> allocation = obtain(bytes_of(argument), tight);
+    std::optional<Allocation> allocation = obtain(bytes_of(access), tight);
     if (!allocation) {
       const bool others =
           !pool_.empty() ||
@@ -234,9 +230,9 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const Node& node, Blocks& blocks, bo
       unpin(blocks);
       return others ? Outcome::waiting : Outcome::stuck;
     }
-    DeviceBlock& block = blocks_.emplace_back();
+    DeviceBlock& block = *persist([&] { return &blocks_.emplace_back(); });
     block.place = std::prev(blocks_.end());
-    block.span = span_of(argument);
+    block.span = span_of(access);
     block.device = &context_.accelerator;
     block.allocation = std::move(*allocation);
     pin(index, &block);
@@ -244,21 +240,21 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const Node& node, Blocks& blocks, bo
   return Outcome::done;
 }
 
-bool DeviceHeap::reserve(const Node& node, Blocks& blocks) {
+bool DeviceHeap::reserve(const DeviceJob& job, Blocks& blocks) {
   std::size_t need = 0;
-  for (const Argument& argument : node.arguments) {
-    need += needs_block(argument) ? bytes_of(argument) : 0;
+  for (const DataAccess& access : job.data) {
+    need += bytes_of(access);
   }
   Budget& budget = context_.budget;
   const Accelerator* self = &context_.accelerator;
   Outcome outcome = Outcome::stuck;
   // Blocks larger than they need be are tried first, and a driver that has refused is asked again.
-  for (int attempt = tight_for_ == &node ? 1 : 0; outcome == Outcome::stuck && attempt < 3;
+  for (int attempt = tight_for_ == &job ? 1 : 0; outcome == Outcome::stuck && attempt < 3;
        ++attempt) {
     driver_limit_ = attempt == 2 ? SIZE_MAX : driver_limit_;
     collect_stale();
-    outcome = try_reserve(node, blocks, attempt != 0);
-    tight_for_ = attempt != 0 && outcome == Outcome::waiting ? &node : nullptr;
+    outcome = try_reserve(job, blocks, attempt != 0);
+    tight_for_ = attempt != 0 && outcome == Outcome::waiting ? &job : nullptr;
   }
   if (outcome == Outcome::stuck && (crowded_out_ || budget.used > held_)) {
     const Accelerator* nobody = nullptr;
@@ -275,7 +271,7 @@ bool DeviceHeap::reserve(const Node& node, Blocks& blocks) {
   if (outcome == Outcome::stuck) {
     driver_limit_ = SIZE_MAX;
     throw Error(ErrorCode::out_of_memory,
-                text(node.label(), " needs ", size_text(need), " on ", self->info().id,
+                text(job.name(), " needs ", size_text(need), " on ", self->info().id,
                      ", but the driver gives less, although there should be room for ",
                      size_text(budget.cap), "; is another program using the device?"));
   }
@@ -290,7 +286,7 @@ void DeviceHeap::pin(DeviceBlock& block) {
 
 void DeviceHeap::unpin(DeviceBlock& block) {
   if (--block.pins == 0 && std::exchange(block.maybe_empty, false)) {
-    context_.core.directory.check_stale(block);
+    context_.directory.check_stale(block);
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Gpu/device_context.hpp"
-#include "TaskManager/task/node.hpp"
+#include "TaskManager/base/persist.hpp"
 
 #include <list>
 #include <map>
@@ -10,8 +10,8 @@
 
 namespace ceria::detail {
 
-/// One block for each argument of a task; null where it needs none.
-using Blocks = std::vector<DeviceBlock*>;
+/// One block for each access of a task; null where it needs none.
+using Blocks = Sure<std::vector, DeviceBlock*>;
 
 /// A device's memory: the blocks that hold data, and a pool of those that held some. It makes room
 /// from the pool, then by dropping clean blocks, then by writing back, least recently used first.
@@ -24,7 +24,7 @@ class DeviceHeap {
 
   /// Pins all of a task's blocks or none, so that tasks cannot starve each other. False means that
   /// room is being made. Throws if there will never be enough.
-  bool reserve(const Node& node, Blocks& blocks);
+  bool reserve(const DeviceJob& job, Blocks& blocks);
   void pin(DeviceBlock& block);
   void unpin(DeviceBlock& block);
   void unpin(Blocks& blocks);
@@ -39,7 +39,7 @@ class DeviceHeap {
  private:
   enum class Outcome { done, waiting, stuck };
 
-  Outcome try_reserve(const Node& node, Blocks& blocks, bool tight);
+  Outcome try_reserve(const DeviceJob& job, Blocks& blocks, bool tight);
   std::optional<Allocation> obtain(std::size_t bytes, bool tight);
   std::optional<Allocation> from_pool(std::size_t bytes, bool tight);
   std::optional<Allocation> from_driver(std::size_t bytes);
@@ -60,7 +60,7 @@ class DeviceHeap {
   /// The last request failed only for what the card's other API held, which may be free by now.
   bool crowded_out_ = false;
   std::uint64_t last_serial_ = 0;
-  const Node* tight_for_ = nullptr;  ///< waits for room, and fits only if nothing is wasted
+  const DeviceJob* tight_for_ = nullptr;  ///< waits for room, and fits only if nothing is wasted
   std::vector<Replica*> stale_;
 };
 

@@ -2,26 +2,28 @@
 
 #include "Gpu/pipeline.hpp"
 #include "Gpu/tracing.hpp"
-#include "TaskManager/core.hpp"
-#include "TaskManager/exit_guard.hpp"
-#include "TaskManager/support/clock.hpp"
-#include "TaskManager/support/text.hpp"
-#include "TaskManager/support/thread.hpp"
+#include "TaskManager/base/clock.hpp"
+#include "TaskManager/base/device_thread.hpp"
+#include "TaskManager/base/managers.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/base/thread.hpp"
 
 namespace ceria::detail {
 namespace {
 constinit thread_local const GpuScheduler* own_scheduler = nullptr;
 }
 
-GpuScheduler::GpuScheduler(Core& core, std::unique_ptr<Device> device,
-                           std::shared_ptr<Copier> copier, GpuScheduler* same_card)
-    : Accelerator(core.accelerators.size()),
-      core_(core),
+GpuScheduler::GpuScheduler(Context& manager, Directory& directory, std::size_t position,
+                           std::unique_ptr<Device> device, std::shared_ptr<Copier> copier,
+                           GpuScheduler* same_card)
+    : Accelerator(position),
+      manager_(manager),
+      directory_(directory),
       info_(device->info()),
       device_(std::move(device)),
       copier_(std::move(copier)),
       budget_(same_card != nullptr ? same_card->budget_ : std::make_shared<Budget>()),
-      programs_(std::make_unique<ProgramCache>(*device_, core.settings.cache_dir)) {
+      programs_(std::make_unique<ProgramCache>(*device_, manager.settings.cache_dir)) {
   if (same_card != nullptr) {
     twin = same_card;
     same_card->twin = this;
@@ -33,9 +35,7 @@ GpuScheduler::~GpuScheduler() { shut_down(); }
 void GpuScheduler::shut_down() {
   stopping_ = true;
   bell_.set();
-  if (thread_.joinable()) {
-    thread_.join();
-  }
+  thread_.join();
   pipeline_.reset();
   context_.reset();
   programs_.reset();
@@ -64,23 +64,26 @@ void GpuScheduler::open() {
     return;
   }
   const std::lock_guard lock(opening_);
-  if (!is_open() && !open_error_) {
+  const cpu_set_t& cores = manager_.executor->core_map.usable();
+  if (!pipeline_ && !open_error_) {
     try {
-      const std::size_t queues = Queues::count_for(core_.settings.stages);
+      const ThreadDefaults for_the_drivers_threads(cores);
+      const std::size_t queues = Queues::count_for(manager_.settings.stages);
       device_->open(queues);
       renew_exit_guard();
       alignment_ = device_->alignment();
       const auto free = static_cast<std::size_t>(static_cast<double>(device_->free_memory()) *
                                                  tuning::device_memory_share);
-      const std::size_t cap = core_.settings.device_memory;
+      const std::size_t cap = manager_.settings.device_memory;
       std::size_t unset = 0;
       budget_->cap.compare_exchange_strong(unset, cap != 0 ? std::min(cap, info_.memory) : free);
-      context_ = std::make_unique<DeviceContext>(DeviceContext{
-          core_, *this, *device_, *budget_, *copier_, counters_, bell_, Queues(*device_, queues)});
-      trace::name_queues(*context_);
-      pipeline_ = std::make_unique<Pipeline>(*context_);
-      thread_ = std::thread([this] { run(); });
-      open_.store(true, std::memory_order_release);
+      persist([&] {
+        context_ = std::make_unique<DeviceContext>(
+            DeviceContext{manager_, directory_, *this, *device_, *budget_, *copier_, counters_,
+                          bell_, Queues(*device_, queues)});
+        trace::name_queues(*context_);
+        pipeline_ = std::make_unique<Pipeline>(*context_);
+      });
     } catch (...) {
       open_error_ = std::current_exception();
       lost = true;
@@ -88,6 +91,10 @@ void GpuScheduler::open() {
   }
   if (open_error_) {
     std::rethrow_exception(open_error_);
+  }
+  if (!is_open()) {  // without a thread now, the next call may get one
+    thread_ = Thread::start("ceria-device", cores, [this] { run(); });
+    open_.store(true, std::memory_order_release);
   }
 }
 
@@ -100,22 +107,22 @@ std::shared_ptr<const Program> GpuScheduler::build(const BuildRequest& request) 
   return program;
 }
 
-void GpuScheduler::submit(Node& node) {
+void GpuScheduler::submit(DeviceJob& job) {
   if (own_scheduler == this && !loss_) {
-    pipeline_->add(node);
+    pipeline_->add(job);
     return;
   }
   {
-    const std::lock_guard lock(mail_lock_);
-    nodes_.push_back(&node);
+    const Guard lock(mail_lock_);
+    jobs_.push_back(&job);
   }
   bell_.set();
 }
 
-void GpuScheduler::download(TransferPtr transfer) {
+void GpuScheduler::download(const TransferPtr& transfer) {
   {
-    const std::lock_guard lock(mail_lock_);
-    downloads_.push_back(std::move(transfer));
+    const Guard lock(mail_lock_);
+    downloads_.push_back(transfer);
   }
   bell_.set();
 }
@@ -148,24 +155,26 @@ bool GpuScheduler::step() {
   bool any = false;
   if (bell_.is_set()) {
     bell_.reset();
-    const std::lock_guard lock(mail_lock_);
-    taken_nodes_.swap(nodes_);
+    const Guard lock(mail_lock_);
+    taken_jobs_.swap(jobs_);
     taken_downloads_.swap(downloads_);
-    any = !taken_nodes_.empty() || !taken_downloads_.empty();
+    any = !taken_jobs_.empty() || !taken_downloads_.empty();
   }
-  for (Node* node : taken_nodes_) {
-    pipeline_->add(*node);
+  for (DeviceJob* job : taken_jobs_) {
+    pipeline_->add(*job);
   }
   for (const TransferPtr& transfer : taken_downloads_) {
-    pipeline_->add(transfer);
+    persist([&] { pipeline_->add(transfer); });
   }
-  taken_nodes_.clear();
+  taken_jobs_.clear();
   taken_downloads_.clear();
   try {
     any |= !loss_ && pipeline_->advance();
   } catch (const std::exception& error) {
-    loss_ = make_failure(ErrorCode::device_lost, text(info_.id, " (", info_.name,
-                                                      ") faulted and is retired: ", error.what()));
+    loss_ = make_failure(ErrorCode::device_lost, persist([&] {
+                           return text(info_.id, " (", info_.name,
+                                       ") faulted and is retired: ", error.what());
+                         }));
     lost = true;
     any = true;
   }
@@ -181,7 +190,7 @@ bool GpuScheduler::step() {
 /// While much happens on a device, this thread and the driver's need a core between them.
 void GpuScheduler::claim_core(bool wanted) {
   if (std::exchange(has_core_, wanted) != wanted) {
-    core_.executor->reserve_core(wanted ? 1 : -1);
+    manager_.executor->reserve_core(wanted ? 1 : -1);
   }
 }
 
@@ -191,7 +200,7 @@ void GpuScheduler::rest(std::int64_t quiet, CoreMap::Presence& presence) {
   const std::int64_t spin =
       tuning::spin_before_sleep * (info_.type == DeviceType::cpu || pipeline_->idle() ? 1 : 4);
   // Among busy workers, spinning takes a core from one, and yielding loses a whole time slice.
-  if (quiet < spin && !core_.executor->saturated()) {
+  if (quiet < spin && !manager_.executor->saturated()) {
     presence.settle();
     static_cast<void>(bell_.spin(0));
   } else if (pipeline_->idle()) {
@@ -208,10 +217,10 @@ void GpuScheduler::rest(std::int64_t quiet, CoreMap::Presence& presence) {
 }
 
 void GpuScheduler::run() {
-  const ShortSlices prompt = become_feeding_thread("ceria-device");
+  const ShortSlices prompt = become_feeding_thread();
   own_scheduler = this;
-  const Frame frame(Frame::Activity::device, core_);
-  CoreMap::Presence presence(core_.executor->core_map);
+  device_thread_of = &manager_;
+  CoreMap::Presence presence(manager_.executor->core_map);
   std::int64_t quiet_since = 0;
   while (true) {
     if (step()) {

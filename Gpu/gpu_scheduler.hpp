@@ -1,13 +1,14 @@
 #pragma once
 
 #include "Gpu/device_context.hpp"
-#include "Gpu/program_cache.hpp"
-#include "TaskManager/accelerator.hpp"
-#include "TaskManager/support/spin_lock.hpp"
+#include "TaskManager/base/spin_lock.hpp"
+#include "TaskManager/device/accelerator.hpp"
+#include "TaskManager/kernel/program_cache.hpp"
+
+#include <ceria/detail/thread.hpp>
 
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace ceria::detail {
@@ -20,7 +21,8 @@ class Pipeline;
 class GpuScheduler final : public Accelerator {
  public:
   /// With a `twin`, which is the same card, the two share their memory.
-  GpuScheduler(Core& core, std::unique_ptr<Device> device, std::shared_ptr<Copier> copier,
+  GpuScheduler(Context& manager, Directory& directory, std::size_t position,
+               std::unique_ptr<Device> device, std::shared_ptr<Copier> copier,
                GpuScheduler* same_card);
   ~GpuScheduler() override;
 
@@ -31,8 +33,8 @@ class GpuScheduler final : public Accelerator {
   [[nodiscard]] std::size_t capacity() const override { return budget_->cap; }
   [[nodiscard]] std::size_t alignment() const override { return alignment_; }
   std::shared_ptr<const Program> build(const BuildRequest& request) override;
-  void submit(Node& node) override;
-  void download(TransferPtr transfer) override;
+  void submit(DeviceJob& job) override;
+  void download(const TransferPtr& transfer) override;
   std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override;
   std::shared_ptr<Replica> adopt(const void* pointer, Span shadow) override;
   std::shared_ptr<void> mark_stream(void* stream) override;
@@ -45,7 +47,8 @@ class GpuScheduler final : public Accelerator {
   void rest(std::int64_t quiet, CoreMap::Presence& presence);
   void shut_down();
 
-  Core& core_;
+  Context& manager_;
+  Directory& directory_;
   const DeviceInfo info_;
   std::unique_ptr<Device> device_;
   std::shared_ptr<Copier> copier_;
@@ -59,20 +62,20 @@ class GpuScheduler final : public Accelerator {
   std::atomic<bool> open_{false};
   std::atomic<bool> stopping_{false};
   std::atomic<std::uint64_t> adopted_{0};
-  std::thread thread_;
+  Thread thread_;
 
   // The thread's own.
   std::unique_ptr<DeviceContext> context_;
   std::unique_ptr<Pipeline> pipeline_;
   FailurePtr loss_;
   bool has_core_ = false;
-  std::vector<Node*> taken_nodes_;
+  std::vector<DeviceJob*> taken_jobs_;
   std::vector<TransferPtr> taken_downloads_;
 
   alignas(cache_line) Signal bell_;
-  SpinLock mail_lock_;  ///< guards both below
-  std::vector<Node*> nodes_;
-  std::vector<TransferPtr> downloads_;
+  SpinLock mail_lock_;
+  std::vector<DeviceJob*> jobs_ CERIA_GUARDED_BY(mail_lock_);
+  std::vector<TransferPtr> downloads_ CERIA_GUARDED_BY(mail_lock_);
 };
 
 }  // namespace ceria::detail

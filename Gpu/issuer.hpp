@@ -3,7 +3,7 @@
 #include "Gpu/device_heap.hpp"
 #include "Gpu/launcher.hpp"
 #include "Gpu/transfers.hpp"
-#include "TaskManager/data/directory.hpp"
+#include "TaskManager/coherence/directory.hpp"
 
 #include <vector>
 
@@ -11,12 +11,12 @@ namespace ceria::detail {
 
 /// A task whose device memory is pinned, and which is not enqueued yet.
 struct Reservation {
-  Node* node = nullptr;
+  DeviceJob* job = nullptr;
   Blocks blocks;
   std::uint64_t faults = 0;  ///< of its blocks, when it made its plan
   std::size_t queue = 0;
   bool uploads = false;
-  bool settled = false;  ///< its data is in place, and the directory needs no news of it
+  bool in_place = false;  ///< its data is in place, and the directory needs no news of it
 };
 
 /// Puts one task into a queue: its inputs first, then its launch behind all that it conflicts
@@ -32,7 +32,7 @@ class Issuer {
   /// Whether all the task's uploads are enqueued, or have failed.
   static bool is_loaded(const Reservation& task);
 
-  /// Enqueues a loaded task and tells the directory of its writes, or fails the node. Returns a
+  /// Enqueues a loaded task and tells the directory of its writes, or fails it. Returns a
   /// failure instead if that left the outputs untouched, so that the task can run elsewhere.
   FailurePtr issue(Reservation& task);
 
@@ -44,8 +44,8 @@ class Issuer {
   void launch(const Reservation& task);
   void note_launch(const Reservation& task, EventPtr event, Queues::Timing timing);
   void commit_writes(const Reservation& task);
-  void keep_reductions(const Reservation& task);
-  void fetch_reductions(const Reservation& task);
+  void end_reductions(const Reservation& task);
+  void fetch_copy(DeviceJob& job, DeviceBlock& block, std::size_t reduction);
 
   DeviceContext& context_;
   DeviceHeap& heap_;

@@ -10,23 +10,23 @@
 
 namespace ceria::detail {
 
-/// Turns a node whose data is in place into calls of its device. Only the device's thread calls.
+/// Turns a job whose data is in place into calls of its device. Only the device's thread calls.
 class Launcher {
  public:
   explicit Launcher(DeviceContext& context) : context_(context) {}
 
-  /// Enqueues the node's own work, and returns the event that `track` asks for.
-  EventPtr launch(Node& node, const Blocks& blocks, std::size_t queue, Track track);
+  /// Enqueues the job's own work, and returns the event that `track` asks for.
+  EventPtr launch(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track);
 
-  /// After `launch` has thrown: whether the node's outputs may have changed.
+  /// After `launch` has thrown: whether the job's outputs may have changed.
   [[nodiscard]] bool touched_outputs() const { return touched_; }
 
   /// Enters the operation just noted as the last user of the graph it started, if any.
   void stamp(std::size_t queue);
 
  private:
-  /// A batch's launches as the device has captured them.
-  struct Captured {
+  /// A batch as a graph of the device, and what that was built for.
+  struct BatchGraph {
     std::weak_ptr<const Batch> batch;
     const Batch* address = nullptr;
     std::size_t repeat = 0;
@@ -36,16 +36,18 @@ class Launcher {
     Hazards hazards;
   };
 
-  /// `extent_of` gives the place of the buffer at an index of the node's arguments.
+  /// `extent_of` gives the place of one of the work's buffers, by its index among them.
   template <class ExtentOf>
-  EventPtr launch_kernel(Node& node, std::size_t queue, Track track, ExtentOf extent_of);
+  EventPtr launch_work(const DeviceJob& job, const Work& work, Window window, std::size_t queue,
+                       Track track, ExtentOf extent_of);
+  /// Here the indices count the buffers that the work reduces into, and then their copies.
   template <class ExtentOf>
-  EventPtr launch_tail(const Node& tail, std::size_t queue, Track track, ExtentOf extent_of);
-  EventPtr launch_member(Node& node, std::size_t index, const Blocks& blocks, std::size_t queue,
-                         Track track);
-  EventPtr launch_members(Node& node, const Blocks& blocks, std::size_t queue, Track track);
-  EventPtr launch_batch(Node& node, const Blocks& blocks, std::size_t queue, Track track);
-  Captured& find_captured(const Node& node);
+  EventPtr combine(const Work& work, std::size_t queue, Track track, ExtentOf extent_of);
+  EventPtr launch_member(DeviceJob& job, const Batch::Member& member, const Blocks& blocks,
+                         std::size_t queue, Track track);
+  EventPtr launch_members(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track);
+  EventPtr launch_batch(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track);
+  BatchGraph& find_graph(const DeviceJob& job);
 
   DeviceContext& context_;
   Combiner combiner_{context_};
@@ -54,8 +56,8 @@ class Launcher {
   std::vector<std::uint64_t> cells_;
   std::vector<std::uint64_t> places_;
   std::vector<std::byte> values_;
-  std::list<Captured> graphs_;  ///< most recently used first
-  Captured* started_ = nullptr;
+  std::list<BatchGraph> graphs_;  ///< most recently used first
+  BatchGraph* started_ = nullptr;
 };
 
 }  // namespace ceria::detail

@@ -1,12 +1,11 @@
 #include "Gpu/pipeline.hpp"
 
 #include "Gpu/tracing.hpp"
-#include "TaskManager/core.hpp"
-#include "TaskManager/graph/batch.hpp"
-#include "TaskManager/task/lifecycle.hpp"
 
 namespace ceria::detail {
-void Pipeline::add(Node& node) { ready_.push({node.priority, node.root, ++arrivals_, &node}); }
+
+using Operation = DeviceJob::Operation;
+void Pipeline::add(DeviceJob& job) { ready_.push({job.urgency, job.rank, ++arrivals_, &job}); }
 
 bool Pipeline::idle() const {
   const Accelerator* starving = context_.budget.starving;
@@ -15,81 +14,85 @@ bool Pipeline::idle() const {
          (starving == nullptr || context_.accelerator.lost);
 }
 
-bool Pipeline::lacks_data(const Node& node) const {
-  return std::any_of(node.arguments.begin(), node.arguments.end(), [&](const Argument& argument) {
-    return is_data(argument) && reads(argument) &&
-           context_.core.directory.locate(span_of(argument), &context_.accelerator).at_home != 0;
+bool Pipeline::lacks_data(const DeviceJob& job) const {
+  return std::ranges::any_of(job.data, [&](const DataAccess& access) {
+    return is_data(access) && needs_contents(access) &&
+           context_.directory.locate(span_of(access), &context_.accelerator).at_home != 0;
   });
 }
 
-std::list<Reservation>::iterator Pipeline::begin_loading(Node& node) {
+Pipeline::Loading::iterator Pipeline::begin_loading(DeviceJob& job) {
   if (spare_.empty()) {
     spare_.emplace_back();
   }
   const auto task = spare_.begin();
   loading_.splice(loading_.end(), spare_, task);
-  task->node = &node;
-  task->uploads = task->settled = false;
+  task->job = &job;
+  task->uploads = task->in_place = false;
   return task;
 }
 
 /// Launches at once a task whose data is where the one before left it.
-bool Pipeline::admit_settled(Node& node) {
+bool Pipeline::admit_in_place(DeviceJob& job) {
   SmallVector<Replica*, 8> replicas;
-  if (node.kind != Kind::task || node.details.work.reduces ||
-      !context_.core.directory.find_settled(node, context_.accelerator, replicas) || !start(node)) {
+  if (job.operation != Operation::launch || job.work->is_built_in() || job.work->reduces ||
+      !context_.directory.find_in_place(job.data, context_.accelerator, replicas) ||
+      !job.on_start()) {
     return false;
   }
-  const auto task = begin_loading(node);
+  const auto task = begin_loading(job);
   for (Replica* replica : replicas) {
     if (DeviceBlock* block = task->blocks.emplace_back(static_cast<DeviceBlock*>(replica))) {
       heap_.pin(*block);
     }
   }
-  task->settled = true;
+  task->in_place = true;
   issuer_.load(*task);
   try_launch(task);
   return true;
 }
 
-/// `no` means that the node has gone elsewhere, and `later` that it must stay first in line.
-Pipeline::Admitted Pipeline::admit(Node& node, const Ready& ready) {
-  if (admit_settled(node)) {
+/// `no` means that the job has gone elsewhere, and `later` that it must stay first in line.
+Pipeline::Admitted Pipeline::admit(DeviceJob& job, const Ready& ready) {
+  if (admit_in_place(job)) {
     return Admitted::yes;
   }
-  Core& core = context_.core;
-  const auto is_spoiled = [&](const Argument& argument) {
-    return reads(argument) && core.directory.spoiled(span_of(argument));
-  };
-  // Only some members of a batch may need the spoiled data.
-  if (node.kind == Kind::batch && std::ranges::any_of(node.arguments, is_spoiled)) {
-    core.scheduler.retry(node, nullptr);
-    return Admitted::no;
+  // A task is skipped for spoiled data; others pass it on, or have members that do not need it.
+  const bool stops = job.operation == Operation::launch || job.operation == Operation::batch;
+  if (!job.is_failing()) {
+    Directory::Outcome outcome =
+        context_.directory.acquire(job.data, &context_.accelerator, job.latch(),
+                                   stops ? Directory::Spoiled::stop : Directory::Spoiled::go_on);
+    if (!outcome.usable) {
+      return Admitted::no;
+    }
+    if (job.operation == Operation::combine) {
+      outcome.spoiled = context_.directory.spoiled_input(job.data);
+    }
+    if (outcome.spoiled && job.operation != Operation::launch) {
+      job.on_refused(nullptr);
+      return Admitted::no;
+    }
+    if (outcome.spoiled) {
+      job.on_failure(outcome.spoiled);
+    }
   }
-  if (!node.has(Node::failing) && !core.directory.acquire(node, &context_.accelerator)) {
-    return Admitted::no;
-  }
-  // A tail must pass it on. Until it was acquired, losing another device could still spoil it.
-  if (node.kind == Kind::tail && std::ranges::any_of(node.arguments, is_spoiled)) {
-    core.scheduler.retry(node, nullptr);
-    return Admitted::no;
-  }
-  if (!node.has(Node::failing) && chunks_ >= core.settings.stages && lacks_data(node)) {
+  if (!job.is_failing() && chunks_ >= context_.manager.settings.stages && lacks_data(job)) {
     hungry_.push(ready);
     return Admitted::no;
   }
-  if (!start(node)) {
-    drop_hold(node);
+  if (!job.on_start()) {
+    job.on_skipped();
     return Admitted::no;
   }
-  const auto task = begin_loading(node);
+  const auto task = begin_loading(job);
   bool reserved = false;
   try {
-    reserved = heap_.reserve(node, task->blocks);
+    reserved = heap_.reserve(job, task->blocks);
   } catch (...) {
     const FailurePtr failure = local_failure();
     finish_loading(task);
-    core.scheduler.retry(node, failure);
+    job.on_refused(failure);
     return Admitted::no;
   }
   if (!reserved) {
@@ -113,15 +116,15 @@ bool Pipeline::admit_ready() {
   }
   int count = 0;
   while (count < most && in_flight_ + loading_.size() < tuning::launches_in_flight) {
-    const bool feed = !hungry_.empty() && chunks_ < context_.core.settings.stages &&
+    const bool feed = !hungry_.empty() && chunks_ < context_.manager.settings.stages &&
                       (ready_.empty() || ready_.top() < hungry_.top());
-    std::priority_queue<Ready>& line = feed ? hungry_ : ready_;
+    Line& line = feed ? hungry_ : ready_;
     if (line.empty()) {
       break;
     }
     const Ready first = line.top();
     line.pop();
-    if (admit(*first.node, first) == Admitted::later) {
+    if (admit(*first.job, first) == Admitted::later) {
       ready_.push(first);
       return count != 0;
     }
@@ -135,33 +138,31 @@ bool Pipeline::admit_ready() {
   return count != 0;
 }
 
-void Pipeline::finish_loading(std::list<Reservation>::iterator task) {
+void Pipeline::finish_loading(Loading::iterator task) {
   heap_.unpin(task->blocks);
   spare_.splice(spare_.begin(), loading_, task);
 }
 
-bool Pipeline::try_launch(std::list<Reservation>::iterator task) {
-  Node& node = *task->node;
+bool Pipeline::try_launch(Loading::iterator task) {
+  DeviceJob& job = *task->job;
   if (!Issuer::is_loaded(*task)) {
     return false;
   }
   if (const FailurePtr refusal = issuer_.issue(*task)) {
     chunks_ -= task->uploads ? 1 : 0;
     finish_loading(task);
-    context_.core.scheduler.retry(node, refusal);
+    job.on_refused(refusal);
     return true;
   }
-  const std::size_t launches = node.kind == Kind::batch
-                                   ? node.details.batch->members.size() * node.details.repeat
-                               : node.kind != Kind::touch && node.kind != Kind::tail ? 1
-                                                                                     : 0;
+  const std::size_t launches = job.batch != nullptr ? job.batch->members.size() * job.repeat
+                               : job.operation == Operation::launch ? 1
+                                                                    : 0;
   std::atomic<std::uint64_t>& count = context_.counters.tasks;  // no other thread writes it
   count.store(count.load(std::memory_order_relaxed) + launches, std::memory_order_relaxed);
-  node.parts.fetch_add(1, std::memory_order_relaxed);
-  flights_[task->queue].push_back({node.details.sequence, &node, task->uploads});
+  flights_[task->queue].push_back({job.position.number, &job, task->uploads});
   ++in_flight_;
   finish_loading(task);
-  drop_hold(node);
+  job.on_issued();
   return true;
 }
 
@@ -169,20 +170,20 @@ bool Pipeline::land() {
   if (!context_.queues.poll()) {
     return false;
   }
-  if (context_.core.tracer) {
+  if (context_.manager.tracer) {
     trace::end_untimed(context_);
   }
   for (std::size_t queue = 0; queue < context_.queues.compute_count(); ++queue) {
-    std::deque<Flight>& flights = flights_[queue];
+    auto& flights = flights_[queue];
     while (!flights.empty() && context_.queues.reached(queue, flights.front().number)) {
       const Flight flight = flights.front();
       flights.pop_front();
       if (!flights.empty()) {
-        prefetch_to_write(flights.front().node);
+        prefetch_to_write(&flights.front().job->latch());
       }
       --in_flight_;
       chunks_ -= flight.uploads ? 1 : 0;
-      drop_part(*flight.node);
+      flight.job->on_done();
     }
   }
   return true;
@@ -205,34 +206,33 @@ bool Pipeline::advance() {
 }
 
 void Pipeline::abandon(const FailurePtr& failure) {
-  Core& core = context_.core;
   context_.queues.abandon();
-  core.directory.lose(context_.accelerator, failure);
+  context_.directory.lose(context_.accelerator, failure);
   transfers_.abandon(failure);
-  std::vector<Node*> unstarted;
+  Sure<std::vector, DeviceJob*> unstarted;
   for (const Reservation& task : loading_) {
-    unstarted.push_back(task.node);
+    unstarted.push_back(task.job);
   }
   loading_.clear();
   for (auto* line : {&ready_, &hungry_}) {
     for (; !line->empty(); line->pop()) {
-      unstarted.push_back(line->top().node);
+      unstarted.push_back(line->top().job);
     }
   }
   // Whatever was unpinned above is listed as stale, and nobody will collect it.
-  core.directory.lose(context_.accelerator, failure);
+  context_.directory.lose(context_.accelerator, failure);
   const Accelerator* self = &context_.accelerator;
   context_.budget.starving.compare_exchange_strong(self, nullptr);
-  for (std::deque<Flight>& flights : flights_) {
+  for (auto& flights : flights_) {
     for (const Flight& flight : std::exchange(flights, {})) {
-      fail(*flight.node, failure);
-      drop_part(*flight.node);
+      flight.job->on_failure(failure);
+      flight.job->on_done();
     }
   }
   in_flight_ = chunks_ = 0;
   heap_.write_off();
-  for (Node* node : unstarted) {
-    core.scheduler.retry(*node, failure);
+  for (DeviceJob* job : unstarted) {
+    job->on_refused(failure);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "Gpu/device_heap.hpp"
 #include "Gpu/issuer.hpp"
 #include "Gpu/transfers.hpp"
+#include "TaskManager/base/persist.hpp"
 
 #include <array>
 #include <deque>
@@ -17,7 +18,7 @@ class Pipeline {
  public:
   explicit Pipeline(DeviceContext& context) : context_(context) {}
 
-  void add(Node& node);
+  void add(DeviceJob& job);
   void add(const TransferPtr& download) { transfers_.download(download); }
 
   /// Does what can be done now, and returns whether that was anything. Throws if the device is
@@ -33,32 +34,34 @@ class Pipeline {
  private:
   struct Ready {
     int priority;
-    std::uint64_t root;
+    std::uint64_t rank;
     std::uint64_t arrival;
-    Node* node;
+    DeviceJob* job;
 
     /// Earlier tasks first, which finishes with a piece of data before starting on the next.
     bool operator<(const Ready& other) const {
-      return std::tuple(priority, other.root, other.arrival) <
-             std::tuple(other.priority, root, arrival);
+      return std::tuple(priority, other.rank, other.arrival) <
+             std::tuple(other.priority, rank, arrival);
     }
   };
 
   struct Flight {
     std::uint64_t number;
-    Node* node;
+    DeviceJob* job;
     bool uploads;
   };
 
   enum class Admitted { yes, no, later };
+  using Line = std::priority_queue<Ready, Sure<std::vector, Ready>>;
+  using Loading = Sure<std::list, Reservation>;
 
   bool admit_ready();
-  Admitted admit(Node& node, const Ready& ready);
-  bool admit_settled(Node& node);
-  std::list<Reservation>::iterator begin_loading(Node& node);
-  [[nodiscard]] bool lacks_data(const Node& node) const;
-  bool try_launch(std::list<Reservation>::iterator task);
-  void finish_loading(std::list<Reservation>::iterator task);
+  Admitted admit(DeviceJob& job, const Ready& ready);
+  bool admit_in_place(DeviceJob& job);
+  Loading::iterator begin_loading(DeviceJob& job);
+  [[nodiscard]] bool lacks_data(const DeviceJob& job) const;
+  bool try_launch(Loading::iterator task);
+  void finish_loading(Loading::iterator task);
   bool land();
 
   DeviceContext& context_;
@@ -66,11 +69,11 @@ class Pipeline {
   Transfers transfers_{context_};
   Issuer issuer_{context_, heap_, transfers_};
 
-  std::priority_queue<Ready> ready_;
-  std::priority_queue<Ready> hungry_;  ///< need uploads, while `stages` chunks are in flight
-  std::list<Reservation> loading_;
-  std::list<Reservation> spare_;
-  std::array<std::deque<Flight>, most_queues> flights_;
+  Line ready_;
+  Line hungry_;  ///< need uploads, while `stages` chunks are in flight
+  Loading loading_;
+  Loading spare_;
+  std::array<Sure<std::deque, Flight>, most_queues> flights_;
   std::size_t in_flight_ = 0;
   std::size_t chunks_ = 0;  ///< tasks with uploads, from their admission to their end
   std::uint64_t arrivals_ = 0;

@@ -11,7 +11,7 @@ namespace {
 template <class Step>
 auto or_lost(Step step) {
   try {
-    return step();
+    return persist(step);
   } catch (const Error& error) {
     throw Error(ErrorCode::device_lost, error.what());
   }
@@ -32,12 +32,10 @@ std::size_t Queues::least_busy() const {
 
 void Queues::mark(std::size_t queue, EventPtr event, Timing timing) {
   Lane& lane = lanes_[queue];
-  or_lost([&] {
-    lane.marks.push_back(
-        {lane.issued, event ? std::move(event) : device_.record(queue), std::move(timing)});
-    lane.marked = lane.issued;
-    device_.flush(queue);
-  });
+  event = event ? std::move(event) : or_lost([&] { return device_.record(queue); });
+  lane.marks.push_back({lane.issued, std::move(event), std::move(timing)});
+  lane.marked = lane.issued;
+  or_lost([&] { device_.flush(queue); });
 }
 
 bool Queues::follow(std::size_t queue, std::size_t other, std::uint64_t number) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "Gpu/device.hpp"
-#include "TaskManager/tuning.hpp"
+#include "TaskManager/base/persist.hpp"
+#include "TaskManager/base/tuning.hpp"
 
 #include <array>
 #include <cstdint>
@@ -78,7 +79,7 @@ class Queues {
     std::uint64_t marked = 0;
     std::uint64_t reached = 0;
     std::array<std::uint64_t, most_queues> followed{};
-    std::deque<Mark> marks;
+    Sure<std::deque, Mark> marks;
   };
 
   void mark(std::size_t queue, EventPtr event, Timing timing);

@@ -14,17 +14,17 @@ bool wants_timing(const DeviceContext& context);
 
 /// Each records a timed operation when it has ended, and then calls `then`, if that is set.
 Queues::Timing transfer_timing(DeviceContext& context, std::size_t queue, Category category,
-                               std::size_t bytes, Queues::Timing then = nullptr);
+                               std::size_t bytes, const Queues::Timing& then = nullptr);
 /// `waits` tells whether the launch follows another queue.
-Queues::Timing launch_timing(DeviceContext& context, std::size_t queue, Node& node, bool waits,
+Queues::Timing launch_timing(DeviceContext& context, std::size_t queue, DeviceJob& job, bool waits,
                              Queues::Timing then);
-/// For one launch of the batch `node`.
-Queues::Timing member_timing(DeviceContext& context, std::size_t queue, Node& node,
-                             const Node& member);
+/// For one launch of the batch `job`.
+Queues::Timing member_timing(DeviceContext& context, std::size_t queue, DeviceJob& job,
+                             const Work& member);
 
 /// Whether a launch may go untimed, and be given to `note_untimed` once it is in its queue.
-bool may_estimate(const DeviceContext& context, std::size_t queue, const Node& node);
-void note_untimed(DeviceContext& context, Node& node);
+bool may_estimate(const DeviceContext& context, std::size_t queue, const DeviceJob& job);
+void note_untimed(DeviceContext& context, DeviceJob& job);
 /// Records the untimed launches that have ended with no timed operation behind them.
 void end_untimed(DeviceContext& context);
 

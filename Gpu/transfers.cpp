@@ -1,7 +1,6 @@
 #include "Gpu/transfers.hpp"
 
 #include "Gpu/tracing.hpp"
-#include "TaskManager/core.hpp"
 
 namespace ceria::detail {
 
@@ -9,7 +8,7 @@ Transfers::Transfers(DeviceContext& context)
     : context_(context),
       chunk_bytes_(
           std::min(tuning::stage_bytes,
-                   tuning::stage_total / (2 * context.core.settings.stages) / 4096 * 4096)) {}
+                   tuning::stage_total / (2 * context.manager.settings.stages) / 4096 * 4096)) {}
 
 bool Transfers::is_pinned(Storage& storage, std::size_t bytes) {
   if (storage.pinned_for(context_.accelerator)) {
@@ -21,7 +20,7 @@ bool Transfers::is_pinned(Storage& storage, std::size_t bytes) {
         storage.add_pin(context_.accelerator, std::move(pin));
         return true;
       }
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       return false;  // staging works as well, and finds out if the device is lost
     }
   }
@@ -32,7 +31,7 @@ std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::by
   Queues& queues = context_.queues;
   const std::size_t queue = up ? queues.upload() : queues.download();
   const bool sample = span.size() >= tuning::mib && (up ? up_ : down_).operations++ % 8 == 0;
-  const bool traced = context_.core.tracer && trace::wants_timing(context_);
+  const bool traced = context_.manager.tracer && trace::wants_timing(context_);
   const Track track = sample || traced ? Track::timed : Track::end;
   queues.prepare(queue, block.allocation.hazards, up);
   EventPtr event = up ? context_.device.upload(queue, block.extent(span), host, track)
@@ -46,7 +45,7 @@ std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::by
   }
   if (traced) {
     const auto category = up ? trace::Category::upload : trace::Category::download;
-    timing = trace::transfer_timing(context_, queue, category, span.size(), std::move(timing));
+    timing = trace::transfer_timing(context_, queue, category, span.size(), timing);
   }
   const std::uint64_t number = queues.note(queue, std::move(event), std::move(timing));
   queues.stamp(queue, block.allocation.hazards, up);
@@ -55,7 +54,7 @@ std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::by
 }
 
 void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
-  Directory& directory = context_.core.directory;
+  Directory& directory = context_.directory;
   const auto sent = [&directory, &block, span](const FailurePtr& failure) {
     --block.unsent;
     if (failure) {
@@ -66,14 +65,14 @@ void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
   };
   ++block.unsent;
   if (!is_pinned(storage, span.size())) {
-    up_.jobs.push_back({&block, span, span.data(), false, nullptr, sent});
+    persist([&] { up_.jobs.push_back({&block, span, span.data(), false, nullptr, sent}); });
     return;
   }
   try {
     const std::uint64_t number = enqueue(true, block, span, span.data());
-    direct_.push_back({context_.queues.upload(), number,
-                       [&directory, transfer = directory.begin_upload(span, &storage)](
-                           const FailurePtr&) { directory.finish(*transfer, nullptr); }});
+    const auto done = [&directory, transfer = directory.begin_upload(span, &storage)](
+                          const FailurePtr&) { directory.finish(*transfer, nullptr); };
+    persist([&] { up_.direct.push_back({number, done}); });
     sent(nullptr);
   } catch (...) {
     sent(local_failure());
@@ -83,7 +82,7 @@ void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
 void Transfers::download(const TransferPtr& transfer) {
   Job& job = down_.jobs.emplace_back(
       Job{static_cast<DeviceBlock*>(transfer->source), transfer->span, transfer->span.data(), false,
-          transfer, [&directory = context_.core.directory, transfer](const FailurePtr& failure) {
+          transfer, [&directory = context_.directory, transfer](const FailurePtr& failure) {
             directory.finish(*transfer, failure);
           }});
   job.pinned = !context_.accelerator.lost && is_pinned(*transfer->storage, transfer->span.size());
@@ -95,7 +94,7 @@ void Transfers::download(DeviceBlock& block, std::byte* target, Done done) {
 
 /// Gives the job's next chunk a stage. Null if there is none now; the job fails if there never is.
 Transfers::Stage* Transfers::take_stage(Direction& direction, Job& job) {
-  if (direction.free.empty() && direction.stages.size() < context_.core.settings.stages) {
+  if (direction.free.empty() && direction.stages.size() < context_.manager.settings.stages) {
     try {
       auto memory = context_.device.allocate_pinned(chunk_bytes_);
       direction.free.push_back(&direction.stages.emplace_back());
@@ -199,7 +198,7 @@ bool Transfers::start_downloads() {
       try {
         if (job->pinned) {
           const std::uint64_t number = enqueue(false, *job->block, job->span, job->host);
-          direct_.push_back({context_.queues.download(), number, std::move(job->done)});
+          down_.direct.push_back({number, std::move(job->done)});
           down_.jobs.erase(job);
           break;
         }
@@ -244,7 +243,7 @@ bool Transfers::finish_jobs(Direction& direction) {
   std::size_t untouched = 0;
   // Jobs start nearly in order, so those that have ended are near the front.
   for (auto job = direction.jobs.begin();
-       job != direction.jobs.end() && untouched <= context_.core.settings.stages;) {
+       job != direction.jobs.end() && untouched <= context_.manager.settings.stages;) {
     if (job->chunks != 0 || (!job->failure && job->started < job->span.size())) {
       untouched += job->started == 0 && (!job->transfer || job->transfer->after.empty()) ? 1 : 0;
       ++job;
@@ -264,19 +263,13 @@ bool Transfers::finish_jobs(Direction& direction) {
   return any;
 }
 
-bool Transfers::finish_direct() {
+bool Transfers::finish_direct(Direction& direction, std::size_t queue) {
   bool any = false;
-  std::array<bool, 2> behind{};  // in each direction, the rest has not ended either
-  for (auto copy = direct_.begin(); copy != direct_.end() && !(behind[0] && behind[1]);) {
-    if (context_.queues.reached(copy->queue, copy->number)) {
-      const Done done = std::move(copy->done);
-      copy = direct_.erase(copy);
-      done(nullptr);
-      any = true;
-    } else {
-      behind.at(copy->queue % 2) = true;
-      ++copy;
-    }
+  auto& copies = direction.direct;
+  for (; !copies.empty() && context_.queues.reached(queue, copies.front().number); any = true) {
+    const Done done = std::move(copies.front().done);
+    copies.pop_front();
+    done(nullptr);
   }
   return any;
 }
@@ -285,7 +278,8 @@ bool Transfers::advance() {
   if (idle()) {
     return false;
   }
-  bool any = finish_direct();
+  bool any = finish_direct(up_, context_.queues.upload());
+  any |= finish_direct(down_, context_.queues.download());
   any |= receive_stages();
   any |= start_downloads();
   any |= finish_jobs(down_);
@@ -308,9 +302,9 @@ void Transfers::abandon(const FailurePtr& failure) {
     for (const Job& job : std::exchange(direction->jobs, {})) {
       job.done(failure);
     }
-  }
-  for (const Direct& copy : std::exchange(direct_, {})) {
-    copy.done(failure);
+    for (const Direct& copy : std::exchange(direction->direct, {})) {
+      copy.done(failure);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Gpu/device_context.hpp"
+#include "TaskManager/base/persist.hpp"
 
 #include <deque>
 #include <functional>
@@ -30,7 +31,7 @@ class Transfers {
   /// Returns whether anything moved on.
   bool advance();
   [[nodiscard]] bool idle() const {
-    return up_.jobs.empty() && down_.jobs.empty() && direct_.empty();
+    return up_.jobs.empty() && down_.jobs.empty() && up_.direct.empty() && down_.direct.empty();
   }
 
   /// Fails all that is under way; the device is lost.
@@ -59,22 +60,22 @@ class Transfers {
     std::uint64_t number = 0;  ///< of its operation in the queue
   };
 
+  /// A copy straight to or from pinned memory.
+  struct Direct {
+    std::uint64_t number;  ///< of its operation in the queue
+    Done done;
+  };
+
   /// A stage goes from `free` through `first` and `second`: for an upload the host's copy and then
   /// the device's, for a download the other way round.
   struct Direction {
     std::list<Job> jobs;
-    std::deque<Stage> stages;
-    std::vector<Stage*> free;
-    std::deque<Stage*> first;
-    std::deque<Stage*> second;
+    Sure<std::deque, Stage> stages;
+    Sure<std::vector, Stage*> free;
+    Sure<std::deque, Stage*> first;
+    Sure<std::deque, Stage*> second;
+    Sure<std::list, Direct> direct;
     std::uint64_t operations = 0;
-  };
-
-  /// A copy straight to or from pinned memory.
-  struct Direct {
-    std::size_t queue;
-    std::uint64_t number;
-    Done done;
   };
 
   bool is_pinned(Storage& storage, std::size_t bytes);
@@ -86,14 +87,13 @@ class Transfers {
   bool start_downloads();
   bool receive_stages();
   bool finish_jobs(Direction& direction);
-  bool finish_direct();
+  bool finish_direct(Direction& direction, std::size_t queue);
   void measure_copying(const Copier::Copy& copy);
 
   DeviceContext& context_;
   const std::size_t chunk_bytes_;
   Direction up_;
   Direction down_;
-  std::list<Direct> direct_;
 };
 
 }  // namespace ceria::detail

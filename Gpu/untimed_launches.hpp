@@ -1,10 +1,12 @@
 #pragma once
 
-#include "TaskManager/support/work_key.hpp"
+#include "TaskManager/base/tuning.hpp"
+#include "TaskManager/base/work_key.hpp"
 #include "TaskManager/trace/timeline.hpp"
-#include "TaskManager/tuning.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -21,8 +23,28 @@ struct UntimedRun {
 
 /// Moves a run's slices between `from` and `until`, when the queue's next operation began. If that
 /// one was `ready` before they should have ended, the queue was never idle, and they fill the gap.
-void place_untimed(std::vector<Slice>& slices, std::int64_t from, std::int64_t until,
-                   std::int64_t ready);
+inline void place_untimed(std::vector<Slice>& slices, std::int64_t from, std::int64_t until,
+                          std::int64_t ready) {
+  if (slices.empty()) {
+    return;
+  }
+  std::int64_t end = from;
+  for (Slice& slice : slices) {
+    const std::int64_t length = slice.end - slice.begin;
+    slice.begin = std::max(slice.begin, end);
+    slice.end = end = slice.begin + length;
+  }
+  if (end <= until && ready > end) {
+    return;
+  }
+  const std::int64_t begin = std::min(slices.front().begin, until);
+  const double scale = static_cast<double>(until - begin) / static_cast<double>(end - begin);
+  for (Slice& slice : slices) {
+    for (std::int64_t* time : {&slice.begin, &slice.end}) {
+      *time = begin + std::llround(scale * static_cast<double>(*time - begin));
+    }
+  }
+}
 
 /// How long recent kernels took when they were last timed.
 class LaunchLengths {

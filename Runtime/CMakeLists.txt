@@ -27,3 +27,9 @@ target_compile_features(ceria_internal PUBLIC cxx_std_20)
 target_include_directories(ceria_internal PUBLIC
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/TaskManager/include)
 target_link_libraries(ceria_internal PUBLIC ${dependencies})
+
+if(TARGET ceria-compiler)
+  target_compile_definitions(ceria_runtime PRIVATE CERIA_HAS_COMPILER)
+  add_dependencies(ceria ceria-compiler)
+  add_dependencies(ceria_internal ceria-compiler)
+endif()

@@ -1,11 +1,12 @@
 #include "Runtime/assemble.hpp"
 
+#include "Compiler/workers/worker_compiler.hpp"
 #include "Cpu/workers.hpp"
 #include "Gpu/cuda/cuda_devices.hpp"
 #include "Gpu/gpu_scheduler.hpp"
 #include "Gpu/opencl/opencl_devices.hpp"
-#include "TaskManager/core.hpp"
-#include "TaskManager/exit_guard.hpp"
+#include "TaskManager/api/core.hpp"
+#include "TaskManager/base/thread.hpp"
 
 #include <ceria/task_manager.hpp>
 
@@ -13,22 +14,37 @@ namespace ceria {
 namespace {
 
 detail::Devices list_devices(Api api) {
+  const detail::ThreadDefaults for_the_drivers_threads;
   return api == Api::cuda ? detail::cuda_devices() : detail::opencl_devices();
 }
 
 std::shared_ptr<detail::Core> make_core(const Config& config) {
   const detail::Settings settings = detail::resolve_settings(config);
-  return assemble(settings, choose_devices(settings, list_devices));
+  return assemble(settings, choose_devices(settings, list_devices), detail::worker_compiler());
 }
 
 }  // namespace
 
-std::shared_ptr<detail::Core> detail::assemble(const Settings& settings, Devices devices) {
+std::unique_ptr<detail::ProgramCompiler> detail::worker_compiler() {
+#ifdef CERIA_HAS_COMPILER
+  return compiler::make_worker_compiler();
+#else
+  return nullptr;
+#endif
+}
+
+std::shared_ptr<detail::Core> detail::assemble(const Settings& settings, Devices devices,
+                                               std::unique_ptr<ProgramCompiler> for_workers) {
   const Topology topology;
   const std::size_t cores = topology.usable_cores();
   auto core = std::make_shared<Core>(
       settings, std::make_unique<Workers>(
                     topology, settings.cpu_workers != 0 ? settings.cpu_workers : cores));
+  if (for_workers) {
+    core->processors.worker_programs =
+        std::make_unique<ProgramCache>(*for_workers, settings.cache_dir);
+    core->processors.worker_compiler = std::move(for_workers);
+  }
   const auto copier =
       std::make_shared<Copier>(std::min(cores, tuning::copier_threads), core->executor->core_map);
   std::vector<GpuScheduler*> schedulers;
@@ -40,12 +56,10 @@ std::shared_ptr<detail::Core> detail::assemble(const Settings& settings, Devices
                  other->info().api != info.api && other->twin == nullptr;
         });
     auto scheduler = std::make_unique<GpuScheduler>(
-        *core, std::move(device), copier, same_card != schedulers.end() ? *same_card : nullptr);
+        *core, core->directory, schedulers.size(), std::move(device), copier,
+        same_card != schedulers.end() ? *same_card : nullptr);
     schedulers.push_back(scheduler.get());
     core->add_accelerator(std::move(scheduler));
-  }
-  if (!schedulers.empty()) {
-    guard_exit(core);
   }
   return core;
 }
@@ -64,6 +78,7 @@ std::size_t usable_cores() { return detail::Topology().usable_cores(); }
 
 TaskManager::TaskManager() : TaskManager(Config{}) {}
 
-TaskManager::TaskManager(const Config& config) : TaskManager(make_core(config)) {}
+TaskManager::TaskManager(const Config& config)
+    : TaskManager(detail::public_call([&] { return make_core(config); })) {}
 
 }  // namespace ceria

@@ -1,6 +1,6 @@
 #include "Runtime/device_choice.hpp"
 
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/text.hpp"
 
 #include <ceria/error.hpp>
 

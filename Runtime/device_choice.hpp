@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Gpu/device.hpp"
-#include "TaskManager/settings.hpp"
+#include "TaskManager/base/settings.hpp"
 
 #include <functional>
 #include <memory>

@@ -6,8 +6,12 @@ set(fortran_dir ${CMAKE_INSTALL_DATADIR}/ceria)
 get_target_property(library_type ceria TYPE)
 
 install(TARGETS ceria EXPORT CeriaExports)
+if(TARGET ceria-compiler)
+  install(TARGETS ceria-compiler)
+endif()
 install(DIRECTORY TaskManager/include/ceria TYPE INCLUDE)
 install(FILES TaskManager/bindings/ceria.f90 TaskManager/bindings/ceria_interfaces.inc
+  TaskManager/bindings/ceria_wrap_cases.inc
   DESTINATION ${fortran_dir})
 
 # find_package

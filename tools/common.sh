@@ -12,6 +12,18 @@ build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwloc-dev ocl-icd
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev oclgrind gfortran
   locales)
 
+# The kernel compiler, on the releases that have an LLVM for it. Only one libclc can be installed,
+# and an OpenCL driver may need the one that is there.
+case $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null) in
+  bookworm | noble) llvm=16 ;;
+  trixie) llvm=19 ;;
+  *) llvm= ;;
+esac
+if [ -n "$llvm" ]; then
+  test_packages+=("llvm-$llvm-dev" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" "clang-$llvm")
+  [ -e /usr/lib/clc/nvptx64--.bc ] || test_packages+=("libclc-$llvm")
+fi
+
 # Installs those of the packages that are missing. Without apt, says what they are and goes on.
 install_packages() {
   local package missing=() as_root=()

@@ -5,6 +5,8 @@
 #include "Gpu/cuda/probe.hpp"
 #include "Gpu/cuda/standard_headers.hpp"
 #include "Gpu/ptx.hpp"
+#include "TaskManager/base/hash.hpp"
+#include "TaskManager/kernel/flags.hpp"
 
 #include <ceria/error.hpp>
 
@@ -42,7 +44,15 @@ std::string target_for(const Nvrtc& nvrtc, int architecture) {
 
 std::vector<std::string> options_for(const Nvrtc& nvrtc, const BuildRequest& request,
                                      int architecture) {
-  std::vector<std::string> options = request.options;
+  const CompilerFlags given = parse_flags(request.options);
+  std::vector<std::string> options;
+  for (const Define& define : given.defines) {
+    options.push_back("-D" + define.name + "=" + define.value);
+  }
+  for (const std::filesystem::path& folder : given.include_dirs) {
+    options.push_back("--include-path=" + folder.string());
+  }
+  options.insert(options.end(), given.others.begin(), given.others.end());
   const auto add_default = [&](std::string_view brief, std::string_view full,
                                const std::string& value) {
     if (std::none_of(options.begin(), options.end(), [&](const std::string& option) {
@@ -228,7 +238,7 @@ std::string cuda_compiler_identity(int architecture) {
   }
   return "NVRTC " + std::to_string(nvrtc.major) + "." + std::to_string(nvrtc.minor) + " " +
          cuda::target_for(nvrtc, architecture) + " " + nvrtc.include_folder + " " +
-         std::to_string(std::hash<std::string>{}(own_source));
+         digest(own_source);
 }
 
 Binary compile_cuda(const BuildRequest& request, int architecture) {

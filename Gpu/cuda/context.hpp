@@ -4,8 +4,30 @@
 #include "Gpu/device.hpp"
 
 #include <memory>
+#include <optional>
 
 namespace ceria::detail::cuda {
+
+/// While the program captures a stream in CUDA's global mode, calls such as allocating, freeing or
+/// querying an event fail on every thread, and spoil that capture. Ceria's calls are no part of it,
+/// so this exempts the calling thread, and at its end puts the thread's own mode back.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) noexcept : driver_(driver) {
+    driver.exchange_capture_mode(&mode_);
+  }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() {
+    if (mode_ != capture_relaxed) {
+      driver_.exchange_capture_mode(&mode_);
+    }
+  }
+
+ private:
+  const Driver& driver_;
+  int mode_ = capture_relaxed;
+};
 
 /// A hold on a device's primary context, which the host program's own CUDA code shares.
 /// Everything made in the context keeps a hold.
@@ -16,33 +38,41 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
+  [[nodiscard]] CUctx_st* handle() const { return handle_; }
+
   const Driver& driver;
 
  private:
-  friend class Scope;
   int device_;
   CUctx_st* handle_ = nullptr;
 };
 
 using ContextPtr = std::shared_ptr<const Context>;
 
-/// Makes a context current, and at its end restores the one that the thread had.
+/// Surrounds every call into a context. Makes it current, keeps clear of the program's captures,
+/// and at its end restores what the thread had.
 class Scope {
  public:
-  /// The thread that drives a device's queues is Ceria's own. It keeps its first context, so that
-  /// a launch switches nothing.
+  /// The thread that drives a device's queues is Ceria's own. It keeps its first context and the
+  /// relaxed mode, so that a launch switches nothing.
   enum class Thread : bool { any, queues };
 
   explicit Scope(const Context& context, Thread thread = Thread::any) noexcept {
+    const Driver& driver = context.driver;
     CUctx_st* current = nullptr;
-    context.driver.context_get(&current);
-    if (current == context.handle_) [[likely]] {
+    driver.context_get(&current);
+    if (thread == Thread::queues && current == context.handle()) [[likely]] {
       return;
     }
-    if (current == nullptr && thread == Thread::queues) {
-      context.driver.context_set(context.handle_);
-    } else if (context.driver.context_push(context.handle_) == success) {
-      pushed_ = &context.driver;
+    if (thread == Thread::queues && current == nullptr) {
+      int mode = capture_relaxed;
+      driver.exchange_capture_mode(&mode);
+      driver.context_set(context.handle());
+      return;
+    }
+    relaxed_.emplace(driver);
+    if (current != context.handle() && driver.context_push(context.handle()) == success) {
+      pushed_ = &driver;
     }
   }
   Scope(const Scope&) = delete;
@@ -55,6 +85,7 @@ class Scope {
   }
 
  private:
+  std::optional<RelaxedCapture> relaxed_;
   const Driver* pushed_ = nullptr;
 };
 

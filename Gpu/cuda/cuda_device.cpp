@@ -1,10 +1,11 @@
+#include "Gpu/cuda/commands.hpp"
 #include "Gpu/cuda/compiler.hpp"
 #include "Gpu/cuda/context.hpp"
 #include "Gpu/cuda/cuda_devices.hpp"
 #include "Gpu/cuda/events.hpp"
 #include "Gpu/cuda/grid.hpp"
 #include "Gpu/cuda/memory.hpp"
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/text.hpp"
 
 #include <ceria/cuda.hpp>
 #include <ceria/error.hpp>
@@ -17,7 +18,6 @@ namespace cuda {
 namespace {
 
 using Module = Owned<CUmod_st*>;
-using Executable = OwnedResource<DeviceGraph, CUgraphExec_st*>;
 
 struct Function final : DeviceKernel {
   std::shared_ptr<const Module> module;
@@ -132,18 +132,15 @@ class CudaDevice final : public Device {
   }
 
   EventPtr copy(std::size_t queue, Extent to, Extent from, Track track) override {
-    return enqueue(queue, track, [&](CUstream_st* stream) {
-      check(driver_.copy(address_of(to), address_of(from), from.bytes, stream), "copying");
+    return command(queue, track, [&](Commands& commands) {
+      commands.copy(address_of(to), address_of(from), from.bytes);
     });
   }
 
   EventPtr fill(std::size_t queue, Extent to, std::span<const std::byte> pattern,
                 Track track) override {
-    return enqueue(queue, track, [&](CUstream_st* stream) {
-      if (to.bytes != 0) {
-        cuda::fill(driver_, stream, to, pattern);
-      }
-    });
+    return command(queue, track,
+                   [&](Commands& commands) { commands.fill(address_of(to), to.bytes, pattern); });
   }
 
   EventPtr launch(std::size_t queue, const Launch& launch, Track track) override {
@@ -153,12 +150,11 @@ class CudaDevice final : public Device {
       function.range = launch.range;
       function.group = launch.group;
     }
-    const std::size_t shared = bind(launch.arguments);
-    return enqueue(queue, track, [&](CUstream_st* stream) {
+    const auto shared = static_cast<unsigned>(bind(launch.arguments));
+    return command(queue, track, [&](Commands& commands) {
       const auto& [blocks, threads] = function.grid;
-      const Result result = driver_.launch(
-          function.handle, blocks[0], blocks[1], blocks[2], threads[0], threads[1], threads[2],
-          static_cast<unsigned>(shared), stream, parameters_.data(), nullptr);
+      const Result result =
+          commands.launch({function.handle, blocks, threads, shared, parameters_.data()});
       if (result != success) {
         fail(result, ("launching " + function.signature.name).c_str());
       }
@@ -187,9 +183,7 @@ class CudaDevice final : public Device {
 
   EventPtr record_foreign(void* stream) override {
     const Scope scope(*context_);
-    EventPtr event = events_->begin(static_cast<CUstream_st*>(stream), false);
-    events_->end(static_cast<CUstream_st*>(stream), *event);
-    return event;
+    return events_->record_foreign(static_cast<CUstream_st*>(stream));
   }
 
   void wait(std::size_t queue, const Event& event) override {
@@ -209,30 +203,19 @@ class CudaDevice final : public Device {
     return events_->interval(event);
   }
 
-  std::unique_ptr<DeviceGraph> capture(std::size_t queue, const std::function<void()>& launches,
-                                       std::unique_ptr<DeviceGraph> previous) override {
-    constexpr const char* action = "capturing a graph";
+  std::unique_ptr<DeviceGraph> build_graph(const std::function<void()>& operations,
+                                           std::unique_ptr<DeviceGraph> previous) override {
     const Scope scope(*context_, Scope::Thread::queues);
-    CUstream_st* const stream = queues_[queue].handle;
-    Owned<CUgraph_st*> graph(context_, driver_.graph_destroy);
-    check(driver_.capture_begin(stream, capture_thread_local), action);
+    GraphCommands graph(context_);
+    graph_ = &graph;
     try {
-      launches();
+      operations();
     } catch (...) {
-      driver_.capture_end(stream, &graph.handle);
+      graph_ = nullptr;
       throw;
     }
-    check(driver_.capture_end(stream, &graph.handle), action);
-
-    // An update changes later launches only, and the driver frees a running graph at its end.
-    GraphUpdateInfo update{};
-    if (previous && driver_.exec_update(static_cast<Executable&>(*previous).handle, graph.handle,
-                                        &update) == success) {
-      return previous;
-    }
-    auto executable = std::make_unique<Executable>(context_, driver_.exec_destroy);
-    check(driver_.exec_create(&executable->handle, graph.handle, 0), action);
-    return executable;
+    graph_ = nullptr;
+    return graph.finish(std::move(previous));
   }
 
   EventPtr launch_graph(std::size_t queue, DeviceGraph& graph, Track track) override {
@@ -334,6 +317,19 @@ class CudaDevice final : public Device {
     return event;
   }
 
+  /// For the operations that a graph can hold. They go to the one being built, if there is one.
+  template <class Operation>
+  EventPtr command(std::size_t queue, Track track, const Operation& operation) {
+    if (graph_ != nullptr) {
+      operation(*graph_);
+      return nullptr;
+    }
+    return enqueue(queue, track, [&](CUstream_st* stream) {
+      StreamCommands commands(driver_, stream);
+      operation(commands);
+    });
+  }
+
   const Driver& driver_;
   int device_ = 0;
   int architecture_ = 0;
@@ -342,6 +338,7 @@ class CudaDevice final : public Device {
   std::deque<Queue> queues_;
   std::optional<Events> events_;
   DeviceStorage storage_;
+  GraphCommands* graph_ = nullptr;  ///< during `build_graph`
 
   // Scratch space of the queues' thread, kept so that a launch allocates nothing.
   std::vector<Address> addresses_;

@@ -1,7 +1,5 @@
 #include "Gpu/cuda/driver.hpp"
 
-#include "Gpu/cuda/context.hpp"
-
 #include <ceria/error.hpp>
 
 #include <algorithm>
@@ -50,11 +48,5 @@ void fail(Result result, const char* action) {
   throw Error(code, what + ": " + (text != nullptr ? text : "unknown error") + " (" +
                         (name != nullptr ? name : std::to_string(result)) + ")");
 }
-
-Context::Context(const Driver& entry_points, int device) : driver(entry_points), device_(device) {
-  check(driver.context_retain(&handle_, device), "opening the device");
-}
-
-Context::~Context() { driver.context_release(device_); }
 
 }  // namespace ceria::detail::cuda

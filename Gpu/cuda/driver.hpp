@@ -7,11 +7,14 @@
 
 // The driver's opaque handles, under the tags that cuda.h gives them.
 // NOLINTBEGIN(readability-identifier-naming)
+struct CUarray_st;
 struct CUctx_st;
 struct CUevent_st;
 struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphExec_st;
+struct CUgraphNode_st;
+struct CUkern_st;
 struct CUmod_st;
 struct CUstream_st;
 // NOLINTEND(readability-identifier-naming)
@@ -51,6 +54,7 @@ struct GraphUpdateInfo {
   X(error_address_space, CUDA_ERROR_INVALID_ADDRESS_SPACE, 717)                      \
   X(error_invalid_pc, CUDA_ERROR_INVALID_PC, 718)                                    \
   X(error_launch_failed, CUDA_ERROR_LAUNCH_FAILED, 719)                              \
+  X(error_capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                 \
   X(device_max_threads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                \
   X(device_max_block_x, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                      \
   X(device_max_block_y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                      \
@@ -71,10 +75,12 @@ struct GraphUpdateInfo {
   X(memory_device, CU_MEMORYTYPE_DEVICE, 2)                                          \
   X(host_alloc_portable, CU_MEMHOSTALLOC_PORTABLE, 1)                                \
   X(host_register_portable, CU_MEMHOSTREGISTER_PORTABLE, 1)                          \
+  X(stream_blocking, CU_STREAM_DEFAULT, 0)                                           \
   X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                                  \
   X(event_timed, CU_EVENT_DEFAULT, 0)                                                \
   X(event_untimed, CU_EVENT_DISABLE_TIMING, 2)                                       \
-  X(capture_thread_local, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)
+  X(capture_none, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                  \
+  X(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)
 
 // X(our name, the name in cuda.h, the suffix of its symbol, parameters)
 #define CERIA_CUDA_FUNCTIONS(X)                                                              \
@@ -125,8 +131,17 @@ struct GraphUpdateInfo {
   X(launch, cuLaunchKernel, "",                                                              \
     (CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,       \
      CUstream_st*, void**, void**))                                                          \
-  X(capture_begin, cuStreamBeginCapture, "_v2", (CUstream_st*, int))                         \
-  X(capture_end, cuStreamEndCapture, "", (CUstream_st*, CUgraph_st**))                       \
+  X(capture_status, cuStreamIsCapturing, "", (CUstream_st*, int*))                           \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, "", (int*))                    \
+  X(graph_create, cuGraphCreate, "", (CUgraph_st**, unsigned))                               \
+  X(graph_add_kernel, cuGraphAddKernelNode, "_v2",                                           \
+    (CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t, const KernelNode*)) \
+  X(graph_add_copy, cuGraphAddMemcpyNode, "",                                                \
+    (CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t, const CopyNode*,    \
+     CUctx_st*))                                                                             \
+  X(graph_add_fill, cuGraphAddMemsetNode, "",                                                \
+    (CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t, const FillNode*,    \
+     CUctx_st*))                                                                             \
   X(graph_destroy, cuGraphDestroy, "", (CUgraph_st*))                                        \
   X(exec_create, cuGraphInstantiateWithFlags, "",                                            \
     (CUgraphExec_st**, CUgraph_st*, unsigned long long))                                     \
@@ -136,6 +151,48 @@ struct GraphUpdateInfo {
 
 #define CERIA_CUDA_CONSTANT(name, original, value) inline constexpr int name = value;
 CERIA_CUDA_CONSTANTS(CERIA_CUDA_CONSTANT)
+
+/// `CUDA_KERNEL_NODE_PARAMS`
+struct KernelNode {
+  CUfunc_st* function = nullptr;
+  std::array<unsigned, 3> blocks{};
+  std::array<unsigned, 3> threads{};
+  unsigned shared_bytes = 0;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+  CUkern_st* kernel = nullptr;
+  CUctx_st* context = nullptr;
+};
+
+/// `CUDA_MEMSET_NODE_PARAMS`, by default for one row.
+struct FillNode {
+  Address address = 0;
+  std::size_t pitch = 0;
+  unsigned value = 0;
+  unsigned element_size = 1;
+  std::size_t count = 0;
+  std::size_t rows = 1;
+};
+
+/// `CUDA_MEMCPY3D`, by default for one row of device memory.
+struct CopyNode {
+  struct End {
+    std::array<std::size_t, 4> origin{};
+    int memory_type = memory_device;
+    const void* host = nullptr;
+    Address address = 0;
+    CUarray_st* array = nullptr;
+    void* reserved = nullptr;
+    std::size_t pitch = 0;
+    std::size_t rows = 0;
+  };
+
+  End from;
+  End to;
+  std::size_t bytes = 0;
+  std::size_t rows = 1;
+  std::size_t layers = 1;
+};
 
 template <class Function>
 bool find_symbol(void* library, const char* symbol, Function*& entry) {

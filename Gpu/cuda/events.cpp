@@ -1,6 +1,7 @@
 #include "Gpu/cuda/events.hpp"
 
-#include "TaskManager/support/clock.hpp"
+#include "TaskManager/base/clock.hpp"
+#include "TaskManager/base/persist.hpp"
 
 #include <ceria/error.hpp>
 
@@ -33,7 +34,7 @@ class Events::Handle {
   Handle& operator=(const Handle&) = delete;
   ~Handle() {
     const std::lock_guard lock(mutex_);
-    idle_.push_back(event_);
+    persist([&] { idle_.push_back(event_); });
   }
 
   [[nodiscard]] CUevent_st* get() const { return event_; }
@@ -83,6 +84,29 @@ EventPtr Events::begin(CUstream_st* stream, bool timed) {
 
 void Events::end(CUstream_st* stream, const Event& event) const {
   check(context_->driver.event_record(Pair::of(event).end.get(), stream), "recording an event");
+}
+
+EventPtr Events::record_foreign(CUstream_st* stream) {
+  constexpr const char* action = "following the stream given to wrap_cuda";
+  const Driver& driver = context_->driver;
+  Owned<CUstream_st*> follower(context_, driver.stream_destroy);
+  int status = capture_none;
+  if (const Result result = driver.capture_status(stream, &status);
+      result == error_capture_implicit) {
+    // Using the default stream would spoil the capture of a blocking stream. Any other blocking
+    // stream is free to use, and starts after the default stream's work.
+    check(driver.stream_create(&follower.handle, stream_blocking), action);
+    stream = follower.handle;
+  } else if (result != success) {
+    fail(result, action);
+  } else if (status != capture_none) {
+    throw Error(ErrorCode::invalid_state,
+                "the stream given to wrap_cuda is being captured, so no task can start after its "
+                "work; end the capture first, or wrap the memory with another stream");
+  }
+  EventPtr event = begin(stream, false);
+  end(stream, *event);
+  return event;
 }
 
 void Events::wait(CUstream_st* stream, const Event& event) const {

@@ -10,7 +10,7 @@
 namespace ceria::detail::cuda {
 
 /// The events of one device: pools their handles, and maps their times to the host's clock.
-/// The context is current for every call. Any thread may `begin`, `end` and destroy an event.
+/// The context is current for every call. Any thread may record and destroy an event.
 class Events {
  public:
   /// Sets the clock with the help of `stream`, which is idle.
@@ -22,6 +22,10 @@ class Events {
   /// An event for the operation that is enqueued between this call and `end`.
   EventPtr begin(CUstream_st* stream, bool timed);
   void end(CUstream_st* stream, const Event& event) const;
+
+  /// An event for the end of one of the program's streams. Throws `invalid_state`, and leaves the
+  /// capture intact, if that stream is being captured.
+  EventPtr record_foreign(CUstream_st* stream);
 
   void wait(CUstream_st* stream, const Event& event) const;
   [[nodiscard]] bool reached(const Event& event) const;

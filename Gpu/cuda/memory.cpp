@@ -2,8 +2,6 @@
 
 #include <ceria/error.hpp>
 
-#include <algorithm>
-#include <cstring>
 #include <string>
 
 namespace ceria::detail::cuda {
@@ -91,29 +89,6 @@ std::unique_ptr<DeviceMemory> adopt(const ContextPtr& context, int ordinal, cons
   auto memory = std::make_unique<Allocation>(context, nullptr);
   memory->handle = reinterpret_cast<Address>(pointer);
   return memory;
-}
-
-void fill(const Driver& driver, CUstream_st* stream, Extent to,
-          std::span<const std::byte> pattern) {
-  constexpr const char* action = "filling memory";
-  const Address start = address_of(to);
-  std::array<unsigned, 2> words{};
-  std::memcpy(words.data(), pattern.data(), pattern.size());
-  if (pattern.size() == 1) {
-    check(driver.fill8(start, static_cast<unsigned char>(words[0]), to.bytes, stream), action);
-  } else if (pattern.size() == 2) {
-    check(driver.fill16(start, static_cast<unsigned short>(words[0]), to.bytes / 2, stream),
-          action);
-  } else if (pattern.size() == 4 || words[0] == words[1]) {
-    check(driver.fill32(start, words[0], to.bytes / 4, stream), action);
-  } else {
-    // The driver has no 64-bit fill: write one element, then double the filled part.
-    check(driver.fill32(start, words[0], 1, stream), action);
-    check(driver.fill32(start + 4, words[1], 1, stream), action);
-    for (std::size_t done = 8; done < to.bytes; done *= 2) {
-      check(driver.copy(start + done, start, std::min(done, to.bytes - done), stream), action);
-    }
-  }
 }
 
 }  // namespace ceria::detail::cuda

@@ -2,8 +2,6 @@
 
 #include "Gpu/cuda/context.hpp"
 
-#include <span>
-
 namespace ceria::detail::cuda {
 
 using Allocation = OwnedResource<DeviceMemory, Address>;
@@ -20,8 +18,5 @@ std::unique_ptr<PinnedMemory> allocate_pinned(const ContextPtr& context, std::si
 std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes);
 std::unique_ptr<DeviceMemory> adopt(const ContextPtr& context, int ordinal, const void* pointer,
                                     std::size_t bytes);
-
-/// Enqueues a fill with a pattern of 1, 2, 4 or 8 bytes. The context is current.
-void fill(const Driver& driver, CUstream_st* stream, Extent to, std::span<const std::byte> pattern);
 
 }  // namespace ceria::detail::cuda

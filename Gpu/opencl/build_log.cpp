@@ -78,12 +78,10 @@ class LineMarks {
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
-  while (!text.empty()) {
-    const std::string_view word = leading_identifier(text);
-    if (!word.empty()) {
-      words.push_back(word);
+  for (auto token = take_token(text); !token.empty(); token = take_token(text)) {
+    if (is_word_character(token[0])) {
+      words.push_back(token);
     }
-    text.remove_prefix(std::max<std::size_t>(word.size(), 1));
   }
   return words;
 }

@@ -6,7 +6,6 @@
 #include "Gpu/opencl/pocl_binary.hpp"
 #include "Gpu/ptx.hpp"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -14,14 +13,11 @@ namespace ceria::detail::opencl {
 namespace {
 
 /// A binary's notes are one of these characters, then the compiler's flags.
-constexpr char sees_groups = 'G';
+constexpr char group_mark = 'G';
 constexpr char blind_to_groups = '-';
 
 cl::Program program_from(const Context& context, const std::string& text) {
-  cl_int status = CL_SUCCESS;
-  cl::Program program(context.context, text, false, &status);
-  context.check(status, "create a program");
-  return program;
+  return context.make<cl::Program>("create a program", context.context, text, false);
 }
 
 cl_int build(const Context& context, const cl::Program& program, const std::string& flags) {
@@ -43,14 +39,6 @@ cl::Kernel kernel_of(const Context& context, const cl::Program& program, const s
   }
   context.check(status, "create a kernel");
   return kernel;
-}
-
-template <cl_kernel_work_group_info Name>
-auto group_info(const Context& context, const cl::Kernel& kernel) {
-  cl_int status = CL_SUCCESS;
-  const auto value = kernel.getWorkGroupInfo<Name>(context.device, &status);
-  context.check(status, "describe a kernel");
-  return value;
 }
 
 template <cl_kernel_arg_info Name>
@@ -97,13 +85,15 @@ std::vector<Signature> describe_kernels(const Context& context, cl::Program& pro
   for (const cl::Kernel& kernel : kernels) {
     Signature& signature = signatures.emplace_back();
     signature.name = as_written(kernel.getInfo<CL_KERNEL_FUNCTION_NAME>());
-    // The bindings would first ask for this answer's size, which some drivers give as 0.
-    context.check(clGetKernelWorkGroupInfo(
-                      kernel(), context.device(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                      sizeof signature.required_group, signature.required_group.data(), nullptr),
-                  "describe a kernel");
-    signature.max_group_size = group_info<CL_KERNEL_WORK_GROUP_SIZE>(context, kernel);
-    signature.static_local_memory = group_info<CL_KERNEL_LOCAL_MEM_SIZE>(context, kernel);
+    // The bindings would first ask for an answer's size, which some drivers give as 0.
+    const auto ask = [&](cl_kernel_work_group_info name, auto& answer) {
+      context.check(clGetKernelWorkGroupInfo(kernel(), context.device(), name, sizeof answer,
+                                             &answer, nullptr),
+                    "describe a kernel");
+    };
+    ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, signature.required_group);
+    ask(CL_KERNEL_WORK_GROUP_SIZE, signature.max_group_size);
+    ask(CL_KERNEL_LOCAL_MEM_SIZE, signature.static_local_memory);
     const cl_uint count = kernel.getInfo<CL_KERNEL_NUM_ARGS>();
     for (cl_uint index = 0; index < count; ++index) {
       signature.parameters.push_back(describe_parameter(context, kernel, index));
@@ -126,12 +116,9 @@ std::string run_probe(const Context& context, const CompilerInput& input, const 
   constexpr const char* action = "measure a kernel's parameter types";
   records.resize(probe.type_names.size());
   const std::size_t bytes = records.size() * sizeof(TypeProbe::Record);
-  cl_int status = CL_SUCCESS;
-  const cl::Buffer buffer(context.context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes,
-                          records.data(), &status);
-  context.check(status, action);
-  const cl::CommandQueue queue(context.context, context.device, 0, &status);
-  context.check(status, action);
+  const auto buffer = context.make<cl::Buffer>(
+      action, context.context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes, records.data());
+  const auto queue = context.make<cl::CommandQueue>(action, context.context, context.device, 0);
   cl::Kernel kernel = kernel_of(context, program, TypeProbe::kernel_name);
   context.check(kernel.setArg(0, buffer), action);
   context.check(queue.enqueueNDRangeKernel(kernel, cl::NullRange, 1, 1), action);
@@ -264,7 +251,7 @@ Program compile_program(const Context& context, const BuildRequest& request, Bin
   }
   binary.signatures = describe_kernels(context, program);
   resolve_types(context, input, binary.signatures);
-  binary.notes = (may_see_groups(input.text) ? sees_groups : blind_to_groups) + input.flags;
+  binary.notes = (may_see_groups(input.text) ? group_mark : blind_to_groups) + input.flags;
   binary.code = binary.signatures.empty() ? std::string() : code_of(context, input, program);
   // NVIDIA's binary is PTX, which the driver compiles on first sight and then keeps. Showing it
   // now makes the next run's load a look-up.

@@ -1,11 +1,10 @@
 #include "Gpu/opencl/compiler_text.hpp"
 
+#include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <ceria/error.hpp>
-
-#include <vector>
 
 namespace ceria::detail::opencl {
 namespace {
@@ -53,8 +52,11 @@ std::string kind_macro(const ScalarName& scalar) {
     return head + terms + "\n";
   }
   const std::string extension(scalar.extension);
+  // A single `half` can be stored without its extension.
+  const std::string always =
+      scalar.scalar == Scalar::f16 ? kind_term("half", static_cast<std::size_t>(Scalar::f16)) : "";
   return "#ifdef " + extension + "\n#pragma OPENCL EXTENSION " + extension + " : enable\n" + head +
-         terms + "\n#else\n" + head + "\n#endif\n";
+         terms + "\n#else\n" + head + always + "\n#endif\n";
 }
 
 /// Defines the macro `ceria_kind(T)`.
@@ -92,33 +94,26 @@ Scalar scalar_with_quotient(std::size_t size, std::uint64_t bytes) {
 }  // namespace
 
 CompilerInput compiler_input(const BuildRequest& request) {
-  std::vector<Define> defines;
+  // Drivers split their flags at every space. So macros go into the text, as the headers have.
+  const CompilerFlags given = parse_flags(request.options);
   std::string flags = "-cl-kernel-arg-info";
-  for (std::size_t i = 0; i < request.options.size(); ++i) {
-    const std::string& option = request.options[i];
-    if (option.starts_with("-D") || option.starts_with("-I")) {
-      // Drivers split their flags at every space. Includes are inlined already.
-      const bool apart = option.size() == 2 && i + 1 < request.options.size();
-      const std::string text(apart ? request.options[++i] : trim_blanks(option.substr(2)));
-      if (option[1] == 'D') {
-        defines.push_back(parse_define(text));
-      }
-    } else if (!option.starts_with('-') ||
-               option.find_first_of(std::string_view(" \t\r\n\"'\0", 7)) != std::string::npos) {
+  for (const std::string& flag : given.others) {
+    if (!flag.starts_with('-') ||
+        flag.find_first_of(std::string_view(" \t\r\n\"'\0", 7)) != std::string::npos) {
       throw Error(ErrorCode::invalid_argument,
-                  request.source->name + ": " + string_literal(option) +
-                      " is not one compiler flag; give each flag as an element of its own");
-    } else {
-      flags += " " + option;
+                  request.source->name + ": " + string_literal(flag) +
+                      " is not an OpenCL compiler flag; those start with -, and only -D and -I "
+                      "may hold spaces");
     }
+    flags += " " + flag;
   }
   // Nobody sees the warnings of a build that succeeds, but some drivers print their number.
   if (flags.find(" -W") == std::string::npos) {
     flags += " -w";
   }
-  return {
-      "#line 1 \"<defines>\"\n" + define_lines(defines) + request.defines + request.source->text,
-      flags};
+  return {"#line 1 \"<defines>\"\n" + define_lines(given.defines) + request.defines +
+              request.source->text,
+          flags};
 }
 
 std::string element_type_name(std::string_view reported) {
@@ -153,7 +148,15 @@ std::optional<Type> builtin_type(std::string_view name) {
 }
 
 std::string TypeProbe::added_to(const std::string& program) const {
+  // The driver names types as they were after preprocessing, so no macro may change them again.
   std::string text = program + "\n\n";
+  for (const LogicalLine& line : logical_lines(program)) {
+    const std::string_view macro = leading_identifier(line.operand());
+    if (line.directive() == "define" && !macro.empty() && !macro.starts_with("__") &&
+        !macro.starts_with("cl_")) {
+      text += "#undef " + std::string(macro) + "\n";
+    }
+  }
   if (method == Method::builtins) {
     text += kind_macros(program.find("sampler_t") != std::string::npos);
   }

@@ -3,7 +3,6 @@
 #include "TaskManager/kernel/program.hpp"
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,7 +17,7 @@ struct CompilerInput {
   std::string flags;
 };
 
-/// Throws for an option that the driver would read as several.
+/// Throws for a flag that the driver would misread.
 CompilerInput compiler_input(const BuildRequest& request);
 
 /// The element type in a driver's name for a parameter's type, without qualifiers.

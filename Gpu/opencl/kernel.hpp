@@ -45,9 +45,8 @@ class Kernel final : public DeviceKernel {
     // PoCL aborts the process over this.
     if (local_bytes > context.info.local_memory) {
       throw Error(ErrorCode::limit_exceeded,
-                  signature.name + " needs " + std::to_string(local_bytes) +
-                      " bytes of local memory, but " + context.info.id + " has " +
-                      std::to_string(context.info.local_memory));
+                  text(signature.name, " needs ", local_bytes, " bytes of local memory, but ",
+                       context.info.id, " has ", context.info.local_memory));
     }
   }
 

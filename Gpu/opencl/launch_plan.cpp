@@ -110,8 +110,7 @@ bool may_see_groups(std::string_view code) {
                                                             "get_max_sub",
                                                             "asm",
                                                             "__asm"};
-  while (!code.empty()) {
-    const std::string_view word = leading_identifier(code);
+  for (auto word = take_token(code); !word.empty(); word = take_token(code)) {
     // The start of one of the names may be pasted to the rest.
     const bool fragment = word.starts_with("get_");
     if (std::any_of(telling.begin(), telling.end(), [&](std::string_view name) {
@@ -119,7 +118,6 @@ bool may_see_groups(std::string_view code) {
         })) {
       return true;
     }
-    code.remove_prefix(std::max<std::size_t>(word.size(), 1));
   }
   return false;
 }

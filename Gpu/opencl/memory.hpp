@@ -2,7 +2,7 @@
 
 #include "Gpu/device.hpp"
 #include "Gpu/opencl/bindings.hpp"
-#include "TaskManager/data/span.hpp"
+#include "TaskManager/region/span.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -16,16 +16,10 @@ namespace ceria::detail::opencl {
 
 /// A `cl_mem` with a number that no other ever has: drivers reuse the handles of freed ones.
 struct Handle {
-  Handle() = default;
-  explicit Handle(cl::Buffer made) : buffer(std::move(made)), serial(next_serial()) {}
-
-  static std::uint64_t next_serial() {
-    static std::atomic<std::uint64_t> count = 0;
-    return count.fetch_add(1, std::memory_order_relaxed) + 1;
-  }
+  static inline std::atomic<std::uint64_t> count = 0;
 
   cl::Buffer buffer;
-  std::uint64_t serial = 0;
+  std::uint64_t serial = ++count;
 };
 
 /// The bytes that a device's memory objects hold. They may outlive it.
@@ -34,7 +28,7 @@ using Account = std::shared_ptr<std::atomic<std::size_t>>;
 class Memory final : public DeviceMemory {
  public:
   Memory(cl::Buffer buffer, std::size_t bytes, Account account)
-      : whole_(std::move(buffer)), bytes_(bytes), account_(std::move(account)) {
+      : whole_{std::move(buffer)}, bytes_(bytes), account_(std::move(account)) {
     *account_ += bytes_;
   }
   ~Memory() override {
@@ -63,7 +57,7 @@ class Memory final : public DeviceMemory {
       cl::Buffer buffer =
           whole_.buffer.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
       context.check(status, "refer to part of a buffer");
-      found = parts_.insert(parts_.begin(), Part{wanted, Handle(std::move(buffer))});
+      found = parts_.insert(parts_.begin(), Part{wanted, {std::move(buffer)}});
     }
     found->launch = launch;
     return found->handle;

@@ -4,6 +4,7 @@
 #include "Gpu/opencl/kernel.hpp"
 #include "Gpu/opencl/memory.hpp"
 #include "Gpu/opencl/queue.hpp"
+#include "TaskManager/base/scratch.hpp"
 
 #include <ceria/opencl.hpp>
 
@@ -36,12 +37,9 @@ class OpenClDevice final : public Device {
   [[nodiscard]] const DeviceInfo& info() const override { return context_.info; }
 
   void open(std::size_t queues) override {
-    const cl::Platform platform(context_.device.getInfo<CL_DEVICE_PLATFORM>());
-    const std::array<cl_context_properties, 3> properties{
-        CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform()), 0};
-    cl_int status = CL_SUCCESS;
-    context_.context = cl::Context(context_.device, properties.data(), nullptr, nullptr, &status);
-    context_.check(status, "create a context");
+    // The device implies the platform. If that is named, the loader refuses one it did not list.
+    context_.context =
+        context_.make<cl::Context>("create a context", context_.device, nullptr, nullptr, nullptr);
     service_ = make_queue(0);
     queues_ = std::vector<Queue>(queues);
     for (Queue& queue : queues_) {
@@ -61,7 +59,7 @@ class OpenClDevice final : public Device {
   std::unique_ptr<DeviceMemory> allocate(std::size_t bytes) override {
     // Drivers overcommit, and then fail or swap at some later launch.
     if (bytes > free_memory()) {
-      throw too_large(bytes, "has " + std::to_string(free_memory()) + " free");
+      throw too_large(bytes, text("has ", free_memory(), " free"));
     }
     auto memory =
         std::make_unique<Memory>(make_buffer(CL_MEM_READ_WRITE, bytes), bytes, allocated_);
@@ -91,8 +89,9 @@ class OpenClDevice final : public Device {
 
   [[nodiscard]] std::string compiler_identity() override {
     const cl::Platform platform(context_.device.getInfo<CL_DEVICE_PLATFORM>());
-    return "OpenCL\n" + info().platform + "\n" + platform.getInfo<CL_PLATFORM_VERSION>() + "\n" +
-           info().name + "\n" + context_.device.getInfo<CL_DEVICE_VERSION>() + "\n" +
+    // Entries hold what the probe of types has found, so a change to that needs a new number.
+    return "OpenCL, probe 2\n" + info().platform + "\n" + platform.getInfo<CL_PLATFORM_VERSION>() +
+           "\n" + info().name + "\n" + context_.device.getInfo<CL_DEVICE_VERSION>() + "\n" +
            info().driver_version + "\n" + std::to_string(info().max_group_size) + "\n" +
            context_.device.getInfo<CL_DEVICE_EXTENSIONS>();
   }
@@ -103,56 +102,48 @@ class OpenClDevice final : public Device {
   Program load(const Binary& binary) override { return load_program(context_, binary); }
 
   EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) override {
-    return enqueue(queue, track, to.bytes == 0 ? 0 : 1, "upload",
-                   [&](cl_command_queue handle, std::size_t /*command*/, Links links) {
-                     return clEnqueueWriteBuffer(handle, whole(to), CL_FALSE, to.offset, to.bytes,
-                                                 from, links.count, links.waits, links.event);
-                   });
+    return enqueue(queue, track, to.bytes == 0 ? 0 : 1, "upload", [&](Command command) {
+      return clEnqueueWriteBuffer(command.queue, whole(to), CL_FALSE, to.offset, to.bytes, from,
+                                  command.count, command.waits, command.event);
+    });
   }
 
   EventPtr download(std::size_t queue, std::byte* to, Extent from, Track track) override {
-    return enqueue(queue, track, from.bytes == 0 ? 0 : 1, "download",
-                   [&](cl_command_queue handle, std::size_t /*command*/, Links links) {
-                     return clEnqueueReadBuffer(handle, whole(from), CL_FALSE, from.offset,
-                                                from.bytes, to, links.count, links.waits,
-                                                links.event);
-                   });
+    return enqueue(queue, track, from.bytes == 0 ? 0 : 1, "download", [&](Command command) {
+      return clEnqueueReadBuffer(command.queue, whole(from), CL_FALSE, from.offset, from.bytes, to,
+                                 command.count, command.waits, command.event);
+    });
   }
 
   EventPtr copy(std::size_t queue, Extent to, Extent from, Track track) override {
-    return enqueue(queue, track, from.bytes == 0 ? 0 : 1, "copy",
-                   [&](cl_command_queue handle, std::size_t /*command*/, Links links) {
-                     return clEnqueueCopyBuffer(handle, whole(from), whole(to), from.offset,
-                                                to.offset, from.bytes, links.count, links.waits,
-                                                links.event);
-                   });
+    return enqueue(queue, track, from.bytes == 0 ? 0 : 1, "copy", [&](Command command) {
+      return clEnqueueCopyBuffer(command.queue, whole(from), whole(to), from.offset, to.offset,
+                                 from.bytes, command.count, command.waits, command.event);
+    });
   }
 
   EventPtr fill(std::size_t queue, Extent to, std::span<const std::byte> pattern,
                 Track track) override {
-    return enqueue(queue, track, (to.bytes + fill_step - 1) / fill_step, "fill",
-                   [&](cl_command_queue handle, std::size_t command, Links links) {
-                     const std::size_t done = command * fill_step;
-                     return clEnqueueFillBuffer(handle, whole(to), pattern.data(), pattern.size(),
-                                                to.offset + done,
-                                                std::min(fill_step, to.bytes - done), links.count,
-                                                links.waits, links.event);
-                   });
+    return enqueue(queue, track, divide_up(to.bytes, fill_step), "fill", [&](Command command) {
+      const std::size_t done = command.index * fill_step;
+      return clEnqueueFillBuffer(command.queue, whole(to), pattern.data(), pattern.size(),
+                                 to.offset + done, std::min(fill_step, to.bytes - done),
+                                 command.count, command.waits, command.event);
+    });
   }
 
   EventPtr launch(std::size_t queue, const Launch& launch, Track track) override {
     const auto& kernel = *static_cast<const Kernel*>(launch.kernel);
     const LaunchPlan& plan = kernel.plan(info(), launch);
     kernel.bind(context_, launch.arguments, ++launches_);
-    return enqueue(queue, track, plan.count, kernel.signature.name.c_str(),
-                   [&](cl_command_queue handle, std::size_t command, Links links) {
-                     const LaunchPlan::Part& part = plan.parts[command];
-                     return clEnqueueNDRangeKernel(handle, kernel.get(), plan.dimensions,
-                                                   command == 0 ? nullptr : part.offset.data(),
-                                                   part.extent.data(),
-                                                   plan.group[0] == 0 ? nullptr : plan.group.data(),
-                                                   links.count, links.waits, links.event);
-                   });
+    return enqueue(queue, track, plan.count, kernel.signature.name.c_str(), [&](Command command) {
+      const LaunchPlan::Part& part = plan.parts[command.index];
+      return clEnqueueNDRangeKernel(command.queue, kernel.get(), plan.dimensions,
+                                    command.index == 0 ? nullptr : part.offset.data(),
+                                    part.extent.data(),
+                                    plan.group[0] == 0 ? nullptr : plan.group.data(), command.count,
+                                    command.waits, command.event);
+    });
   }
 
   EventPtr call(std::size_t queue, const NativeLaunch& launch, Track track) override {
@@ -171,21 +162,16 @@ class OpenClDevice final : public Device {
     OpenClContext native{target.handle(), context_.context(), context_.device(),
                          launch.range,    storage_,           target.storage};
     // A marker before the call holds the waits and the start time, and one after it the end.
-    return enqueue(
-        queue, track, 2, "opencl_call",
-        [&](cl_command_queue handle, std::size_t command, Links links) {
-          if (command == 1) {
-            launch.invoke(launch.function, {{.end = launch.range.extent}, slots_.data(), &native});
-          }
-          return mark(handle, links);
-        });
+    return enqueue(queue, track, 2, "opencl_call", [&](Command command) {
+      if (command.index == 1) {
+        launch.invoke(launch.function, {{.end = launch.range.extent}, slots_.data(), &native});
+      }
+      return mark(command);
+    });
   }
 
   EventPtr record(std::size_t queue) override {
-    return enqueue(queue, Track::end, 1, "a marker",
-                   [](cl_command_queue handle, std::size_t /*command*/, Links links) {
-                     return mark(handle, links);
-                   });
+    return enqueue(queue, Track::end, 1, "a marker", mark);
   }
 
   void wait(std::size_t queue, const Event& event) override {
@@ -228,17 +214,17 @@ class OpenClDevice final : public Device {
  private:
   static cl_mem whole(const Extent& extent) { return Memory::of(extent).whole().buffer(); }
 
-  static cl_int mark(cl_command_queue queue, Links links) {
-    return links.count == 0 && links.event == nullptr
+  static cl_int mark(Command command) {
+    return command.count == 0 && command.event == nullptr
                ? CL_SUCCESS
-               : clEnqueueMarkerWithWaitList(queue, links.count, links.waits, links.event);
+               : clEnqueueMarkerWithWaitList(command.queue, command.count, command.waits,
+                                             command.event);
   }
 
-  /// Runs `command(queue, index, links)` for each of an operation's commands. An operation
-  /// without any is a marker.
-  template <class Command>
+  /// Calls `issue` for each of an operation's commands. An operation without any is a marker.
+  template <class Issue>
   EventPtr enqueue(std::size_t index, Track track, std::size_t commands, const char* name,
-                   Command command) {
+                   Issue issue) {
     Queue& queue = queues_[index];
     std::unique_ptr<QueueEvent> event;
     if (track != Track::none) {
@@ -246,10 +232,9 @@ class OpenClDevice final : public Device {
       event->enqueued = track == Track::timed ? now() : 0;
     }
     for (std::size_t i = 0; i < std::max<std::size_t>(commands, 1); ++i) {
-      const Links links = queue.links(event.get(), i + 1 >= commands);
-      const cl_int status =
-          commands == 0 ? mark(queue.handle(), links) : command(queue.handle(), i, links);
-      if (status != CL_SUCCESS) {
+      const Command command = queue.command(i, event.get(), i + 1 >= commands);
+      if (const cl_int status = commands == 0 ? mark(command) : issue(command);
+          status != CL_SUCCESS) {
         fail(status, std::string("enqueue ") + name);
       }
       queue.waits.clear();
@@ -258,15 +243,13 @@ class OpenClDevice final : public Device {
   }
 
   [[nodiscard]] cl::CommandQueue make_queue(cl_command_queue_properties properties) const {
-    cl_int status = CL_SUCCESS;
-    cl::CommandQueue queue(context_.context, context_.device, properties, &status);
-    context_.check(status, "create a queue");
-    return queue;
+    return context_.make<cl::CommandQueue>("create a queue", context_.context, context_.device,
+                                           properties);
   }
 
   cl::Buffer make_buffer(cl_mem_flags flags, std::size_t bytes) {
     if (bytes > info().max_allocation) {
-      throw too_large(bytes, "allows " + std::to_string(info().max_allocation) + " at once");
+      throw too_large(bytes, text("allows ", info().max_allocation, " at once"));
     }
     cl_int status = CL_SUCCESS;
     cl::Buffer buffer(context_.context, flags, bytes, nullptr, &status);
@@ -287,7 +270,7 @@ class OpenClDevice final : public Device {
 
   [[nodiscard]] Error too_large(std::size_t bytes, const std::string& limit) const {
     return {ErrorCode::out_of_memory,
-            "cannot allocate " + std::to_string(bytes) + " bytes: " + info().id + " " + limit};
+            text("cannot allocate ", bytes, " bytes: ", info().id, " ", limit)};
   }
 
   [[noreturn]] void lose(cl_int status) {

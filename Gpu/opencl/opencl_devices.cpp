@@ -1,7 +1,8 @@
 #include "Gpu/opencl/opencl_devices.hpp"
 
 #include "Gpu/opencl/opencl_device.hpp"
-#include "TaskManager/support/text.hpp"
+#include "Gpu/opencl/platforms.hpp"
+#include "TaskManager/base/text.hpp"
 
 #include <dlfcn.h>
 
@@ -98,43 +99,6 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, int 
 }
 
 }  // namespace
-
-std::string describe_status(cl_int status) {
-#define CERIA_STATUS(name) std::pair<cl_int, const char*>(name, #name)
-  static constexpr std::array names{CERIA_STATUS(CL_DEVICE_NOT_AVAILABLE),
-                                    CERIA_STATUS(CL_COMPILER_NOT_AVAILABLE),
-                                    CERIA_STATUS(CL_MEM_OBJECT_ALLOCATION_FAILURE),
-                                    CERIA_STATUS(CL_OUT_OF_RESOURCES),
-                                    CERIA_STATUS(CL_OUT_OF_HOST_MEMORY),
-                                    CERIA_STATUS(CL_MEM_COPY_OVERLAP),
-                                    CERIA_STATUS(CL_BUILD_PROGRAM_FAILURE),
-                                    CERIA_STATUS(CL_MISALIGNED_SUB_BUFFER_OFFSET),
-                                    CERIA_STATUS(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
-                                    CERIA_STATUS(CL_INVALID_VALUE),
-                                    CERIA_STATUS(CL_INVALID_CONTEXT),
-                                    CERIA_STATUS(CL_INVALID_COMMAND_QUEUE),
-                                    CERIA_STATUS(CL_INVALID_BINARY),
-                                    CERIA_STATUS(CL_INVALID_BUILD_OPTIONS),
-                                    CERIA_STATUS(CL_INVALID_ARG_VALUE),
-                                    CERIA_STATUS(CL_INVALID_ARG_SIZE),
-                                    CERIA_STATUS(CL_INVALID_KERNEL_ARGS),
-                                    CERIA_STATUS(CL_INVALID_WORK_GROUP_SIZE),
-                                    CERIA_STATUS(CL_INVALID_WORK_ITEM_SIZE),
-                                    CERIA_STATUS(CL_INVALID_BUFFER_SIZE),
-                                    CERIA_STATUS(CL_INVALID_GLOBAL_WORK_SIZE)};
-#undef CERIA_STATUS
-  const auto* found = std::find_if(names.begin(), names.end(),
-                                   [&](const auto& name) { return name.first == status; });
-  return (found != names.end() ? found->second : "an OpenCL error") +
-         (" (" + std::to_string(status) + ")");
-}
-
-Error Context::failure(cl_int status, const std::string& action) const {
-  const bool memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
-  return {memory ? ErrorCode::out_of_memory : ErrorCode::device_error,
-          info.id + " (" + info.name + ") cannot " + action + ": " + describe_status(status)};
-}
-
 }  // namespace opencl
 
 std::vector<std::unique_ptr<Device>> opencl_devices() {
@@ -144,10 +108,8 @@ std::vector<std::unique_ptr<Device>> opencl_devices() {
   const opencl::SignalHandlersKept handlers;
 
   // A platform that fails to answer has no devices, and does not hide those of the others.
-  std::vector<cl::Platform> platforms;
-  cl::Platform::get(&platforms);
   std::vector<std::unique_ptr<Device>> found;
-  for (const cl::Platform& platform : platforms) {
+  for (const cl::Platform& platform : opencl::find_platforms()) {
     std::vector<cl::Device> devices;
     platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
     for (const cl::Device& device : devices) {

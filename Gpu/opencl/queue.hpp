@@ -2,13 +2,12 @@
 
 #include "Gpu/device.hpp"
 #include "Gpu/opencl/bindings.hpp"
-#include "TaskManager/support/clock.hpp"
+#include "TaskManager/base/clock.hpp"
 
 #include <ceria/device_storage.hpp>
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 namespace ceria::detail::opencl {
@@ -40,8 +39,10 @@ struct QueueEvent final : Event {
   mutable std::int64_t suspicious = 0;  ///< when to ask whether the device is still there
 };
 
-/// The last three arguments of every clEnqueue function.
-struct Links {
+/// One of the clEnqueue calls of an operation, with the first and the last three arguments of each.
+struct Command {
+  std::size_t index = 0;  ///< within the operation
+  cl_command_queue queue = nullptr;
   cl_uint count = 0;
   const cl_event* waits = nullptr;
   cl_event* event = nullptr;
@@ -52,16 +53,17 @@ struct Queue {
   std::vector<cl::Event> waits;  ///< for the next command
   DeviceStorage storage;
 
-  /// The links of one of an operation's commands. `event` is null if it is untracked.
-  Links links(QueueEvent* event, bool last) const {
+  /// `event` is the operation's, or null if that is untracked.
+  Command command(std::size_t index, QueueEvent* event, bool last) const {
     static_assert(sizeof(cl::Event) == sizeof(cl_event));
-    Links links{static_cast<cl_uint>(waits.size()), waits.empty() ? nullptr : &waits.front()()};
+    Command command{index, handle(), static_cast<cl_uint>(waits.size()),
+                    waits.empty() ? nullptr : &waits.front()()};
     if (event != nullptr && last) {
-      links.event = &event->last();
+      command.event = &event->last();
     } else if (event != nullptr && event->enqueued != 0 && event->first() == nullptr) {
-      links.event = &event->first();
+      command.event = &event->first();
     }
-    return links;
+    return command;
   }
 };
 

@@ -1,15 +1,11 @@
 // Types, buffers, views and parameters.
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <map>
 #include <mutex>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "TaskManager/bindings/handles.hpp"
 
@@ -42,23 +38,11 @@ std::size_t bytes_of(const detail::Type& type, std::size_t count, const char* na
   return count * type.size;
 }
 
-template <std::size_t Size>
-void fill_as(TaskManager& manager, const Buffer<std::byte>& bytes, const void* value) {
-  std::array<std::byte, Size> element{};
-  std::memcpy(element.data(), value, Size);
-  manager.fill(bytes.as<decltype(element)>(), element);
-}
-
-/// `TaskManager::fill` needs the size of an element when it is compiled; other sizes go here.
-void fill_on_cpu(TaskManager& manager, const Buffer<std::byte>& bytes,
-                 std::span<const std::byte> element) {
-  manager.spawn(
-      [pattern = std::vector(element.begin(), element.end())](std::span<std::byte> all) {
-        for (auto at = all.begin(); at != all.end();) {
-          at = std::copy(pattern.begin(), pattern.end(), at);
-        }
-      },
-      out(bytes));
+/// Submits a fill or a copy, whose type of element is not known when this is compiled.
+void overwrite(ceria_manager* manager, const ceria_buffer& to, const detail::Argument& source) {
+  const std::array arguments{argument_for(to, detail::Role::discard), source};
+  const Range range = arguments[0].count;
+  detail::submit(manager_of(manager).core(), {.range = &range, .arguments = arguments});
 }
 
 }  // namespace
@@ -74,6 +58,14 @@ const detail::Type& type_of(ceria_type type) {
     refuse(std::to_string(type) + " is no type: use CERIA_I8 to CERIA_F64, or CERIA_STRUCT(size)");
   }
   return *numbers[type - CERIA_I8];
+}
+
+detail::Argument argument_for(const ceria_buffer& buffer, detail::Role role) {
+  detail::Argument argument = detail::erase(in(buffer.bytes));
+  argument.role = role;
+  argument.type = buffer.type;
+  argument.count /= buffer.type->size;
+  return argument;
 }
 
 }  // namespace ceria::bindings
@@ -115,20 +107,18 @@ ceria_status ceria_slice(const ceria_buffer* buffer, size_t offset, size_t count
 
 ceria_status ceria_fill(ceria_manager* manager, const ceria_buffer* buffer, const void* value) {
   return guarded(__func__, [&] {
-    const auto& [bytes, type] = *need(buffer, "buffer");
-    const auto* element = static_cast<const std::byte*>(need(value, "value"));
-    switch (type->size) {
-      case 1:
-        return fill_as<1>(manager_of(manager), bytes, element);
-      case 2:
-        return fill_as<2>(manager_of(manager), bytes, element);
-      case 4:
-        return fill_as<4>(manager_of(manager), bytes, element);
-      case 8:
-        return fill_as<8>(manager_of(manager), bytes, element);
-      default:
-        return fill_on_cpu(manager_of(manager), bytes, {element, type->size});
+    const ceria_buffer& to = *need(buffer, "buffer");
+    overwrite(manager, to,
+              {.role = ceria::detail::Role::value, .type = to.type, .data = need(value, "value")});
+  });
+}
+
+ceria_status ceria_copy(ceria_manager* manager, const ceria_buffer* from, const ceria_buffer* to) {
+  return guarded(__func__, [&] {
+    if (need(from, "from")->type != need(to, "to")->type) {
+      refuse("the two buffers have different types of element");
     }
+    overwrite(manager, *to, argument_for(*from, ceria::detail::Role::in));
   });
 }
 

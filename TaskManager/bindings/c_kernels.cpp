@@ -1,22 +1,52 @@
 // Kernels, from files and from function pointers.
 
 #include <algorithm>
-#include <cstddef>
-#include <memory>
-#include <sstream>
-#include <string>
+#include <locale>
+#include <string_view>
+#include <vector>
 
 #include "TaskManager/bindings/handles.hpp"
 
 namespace ceria::bindings {
 namespace {
 
+/// Cuts at white space outside quotes and parentheses.
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words(1);
+  char quote = '\0';
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char next = text[at];
+    const auto follows = [&](char end) { return text.find(end, at + 1) != std::string_view::npos; };
+    if (quote == '\0' && depth == 0 && std::isspace(next, std::locale::classic())) {
+      words.emplace_back();
+      continue;
+    }
+    words.back() += next;
+    if (next == '\\' && at + 1 < text.size()) {
+      words.back() += text[++at];
+    } else if (quote != '\0') {
+      quote = next == quote ? '\0' : quote;
+    } else if (next == '"' || next == '\'') {
+      const bool in_number = at != 0 && std::isdigit(text[at - 1], std::locale::classic());
+      quote = follows(next) && (next == '"' || !in_number) ? next : '\0';
+    } else if (next == '(' ? follows(')') : next == ')' && depth > 0) {
+      depth += next == '(' ? 1 : -1;
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+/// Each word is a macro, a compiler flag, or the value of a `-D` or `-I` before it.
 KernelOptions to_options(const char* defines) {
   KernelOptions options;
-  std::istringstream words(defines != nullptr ? defines : "");
-  for (std::string word; words >> word;) {
+  bool is_value = false;
+  for (const std::string& word : words_of(defines != nullptr ? defines : "")) {
     const std::size_t sign = word.find('=');
-    if (sign == std::string::npos) {
+    if (std::exchange(is_value, word == "-D" || word == "-I") || word.starts_with('-')) {
+      options.options.push_back(word);
+    } else if (sign == std::string::npos) {
       options.defines.emplace_back(word);
     } else {
       options.defines.emplace_back(word.substr(0, sign), word.substr(sign + 1));
@@ -54,7 +84,7 @@ detail::HostImplementation to_implementation(ceria_function function,
   checked_size(count, "count");
   for (int i = 0; i < count; ++i) {
     const auto [mode, type] = need(parameters, "parameters")[i];
-    if (mode < CERIA_VALUE || mode > CERIA_REDUCE_MAXIMUM) {
+    if (mode < CERIA_VALUE || mode > CERIA_DISCARD) {
       refuse("parameter " + std::to_string(i) + " has the unknown mode " + std::to_string(mode));
     }
     implementation.parameters.push_back({type_of(type), mode != CERIA_VALUE, mode == CERIA_IN});

@@ -1,9 +1,7 @@
 // The manager, and record and replay.
 
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <string>
 
 #include "TaskManager/bindings/handles.hpp"
 
@@ -52,10 +50,7 @@ ceria_status ceria_manager_create(const ceria_config* config, ceria_manager** ma
 void ceria_manager_destroy(ceria_manager* manager) {
   if (manager != nullptr) {
     // Running tasks may still submit, so their builders must see the manager until they end.
-    try {
-      manager->manager->wait();
-    } catch (...) {  // as in C++, a failure that nobody has asked for is dropped
-    }
+    ceria::detail::finish_tasks(manager->manager->core());
     delete manager;
   }
 }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
-#include <string>
 #include <vector>
 
 #include "TaskManager/bindings/handles.hpp"
@@ -17,6 +15,15 @@ struct ceria_builder {  // NOLINT(readability-identifier-naming): C's spelling
   ceria_status failure = CERIA_OK;                   ///< of the first setter that failed
   std::string reason{};
 };
+
+// NOLINTBEGIN(readability-identifier-naming): C's spelling
+struct ceria_running_task {
+  ceria::RunningTask task;
+};
+struct ceria_in_task {
+  ceria::InTask inside;
+};
+// NOLINTEND(readability-identifier-naming)
 
 namespace ceria::bindings {
 namespace {
@@ -62,12 +69,11 @@ T choose(const std::array<T, Count>& choices, int first, int given, const char* 
 void set_buffer(ceria_builder& builder, int index, const ceria_buffer* buffer, ceria_mode mode,
                 const SplitOptions* split) {
   const auto& [bytes, type] = *need(buffer, "buffer");
-  detail::Argument argument = detail::erase(in(bytes));
-  argument.type = type;
-  argument.count /= type->size;
-  argument.role =
-      choose(std::array{Role::in, Role::out, Role::inout, Role::reduce, Role::reduce, Role::reduce},
-             CERIA_IN, mode, "CERIA_IN, CERIA_OUT, CERIA_INOUT and CERIA_REDUCE_*");
+  detail::Argument argument = argument_for(
+      *buffer,
+      choose(std::array{Role::in, Role::out, Role::inout, Role::reduce, Role::reduce, Role::reduce,
+                        Role::discard},
+             CERIA_IN, mode, "CERIA_IN, CERIA_OUT, CERIA_DISCARD, CERIA_INOUT and CERIA_REDUCE_*"));
   if (argument.role == Role::reduce) {
     if (type->scalar == detail::Scalar::none || split != nullptr) {
       refuse("a buffer that is reduced holds numbers and is not split");
@@ -244,3 +250,15 @@ ceria_status ceria_task_cancel(const ceria_task* task, int* cancelled) {
 }
 
 void ceria_task_destroy(ceria_task* task) { delete task; }
+
+ceria_status ceria_this_task(ceria_running_task** task) {
+  return create(__func__, task, ceria::this_task);
+}
+
+void ceria_running_task_destroy(ceria_running_task* task) { delete task; }
+
+ceria_status ceria_in_task_create(const ceria_running_task* task, ceria_in_task** inside) {
+  return create(__func__, inside, [&] { return ceria::InTask(need(task, "task")->task); });
+}
+
+void ceria_in_task_destroy(ceria_in_task* inside) { delete inside; }

@@ -4,7 +4,7 @@ module ceria
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: error_unit
   implicit none
-  private :: error_unit, c_config, to_c, from_c, wrap_any, wrap_i32, wrap_i64, wrap_f32, wrap_f64
+  private :: error_unit, c_config, to_c, from_c, wrap_array, wrap_elements
 
   enum, bind(c)
     enumerator :: CERIA_OK = 0, CERIA_INVALID_ARGUMENT, CERIA_INVALID_CONFIG, CERIA_NOT_FOUND
@@ -14,7 +14,7 @@ module ceria
     enumerator :: CERIA_I8 = 1, CERIA_U8, CERIA_I16, CERIA_U16, CERIA_I32, CERIA_U32
     enumerator :: CERIA_I64, CERIA_U64, CERIA_F32, CERIA_F64
     enumerator :: CERIA_VALUE = 0, CERIA_IN, CERIA_OUT, CERIA_INOUT
-    enumerator :: CERIA_REDUCE_SUM, CERIA_REDUCE_MINIMUM, CERIA_REDUCE_MAXIMUM
+    enumerator :: CERIA_REDUCE_SUM, CERIA_REDUCE_MINIMUM, CERIA_REDUCE_MAXIMUM, CERIA_DISCARD
     enumerator :: CERIA_ON_ANY = 0, CERIA_ON_CPU, CERIA_ON_DEVICE, CERIA_ON_IO
     enumerator :: CERIA_PIECE_SIZE = 0, CERIA_PIECE_OFFSET
     enumerator :: CERIA_PIECE_HALO_FRONT, CERIA_PIECE_HALO_BACK
@@ -51,7 +51,7 @@ module ceria
   ! ceria_wrap(manager, array, buffer) takes a contiguous TARGET or POINTER array of any rank.
   ! ceria_wrap(manager, c_loc(data), type, count, buffer) takes any other memory.
   interface ceria_wrap
-    procedure :: wrap_i32, wrap_i64, wrap_f32, wrap_f64, ceria_c_wrap
+    procedure :: wrap_array, ceria_c_wrap
   end interface
 
 contains
@@ -156,36 +156,58 @@ contains
     ceria_set_name = ceria_c_set_name(builder, to_c(name))
   end function
 
-  integer(c_int) function wrap_i32(manager, array, buffer)
+  ! The buffer outlasts the call, so the array must never be a compiler's copy. gfortran passes one
+  ! of particles%x or z%im unless the dummy is polymorphic, a pointer or in a BIND(C) procedure. But
+  ! a pointer also accepts a copy made for a vector subscript, and for BIND(C) gfortran 12 damages
+  ! an allocatable array of particles. INTENT(INOUT) keeps out expressions and vector subscripts.
+  integer(c_int) function wrap_array(manager, array, buffer) result(status)
     type(c_ptr), intent(in) :: manager
-    integer(c_int32_t), intent(inout), target :: array(..)
+    class(*), intent(inout), target :: array(..)
     type(c_ptr), intent(out) :: buffer
-    wrap_i32 = wrap_any(manager, array, CERIA_I32, buffer)
+    buffer = c_null_ptr
+    select rank (array)
+    rank (0)
+      include 'ceria_wrap_cases.inc'
+    rank (1)
+      include 'ceria_wrap_cases.inc'
+    rank (2)
+      include 'ceria_wrap_cases.inc'
+    rank (3)
+      include 'ceria_wrap_cases.inc'
+    rank (4)
+      include 'ceria_wrap_cases.inc'
+    rank (5)
+      include 'ceria_wrap_cases.inc'
+    rank (6)
+      include 'ceria_wrap_cases.inc'
+    rank (7)
+      include 'ceria_wrap_cases.inc'
+    rank (8)
+      include 'ceria_wrap_cases.inc'
+    rank (9)
+      include 'ceria_wrap_cases.inc'
+    rank (10)
+      include 'ceria_wrap_cases.inc'
+    rank (11)
+      include 'ceria_wrap_cases.inc'
+    rank (12)
+      include 'ceria_wrap_cases.inc'
+    rank (13)
+      include 'ceria_wrap_cases.inc'
+    rank (14)
+      include 'ceria_wrap_cases.inc'
+    rank (15)
+      include 'ceria_wrap_cases.inc'
+    rank default
+      status = ceria_fail(CERIA_INVALID_ARGUMENT, &
+                          'ceria_wrap: an assumed-size array has no size; wrap array(1:n)')
+    end select
   end function
 
-  integer(c_int) function wrap_i64(manager, array, buffer)
-    type(c_ptr), intent(in) :: manager
-    integer(c_int64_t), intent(inout), target :: array(..)
-    type(c_ptr), intent(out) :: buffer
-    wrap_i64 = wrap_any(manager, array, CERIA_I64, buffer)
-  end function
-
-  integer(c_int) function wrap_f32(manager, array, buffer)
-    type(c_ptr), intent(in) :: manager
-    real(c_float), intent(inout), target :: array(..)
-    type(c_ptr), intent(out) :: buffer
-    wrap_f32 = wrap_any(manager, array, CERIA_F32, buffer)
-  end function
-
-  integer(c_int) function wrap_f64(manager, array, buffer)
-    type(c_ptr), intent(in) :: manager
-    real(c_double), intent(inout), target :: array(..)
-    type(c_ptr), intent(out) :: buffer
-    wrap_f64 = wrap_any(manager, array, CERIA_F64, buffer)
-  end function
-
+  ! With BIND(C) the array's strides are counted in bytes, so that a component shows its gaps.
   ! The array is not declared CONTIGUOUS: the compiler would then pass a short-lived copy.
-  integer(c_int) function wrap_any(manager, array, type, buffer) result(status)
+  integer(c_int) function wrap_elements(manager, array, type, buffer) result(status) &
+      bind(c, name='')
     type(c_ptr), intent(in) :: manager
     type(*), intent(inout), target :: array(..)
     integer(c_int), intent(in) :: type
@@ -197,7 +219,8 @@ contains
       status = ceria_c_wrap(manager, c_loc(array), type, size(array, kind=c_size_t), buffer)
     else
       status = ceria_fail(CERIA_INVALID_ARGUMENT, &
-                          'ceria_wrap: the array is not contiguous; wrap all of it')
+                          'ceria_wrap: the array is not contiguous, as a row or one component '// &
+                          'of an array of a derived type is not; wrap all of it, or a copy')
     end if
   end function
 
@@ -211,12 +234,9 @@ contains
     type(c_ptr), intent(in) :: string
     character(:), allocatable, intent(out) :: text
     character(kind=c_char), pointer :: letters(:)
-    integer :: i
     call c_f_pointer(string, letters, [ceria_c_strlen(string)])
     allocate (character(size(letters)) :: text)
-    do i = 1, size(letters)
-      text(i:i) = letters(i)
-    end do
+    text = transfer(letters, text)
   end subroutine
 
 end module

@@ -34,6 +34,10 @@
       type(c_ptr), value :: manager, buffer
       type(*), intent(in) :: value
     end function
+    integer(c_int) function ceria_copy(manager, from, to) bind(c)
+      import
+      type(c_ptr), value :: manager, from, to
+    end function
     integer(c_int) function ceria_release(buffer) bind(c)
       import
       type(c_ptr), value :: buffer
@@ -152,6 +156,15 @@
       type(c_ptr), value :: task
       integer(c_int), intent(out), optional :: cancelled
     end function
+    integer(c_int) function ceria_this_task(task) bind(c)
+      import
+      type(c_ptr), intent(out) :: task
+    end function
+    integer(c_int) function ceria_in_task_create(task, inside) bind(c)
+      import
+      type(c_ptr), value :: task
+      type(c_ptr), intent(out) :: inside
+    end function
     integer(c_int) function ceria_record(manager, body, user, graph) bind(c)
       import
       type(c_ptr), value :: manager, user
@@ -191,6 +204,14 @@
     subroutine ceria_task_destroy(task) bind(c)
       import
       type(c_ptr), value :: task
+    end subroutine
+    subroutine ceria_running_task_destroy(task) bind(c)
+      import
+      type(c_ptr), value :: task
+    end subroutine
+    subroutine ceria_in_task_destroy(inside) bind(c)
+      import
+      type(c_ptr), value :: inside
     end subroutine
     subroutine ceria_graph_destroy(graph) bind(c)
       import

@@ -9,7 +9,6 @@
 #include <exception>
 #include <memory>
 #include <string>
-#include <utility>
 
 // NOLINTBEGIN(readability-identifier-naming): C's spelling
 struct ceria_manager {
@@ -82,6 +81,9 @@ const DeviceInfo& device_of(const TaskManager& manager, int device);
 
 /// The description of a type, which lasts as long as the process.
 const detail::Type& type_of(ceria_type type);
+
+/// A buffer as a task's argument, with its own type of element.
+detail::Argument argument_for(const ceria_buffer& buffer, detail::Role role);
 
 /// Refuses a size that can only be a negative number converted.
 std::size_t checked_size(std::size_t value, const char* name);

@@ -1,111 +1,114 @@
 #include "TaskManager/data/foreign.hpp"
 
-#include "TaskManager/core.hpp"
-#include "TaskManager/support/text.hpp"
-
-#include <ceria/cuda.hpp>
+#include "TaskManager/order/device_node.hpp"
 
 namespace ceria::detail {
 namespace {
 
-Node& enter_touch(Admission& admission, Storage& storage, Span span, Role role,
-                  std::shared_ptr<void> mark) {
-  Node& node = admission.make(Kind::touch);
-  node.arguments.push_back(bytes_argument(role, span, &storage));
-  node.details.payload = std::move(mark);
-  node.details.work.on_cpu = false;
-  node.details.work.devices.push_back(
-      static_cast<std::uint32_t>(storage.foreign->replica->device->index));
-  admission.enter(node, History::Place::neither);
-  return node;
-}
+/// Brings bytes into the program's own device memory.
+class Touch final : public DeviceNode {
+ public:
+  explicit Touch(Data& owner)
+      : DeviceNode(owner.context, {.joinable = true, .proxy = true}), data_(owner) {
+    operation = Operation::touch;
+  }
+  [[nodiscard]] std::string label() const override { return "hand-over"; }
+  void abandon() noexcept override { stream_end.reset(); }
+  void on_failure(const FailurePtr& cause) override {
+    context.failures.add(cause, root);
+    fail(cause);
+  }
+  void on_refused(const FailurePtr& cause) override {
+    on_failure(cause);
+    pass_through();
+  }
 
-/// A handle to the part of an earlier `wrap_cuda` that `wanted` lies in, if there is one.
-Memory find_wrapped(Order& order, Span wanted) {
-  for (Storage* storage : order.foreign) {
-    const Span known = storage->foreign->device_span;
-    if (known.contains(wanted)) {
-      return {storage->handle(), storage->span().data() + (wanted.begin - known.begin)};
-    }
-    if (known.overlaps(wanted)) {
-      throw Error(ErrorCode::invalid_argument,
-                  "wrap_cuda: the memory overlaps an earlier wrap_cuda without lying inside it; "
-                  "wrap the whole allocation once, and slice it");
+  DataAccess access;
+  std::shared_ptr<void> stream_end;
+
+ private:
+  void dispatch(Handover /*handover*/) override {
+    spoiled_ = data_.directory.spoiled_input(accesses());  // its write is about to clear the mark
+    mark = stream_end.get();
+    send_to_device();
+  }
+  void wind_up() noexcept override {
+    abandon();
+    if (spoiled_) {
+      fail(std::exchange(spoiled_, nullptr));
     }
   }
-  return {};
+
+  Data& data_;
+  FailurePtr spoiled_;
+};
+static_assert(sizeof(Touch) <= 512);
+
+Accelerator& device_of(const Storage& storage) {
+  return static_cast<Accelerator&>(*storage.foreign->replica->device);
+}
+
+Task enter_touch(Admission& admission, Data& data, const DataAccess& access,
+                 std::shared_ptr<void> stream_end) {
+  auto& touch = admission.make<Touch>(data);
+  touch.access = access;
+  touch.set_accesses({&touch.access, 1});
+  touch.stream_end = std::move(stream_end);
+  touch.device = &device_of(*access.storage);
+  touch.need_links().after = access.storage->foreign->earlier;
+  admission.enter(touch, Place::neither);
+  return handle_to(touch);
 }
 
 }  // namespace
 
-void take_foreign_again(Admission& admission, Storage& storage, Span used) {
-  Admission::Parts parts;
-  admission.divide(used, 0, parts);
-  if (std::all_of(parts.begin(), parts.end(), Admission::is_held)) {
+void take_storage(Admission& admission, Data& data, Storage& storage, void* stream, bool anew) {
+  std::shared_ptr<void> stream_end;
+  admission.unlocked([&] { stream_end = device_of(storage).mark_stream(stream); });
+  Storage::Foreign& foreign = *storage.foreign;
+  if (foreign.taken && !anew) {
+    admission.unlocked([&] { stream_end.reset(); });  // another thread was quicker
     return;
   }
-  Storage::Foreign& foreign = *storage.foreign;
-  const std::shared_ptr<void> mark = foreign.replica->device->mark_stream(foreign.stream);
-  parts.clear();
-  admission.divide(storage.span(), 0, parts);
-  for (const Admission::Part& part : parts) {
+  hand_back_foreign(admission, data, storage);
+  for (const Admission::Part& part : admission.divide(storage.span())) {
     if (!Admission::is_held(part)) {
-      enter_touch(admission, storage, part.span, Role::out, mark);
+      enter_touch(admission, data, {part.span, &storage, Role::discard}, stream_end);
     }
   }
+  foreign.stream = stream;
   foreign.taken = true;
+  foreign.earlier.clear();
 }
 
-Task make_foreign_current(Admission& admission, Storage& storage, Span span) {
-  return handle_to(enter_touch(admission, storage, span, Role::inout, nullptr));
+void take_foreign(Admission& admission, Data& data, const Node& node,
+                  const Admission::Parts& parts) {
+  const auto is_due = [&](const DataAccess& access) {
+    return access.storage->foreign && !access.storage->foreign->taken &&
+           !std::ranges::all_of(admission.divide(span_of(access)), Admission::is_held);
+  };
+  // While one is taken, another thread may hand another back, or enter a node for this to follow.
+  const DataAccesses accesses = node.accesses();
+  for (auto due = std::ranges::find_if(accesses, is_due); due != accesses.end();
+       due = std::ranges::find_if(accesses, is_due)) {
+    take_storage(admission, data, *due->storage, due->storage->foreign->stream, false);
+    admission.check_cycles(node, parts);
+  }
 }
 
-Task hand_back_foreign(Admission& admission, Storage& storage) {
-  if (!std::exchange(storage.foreign->taken, false)) {
-    return {};
-  }
-  return make_foreign_current(admission, storage, storage.span());
+Task make_foreign_current(Admission& admission, Data& data, Storage& storage, Span span) {
+  return enter_touch(admission, data, {span, &storage, Role::inout}, nullptr);
 }
 
-Memory wrap_cuda_bytes(Core& core, const void* pointer, std::size_t bytes, void* stream) {
-  core.check_usable();
-  if (bytes == 0) {
-    return {core.wrapped.handle(), nullptr};
+Task hand_back_foreign(Admission& admission, Data& data, Storage& storage) {
+  Storage::Foreign& foreign = *storage.foreign;
+  if (foreign.taken) {
+    foreign.hand_back = make_foreign_current(admission, data, storage, storage.span());
+    foreign.taken = false;
+  } else if (foreign.hand_back.node() != nullptr && foreign.hand_back.node()->done()) {
+    foreign.hand_back = {};
   }
-  const Span wanted = Span::of(pointer, bytes);
-  Memory memory;
-  {
-    Admission admission(core, false);
-    memory = find_wrapped(admission.order, wanted);
-    if (memory.storage) {
-      Storage::Foreign& foreign = *memory.storage->foreign;
-      hand_back_foreign(admission, *memory.storage);
-      foreign.stream = stream;
-      take_foreign_again(admission, *memory.storage, memory.storage->span());
-      return memory;
-    }
-  }
-  auto storage = std::make_unique<Storage>(core, allocate_zeroed(bytes, 1), bytes, Usage::scratch);
-  storage->mark_written();
-  for (const auto& device : core.accelerators) {
-    if (device->info().api != Api::cuda || device->lost) {
-      continue;
-    }
-    device->open();
-    if (auto replica = device->adopt(pointer, storage->span())) {
-      storage->foreign =
-          std::make_unique<Storage::Foreign>(Storage::Foreign{wanted, stream, std::move(replica)});
-      memory.data = storage->span().data();
-      memory.storage = Storage::share(std::move(storage));
-      Admission admission(core, false);
-      admission.order.foreign.push_back(memory.storage.get());
-      take_foreign_again(admission, *memory.storage, memory.storage->span());
-      return memory;
-    }
-  }
-  throw Error(ErrorCode::invalid_argument,
-              text("wrap_cuda: these ", size_text(bytes),
-                   " are not device memory of a CUDA device in use; see `ceria devices`"));
+  return foreign.hand_back;
 }
 
 }  // namespace ceria::detail

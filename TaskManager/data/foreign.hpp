@@ -1,26 +1,23 @@
 #pragma once
 
-#include "TaskManager/data/storage.hpp"
-#include "TaskManager/task/order.hpp"
+#include "TaskManager/data/data.hpp"
+#include "TaskManager/order/admission.hpp"
 
 /// The program's own device memory. It is *taken* from its first use until it is handed back.
+/// A node that is returned here fails with what had spoiled the bytes, if anything had.
 namespace ceria::detail {
 
-void take_foreign_again(Admission& admission, Storage& storage, Span used);
+/// Orders a node that is adopted, and what follows, after the program's streams, for its foreign
+/// memory that is not yet taken. Bytes that a task around the caller holds were never handed back,
+/// and are left as they are. Both calls let go of the lock for a while.
+void take_foreign(Admission& admission, Data& data, const Node& node,
+                  const Admission::Parts& parts);
+/// Takes all of a storage, after this stream. With `anew`, also if it is taken.
+void take_storage(Admission& admission, Data& data, Storage& storage, void* stream, bool anew);
 
-/// Orders what follows after the program's stream, if `storage` is foreign and not yet taken.
-/// Bytes that a task around the caller holds were never handed back, and are left as they are.
-inline void take_foreign(Admission& admission, Storage& storage, Span used) {
-  if (storage.foreign && !storage.foreign->taken) {
-    take_foreign_again(admission, storage, used);
-  }
-}
-
-/// Enters a node that makes `span` current in the device memory. Once it is done, its
-/// `details.failure` is what had spoiled the bytes, if anything had.
-Task make_foreign_current(Admission& admission, Storage& storage, Span span);
-
-/// Enters a node that makes the device memory current. Empty if it is not taken.
-Task hand_back_foreign(Admission& admission, Storage& storage);
+/// Enters a node that makes `span` current in the device memory.
+Task make_foreign_current(Admission& admission, Data& data, Storage& storage, Span span);
+/// The same for all of it, which is then not taken. Empty if there is nothing to wait for.
+Task hand_back_foreign(Admission& admission, Data& data, Storage& storage);
 
 }  // namespace ceria::detail

@@ -1,7 +1,8 @@
 #include "TaskManager/data/host_allocator.hpp"
 
-#include "TaskManager/core.hpp"
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/data/hand_back.hpp"
 
 #include <sys/mman.h>
 
@@ -38,8 +39,8 @@ Accelerator* HostAllocator::pinning_device() {
   const auto rank = [](const Accelerator& device) {
     return std::pair(device.is_open(), device.info().api == Api::cuda);
   };
-  for (const auto& device : core_.accelerators) {
-    const bool wanted = device->is_open() || core_.settings.devices != "auto";
+  for (const auto& device : data_.processors.accelerators) {
+    const bool wanted = device->is_open() || data_.context.settings.devices != "auto";
     if (wanted && device->info().type != DeviceType::cpu && !device->lost &&
         (best == nullptr || rank(*device) > rank(*best))) {
       best = device.get();
@@ -52,7 +53,7 @@ std::shared_ptr<std::byte> HostAllocator::allocate_pinned(Accelerator& device, s
   std::shared_ptr<std::byte> memory;
   std::size_t size = bytes;
   {
-    const std::lock_guard lock(mutex_);
+    const Guard lock(mutex_);
     const auto fit = pool_.lower_bound(bytes);
     if (fit != pool_.end() && fit->first <= bytes + bytes / 4 && fit->second.device == &device) {
       size = fit->first;
@@ -67,10 +68,12 @@ std::shared_ptr<std::byte> HostAllocator::allocate_pinned(Accelerator& device, s
   }
   std::memset(memory.get(), 0, bytes);
   return {memory.get(), [this, &device, size, memory](std::byte* /*data*/) mutable {
-            const std::lock_guard lock(mutex_);
+            const Guard lock(mutex_);
             if (!closed_ && !device.lost && pooled_bytes_ + size <= tuning::pinned_pool) {
               pooled_bytes_ += size;
-              pool_.emplace(size, Pinned{&device, std::move(memory)});
+              auto* pool = &pool_;
+              persist([&] { pool->emplace(size, Pinned{&device, memory}); });
+              memory.reset();
             }
           }};
 }
@@ -80,16 +83,16 @@ Memory HostAllocator::allocate(std::size_t bytes, std::size_t alignment, Usage u
   Accelerator* device = pays && alignment <= 128 ? pinning_device() : nullptr;
   std::shared_ptr<std::byte> pinned = device != nullptr ? allocate_pinned(*device, bytes) : nullptr;
   auto storage = std::make_unique<Storage>(
-      core_, pinned ? pinned : allocate_zeroed(bytes, alignment), bytes, usage);
+      data_.context, pinned ? pinned : allocate_zeroed(bytes, alignment), bytes, usage);
   if (pinned) {
     storage->add_pin(*device, nullptr);
   }
   void* data = storage->span().data();
-  return {Storage::share(std::move(storage)), data};
+  return {share(data_, std::move(storage)), data};
 }
 
 void HostAllocator::close() {
-  const std::lock_guard lock(mutex_);
+  const Guard lock(mutex_);
   closed_ = true;
   pool_.clear();
 }

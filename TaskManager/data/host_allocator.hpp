@@ -1,17 +1,15 @@
 #pragma once
 
+#include "TaskManager/data/data.hpp"
+
 #include <ceria/buffer.hpp>
 #include <ceria/task_manager.hpp>
 
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <mutex>
 
 namespace ceria::detail {
-
-class Accelerator;
-class Core;
 
 /// Zeroed, ordinary memory; large blocks take their pages on first touch.
 std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes, std::size_t alignment);
@@ -19,7 +17,7 @@ std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes, std::size_t alignm
 /// The host memory of allocated buffers.
 class HostAllocator {
  public:
-  explicit HostAllocator(Core& core) : core_(core) {}
+  explicit HostAllocator(Data& data) : data_(data) {}
 
   Memory allocate(std::size_t bytes, std::size_t alignment, Usage usage);
 
@@ -35,11 +33,11 @@ class HostAllocator {
   Accelerator* pinning_device();
   std::shared_ptr<std::byte> allocate_pinned(Accelerator& device, std::size_t bytes);
 
-  Core& core_;
-  std::mutex mutex_;  ///< guards all below
-  std::multimap<std::size_t, Pinned> pool_;
-  std::size_t pooled_bytes_ = 0;
-  bool closed_ = false;
+  Data& data_;
+  Mutex mutex_;
+  std::multimap<std::size_t, Pinned> pool_ CERIA_GUARDED_BY(mutex_);
+  std::size_t pooled_bytes_ CERIA_GUARDED_BY(mutex_) = 0;
+  bool closed_ CERIA_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace ceria::detail

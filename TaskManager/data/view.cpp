@@ -1,102 +1,108 @@
 #include "TaskManager/data/view.hpp"
 
-#include "TaskManager/core.hpp"
 #include "TaskManager/data/foreign.hpp"
 #include "TaskManager/data/hand_back.hpp"
-#include "TaskManager/task/lifecycle.hpp"
-#include "TaskManager/task/waiting.hpp"
+#include "TaskManager/data/orphans.hpp"
+#include "TaskManager/order/waiting.hpp"
 
 namespace ceria::detail {
 namespace {
 
-/// A view has two holds: one until it is ready, and this one until it is closed.
-void close(Core& core, Node& view) {
-  {
-    const std::lock_guard lock(core.order.lock);
-    if (std::erase(core.order.views, &view) == 0) {
-      return;
-    }
+/// An errand with a second hold, which lasts until the view is closed.
+class ViewNode final : public Errand {
+ public:
+  explicit ViewNode(Data& data) : Errand(data, {.checked = true, .view = true}) {}
+  [[nodiscard]] std::string label() const override { return "view"; }
+
+  OpenView open{this};
+  Signal arrived;
+
+ private:
+  void arrive() noexcept override { arrived.set(); }
+};
+static_assert(sizeof(ViewNode) <= 384);
+
+void close(Data& data, ViewNode& view) {
+  if (data.order.waits.lock()->views.erase(&view.open) != 0) {
+    --OpenView::count;
+    view.set(Node::closed_view);
+    view.drop_hold();
   }
-  drop_hold(view);
 }
 
 }  // namespace
 
-Node* open_view(Storage* storage, const void* data, std::size_t bytes, bool write) {
-  if (storage == nullptr) {
-    return nullptr;
-  }
-  Core& core = storage->core();
+Node* open_view(Data& data, Storage& storage, Span span, bool write, const void* object,
+                FailurePtr& spoiled) {
   const char* call = write ? "Buffer::write" : "Buffer::read";
-  check_may_wait(core, call);
-  const Span span = Span::of(data, bytes);
+  check_may_wait(data.context, call);
   if (write) {
-    storage->mark_written();
+    storage.mark_written();
   }
-  Node* view = nullptr;
+  ViewNode* view = nullptr;
   std::vector<Task> users;
   {
-    Admission admission(core);
-    if (admission.order.closed || span.empty()) {
-      if (const FailurePtr failure = core.directory.spoiled(span)) {
-        failure->report();
-      }
+    Admission admission(data.order);
+    if (admission->closed || span.empty()) {
+      spoiled = data.directory.spoiled(span);
       return nullptr;
     }
-    take_foreign(admission, *storage, span);
-    users = unfinished_users(admission, span, write);
-    enter_prefetch(admission, core, *storage, span, true);
-    view = &admission.make(Kind::view);
-    view->arguments.push_back(bytes_argument(write ? Role::inout : Role::in, span, storage));
-    view->function = ::new (view->storage.take(sizeof(Signal), alignof(Signal))) Signal;
-    view->details.action = [](Node& node) { static_cast<Signal*>(node.function)->set(); };
-    view->details.opener = std::this_thread::get_id();
-    view->holds.store(2, std::memory_order_relaxed);
-    try {
-      admission.enter(*view, History::Place::host);
-    } catch (...) {
-      admission.order.pool.give_back(*view);
-      throw;
-    }
+    view = &admission.make<ViewNode>(data);
+    view->add(write ? Role::inout : Role::in, span, storage);
+    view->arrived.reset();
+    move_view(view, object);
+    const Admission::Parts parts = admission.adopt(*view);
+    take_foreign(admission, data, *view, parts);
+    users = admission.users_of(span, write);
+    enter_prefetch(admission, data, storage, span, true);
+    admission.enter(*view, Place::host, parts);
+    view->add_hold();
     view->add_reference();
-    admission.order.views.push_back(view);
-    ++Frame::views;
   }
-  try {
-    await_signal(*view, *static_cast<Signal*>(view->function), call);
-    for (const Task& user : users) {
-      await_done(*user.node(), call);
-    }
-    if (view->has(Node::failed)) {
-      view->details.failure->report();
-    }
-  } catch (...) {
-    close_view(storage, view);
-    throw;
-  }
-  return view;
+  ++OpenView::count;
+  persist([&] { data.order.waits.lock()->views.insert(&view->open); });
+  const auto closer = [&](Node* unused) { close_view(data, *unused, nullptr); };
+  std::unique_ptr<Node, decltype(closer)> opened(view, closer);
+  await_signal(data.order, *view, view->arrived, call);
+  await_each(data.order, users, call);
+  await_announcement(data, view, call);
+  spoiled = view->has(Node::failed) ? view->failure() : nullptr;
+  return spoiled ? nullptr : opened.release();
 }
 
-void close_view(Storage* storage, Node* view) noexcept {
-  if (!storage->core().fork_guard.forked()) {
-    Frame::views -= view->details.opener == std::this_thread::get_id() && Frame::views != 0 ? 1 : 0;
-    close(storage->core(), *view);
-    view->drop_reference();
+void move_view(Node* view, const void* object) noexcept {
+  if (view != nullptr) {
+    OpenView& open = static_cast<ViewNode*>(view)->open;
+    open.object.store(object, std::memory_order_relaxed);
+    open.mover.store(std::this_thread::get_id(), std::memory_order_relaxed);
   }
 }
 
-void close_views(Core& core, bool of_all_threads) {
+// The tasks behind the view must not end while its handle seems to live, and a hand-back cannot end
+// while it is open.
+void close_view(Data& data, Node& view, std::shared_ptr<Storage> handle) noexcept {
+  view.set(Node::closed_view);
+  const std::unique_ptr<Owner> ended = Owner::drop(std::move(handle));
+  close(data, static_cast<ViewNode&>(view));
+  DropReference()(&view);
+  if (ended) {
+    ended->await_hand_backs();
+  }
+}
+
+void close_views(Data& data, Views which) {
+  const Sleeper self(nullptr);
   std::vector<Task> open;
   {
-    const std::lock_guard lock(core.order.lock);
-    for (Node* view : core.order.views) {
-      if (of_all_threads || view->details.opener == std::this_thread::get_id()) {
-        open.push_back(handle_to(*view));
+    const auto waits = data.order.waits.lock();
+    for (const OpenView* view : waits->views) {
+      if (self.holds(*view, which)) {
+        open.push_back(handle_to(*view->node));
       }
     }
   }
   for (const Task& view : open) {
-    close(core, *view.node());
+    close(data, static_cast<ViewNode&>(*view.node()));
   }
 }
 

@@ -1,30 +1,14 @@
 #pragma once
 
-#include "TaskManager/graph/batch.hpp"
-#include "TaskManager/graph/edges.hpp"
-#include "TaskManager/task/node.hpp"
+#include "TaskManager/graph/planner.hpp"
+#include "TaskManager/node/node.hpp"
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <vector>
 
 namespace ceria::detail {
-
-class Recording;
-namespace trace {
-class Tracer;
-}
-
-/// How a recording's tasks are run: each by itself, or as part of one of these batches.
-struct ReplayPlan {
-  Window tasks;
-  std::vector<std::shared_ptr<Batch>> batches;  ///< in order
-
-  /// Whether one batch is all there is.
-  [[nodiscard]] bool fused() const {
-    return batches.size() == 1 && batches[0]->tasks.size() == tasks.size();
-  }
-};
 
 /// Nodes that run a plan over and over, with fixed edges within a round and to the next, so that
 /// there is no barrier between rounds. A node is used again once it is done, so a plan that uses
@@ -34,7 +18,16 @@ class Instance final : public Observer {
   /// Called with the last release, and then with the last completion.
   using Callback = void (*)(Node& owner, bool ending_job);
 
-  Instance(Recording& recording, std::shared_ptr<const ReplayPlan> how, std::size_t count);
+  /// What one step runs. For a join, neither is set.
+  struct Content {
+    const Item* item = nullptr;
+    const PlannedBatch* batch = nullptr;
+  };
+  /// `before` is the node of the step before, if that has one.
+  using MakeNode = std::function<NodePtr<>(Content content, Node* before)>;
+
+  Instance(Data& data, const Sequence& sequence, PlanPtr how, std::size_t count, MakeNode make);
+  ~Instance();
 
   /// What a round of the run needs.
   struct Run {
@@ -45,28 +38,40 @@ class Instance final : public Observer {
     Callback released = nullptr;
     Callback done = nullptr;
     bool skipped = false;  ///< the owner has failed, and every step with it
+    ParamValues params{};
+    std::uint64_t* traced = nullptr;  ///< a trace's number for the owner's latest run
   };
-  void begin(const Run& run);
+  void begin(const Run& run) noexcept;
+  /// The run that a step's node is part of.
+  static const Run& run_of(const Node& node) { return static_cast<Instance*>(node.observer)->run_; }
 
   Node& owner() override { return *run_.owner; }
   void on_released(Node& node, bool ending_job) override;
   void on_done(Node& node, bool ending_job) override;
+  bool delays_for_tail(Node& task, Latch& latch) override;
+  std::uint64_t trace_number(const Node& node) override;
 
-  const std::shared_ptr<const ReplayPlan> plan;
+  /// Calls `visit(item, held)` for the items that have yet to run, earlier ones first. `held` says
+  /// that it cannot start before the running `node` ends.
+  void list_held_up(const Node& node, const std::function<void(const Item&, bool)>& visit) const;
+
+  const PlanPtr plan;
   const std::size_t copies;
   std::atomic<bool> busy{false};
 
  private:
-  /// A plain task runs as its step, and leaves its node alone unless something unusual happens.
+  /// A plain task runs as its step, and gets a node only when something unusual happens.
   struct alignas(2 * cache_line) Step : Job {
     std::atomic<std::uint32_t> gate{0};  ///< what its next run still waits for
     std::atomic<bool> skipped{false};
-    std::size_t round = 0;  ///< of its next run
+    std::atomic<std::size_t> round{0};  ///< of its next run
     FailurePtr cause;
+    Latch* watcher =
+        nullptr;  ///< of a tail: waits until only the tail's own task is left in `gate`
 
     // Never written while the instance runs.
     alignas(cache_line) Instance* instance = nullptr;
-    NodePtr node;
+    NodePtr<> node;
     Invoke invoke = nullptr;  ///< set if it is plain
     void* function = nullptr;
     /// In `successors_`: those of this round, then its `wait_for`s, then those of the next round.
@@ -77,7 +82,8 @@ class Instance final : public Observer {
     std::uint32_t first_gate = 0;
     std::uint32_t later_gate = 1;  ///< its own last run among them
     std::uint32_t copy = 0;
-    bool counted = false;  ///< the end of its last run does not follow from another step's
+    std::uint8_t own_edges = 0;  ///< of a tail: from its task, within a round
+    bool counted = false;        ///< the end of its last run does not follow from another step's
   };
 
   /// A step that follows another, with what to fetch for it while the other runs.
@@ -88,7 +94,13 @@ class Instance final : public Observer {
     const void* output;  ///< null unless it is likely to run on the same worker
   };
 
+  static constexpr std::uint32_t watched = 1U << 31;  ///< in a `gate`
+
+  Wiring wire(const Sequence& sequence);
   void link(std::vector<Edge> edges);
+  Node& node_of(Step& step);
+  /// Gives a step's node what it takes from the run.
+  Node& prime(Step& step);
   void pass(Step& step, Handover handover);
   void pass_all(std::uint32_t begin, std::uint32_t end, bool ending_job);
   void start_step(Step& step, Handover handover);
@@ -97,14 +109,18 @@ class Instance final : public Observer {
   void count_released(bool ending_job);
   void count_done(bool ending_job);
 
-  // In trace/hooks.cpp.
+  // In instance_trace.cpp.
+  [[nodiscard]] std::uint64_t number_of(std::size_t round, std::size_t slot) const;
   void trace_run(trace::Tracer& tracer);
   void trace_step(trace::Tracer& tracer, const Step& step) const;
 
-  Core& core_;
+  Data& data_;
+  const MakeNode make_;
   Run run_;
+  FloatMode float_mode_ = FloatMode::current();  ///< of whoever asked for the replay
   std::uint64_t trace_number_ = 0;
-  std::size_t width_ = 0;  ///< steps in one copy
+  std::size_t width_ = 0;          ///< steps in one copy
+  std::vector<Content> contents_;  ///< of those
   std::vector<Step> steps_;
   std::vector<Successor> successors_;
   std::vector<Step*> roots_;

@@ -1,349 +1,303 @@
 #include "TaskManager/graph/recording.hpp"
 
-#include "TaskManager/core.hpp"
+#include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
-#include "TaskManager/schedule/pieces.hpp"
-#include "TaskManager/support/text.hpp"
-#include "TaskManager/task/disposal.hpp"
-#include "TaskManager/task/lifecycle.hpp"
-#include "TaskManager/task/prepare.hpp"
-#include "TaskManager/task/tail.hpp"
+#include "TaskManager/run/prepare.hpp"
+#include "TaskManager/run/tail.hpp"
 
 #include <bit>
-#include <cstring>
-#include <unordered_set>
 
 namespace ceria::detail {
 namespace {
 
-NodePtr make_join(Core& core) {
-  NodePtr join(new Node(core));
-  join->kind = Kind::join;
-  join->plain = false;
-  join->recorded = true;
-  return join;
-}
+/// What the handle of a recorded item points to.
+class RecordedNode final : public Node {
+ public:
+  RecordedNode(Context& owner, std::uint64_t of, Window part, std::string name)
+      : Node(owner, {.recorded = true}), recording(of), items(part), name_(std::move(name)) {}
+  [[nodiscard]] std::string label() const override { return name_; }
+
+  const std::uint64_t recording;
+  mutable Window items;  ///< several of a replay, until a check stands for them
+
+ private:
+  void dispatch(Handover /*handover*/) override {}
+
+  const std::string name_;
+};
+
+static_assert(sizeof(RecordedNode) <= 320);
+
+constinit std::atomic<std::uint64_t> last_serial{0};
 
 }  // namespace
 
-std::shared_ptr<Recording> Recording::make(Core& core) {
-  return {new Recording(core), [](Recording* unused) {
+Recording::Recording(Scheduler& owner)
+    : scheduler(owner), manager_(owner.data.context.shared_from_this()), serial_(++last_serial) {}
+
+std::shared_ptr<Recording> Recording::make(Scheduler& scheduler) {
+  return {new Recording(scheduler), [](Recording* unused) {
             // In a forked child, its locks may be taken and its drivers are out of reach.
-            if (!unused->core.fork_guard.forked()) {
-              dispose(std::shared_ptr<void>(std::unique_ptr<Recording>(unused)));
+            if (!unused->manager_->fork_guard.forked()) {
+              unused->let_go().reset();
             }
           }};
 }
 
-Recording::Recording(Core& owner) : core(owner), keep_core_(owner.shared_from_this()) {}
-
-Recording::~Recording() {
-  instances_.clear();
-  for (Node* task : tasks_) {
-    task->drop_function();
-    task->drop_reference();
-  }
-}
-
-Node& Recording::append(NodePtr node) {
-  node->recorded = true;
-  node->details.slot = tasks_.size();
-  tasks_.push_back(node.get());
-  return *node.release();
-}
-
-void Recording::place_join(const Node& join) {
-  const auto found = std::find_if(unplaced_joins_.rbegin(), unplaced_joins_.rend(),
-                                  [&](const NodePtr& other) { return other.get() == &join; });
-  if (found == unplaced_joins_.rend()) {
-    return;
-  }
-  const auto position = static_cast<std::uint32_t>(append(std::move(*found)).details.slot);
-  unplaced_joins_.erase(std::next(found).base());
-  for (std::size_t task = join.details.window.begin; task < join.details.window.end; ++task) {
-    explicit_edges_.push_back({static_cast<std::uint32_t>(task), position, false, true});
-  }
-}
-
-/// A step that fails if `outside` has, which is done before a replay begins. Null if it cannot.
-Node* Recording::append_check(const Task& outside) {
-  if (outside.node()->done() && !outside.node()->has(Node::failed)) {
-    return nullptr;
-  }
-  outside_.push_back(outside);
-  Node& check = append(make_join(core));
-  check.function = outside.node();
-  check.details.action = [](Node& step) {
-    if (const Node& earlier = *static_cast<Node*>(step.function); earlier.has(Node::failed)) {
-      fail(step, earlier.details.failure);
+/// Takes back what `add` has appended, if it throws.
+template <class Add>
+auto Recording::append(Add add) {
+  const std::size_t items = sequence.items.size();
+  const std::size_t edges = sequence.explicit_edges.size();
+  try {
+    return add();
+  } catch (...) {
+    sequence.explicit_edges.resize(edges);
+    while (sequence.items.size() > items) {
+      sequence.items.pop_back();
     }
-  };
-  return &check;
+    throw;
+  }
 }
 
-Task Recording::add(const Submission& submission) {
-  NodePtr fresh(new Node(core));
-  prepare(*fresh, submission);
-  if (submission.closure_type != nullptr && !submission.closure_type->repeatable) {
+/// Makes one item stand for a handle of this recording. Other handles may refer to that item later.
+void Recording::join_items(const Node& handle, const Submission& waiting) {
+  const auto& recorded = static_cast<const RecordedNode&>(handle);
+  if (recorded.recording != serial_) {
+    const std::string label = !waiting.options->name.empty()      ? waiting.options->name
+                              : waiting.kernel && *waiting.kernel ? waiting.kernel->name()
+                                                                  : "task";
+    throw Error(
+        ErrorCode::invalid_argument,
+        text(label, " waits for a task of another graph; wait for that graph's replay() instead"));
+  }
+  const auto join = static_cast<std::uint32_t>(sequence.items.size());
+  if (recorded.items.size() > 1) {
+    append([&] {
+      sequence.items.emplace_back();
+      for (std::size_t item = recorded.items.begin; item < recorded.items.end; ++item) {
+        sequence.explicit_edges.push_back({static_cast<std::uint32_t>(item), join, false, true});
+      }
+    });
+    recorded.items = {join, join + 1};
+  }
+}
+
+/// The items that stand for those of `tasks` that have not ended well.
+std::vector<std::size_t> Recording::items_for(std::span<const Task> tasks) {
+  std::vector<std::size_t> items;
+  for (const Task& task : tasks) {
+    if (const Node* node = task.node(); node != nullptr && node->traits.recorded) {
+      items.push_back(static_cast<const RecordedNode*>(node)->items.begin);
+    } else if (node != nullptr && (!node->done() || node->has(Node::failed))) {
+      items.push_back(sequence.items.size());
+      sequence.items.emplace_back().what = Checkpoint{task};
+    }
+  }
+  return items;
+}
+
+Task Recording::add_task(const Submission& submission, const std::vector<std::size_t>& awaited) {
+  const auto position = static_cast<std::uint32_t>(sequence.items.size());
+  Item& item = sequence.items.emplace_back();
+  auto& task = item.what.emplace<RecordedTask>();
+  Work& work = task.work;
+  const Preparation preparation(submission);
+  std::size_t space = preparation.bytes + preparation.alignment - alignof(Argument);
+  task.room.reset(new std::byte[space]);  // NOLINT(modernize-make-unique): it would zero them
+  void* room = task.room.get();
+  preparation.fill_in(work,
+                      static_cast<std::byte*>(std::align(preparation.alignment, 0, room, space)),
+                      *manager_, scheduler.data.processors);
+  if (work.closure_type != nullptr && !work.closure_type->repeatable) {
     throw Error(ErrorCode::invalid_argument,
-                text(fresh->label(),
+                text(work.label(),
                      " cannot be recorded: its callable consumes an argument, so "
                      "it can run only once; take the argument by reference"));
   }
-  const std::vector<Task> after = std::exchange(fresh->details.after, {});
-  for (const Task& task : after) {
-    if (task.node()->kind == Kind::join) {
-      place_join(*task.node());
-    }
-    const std::size_t slot = task.node()->recorded ? task.node()->details.slot : 0;
-    if (task.node()->recorded && (slot >= tasks_.size() || tasks_[slot] != task.node())) {
-      throw Error(ErrorCode::invalid_argument,
-                  text(fresh->label(),
-                       " waits for a task of another graph; wait for that "
-                       "graph's replay() instead"));
-    }
-  }
-  std::vector<std::uint32_t> awaited;
-  for (const Task& task : after) {
-    if (const Node* earlier = task.node()->recorded ? task.node() : append_check(task)) {
-      awaited.push_back(static_cast<std::uint32_t>(earlier->details.slot));
-    }
-  }
-  const auto position = static_cast<std::uint32_t>(tasks_.size());
-  for (const std::uint32_t earlier : awaited) {
-    explicit_edges_.push_back({earlier, position, false, true});
-  }
+  item.use = {work.accesses, !work.devices.empty()};
   for (std::size_t index = 0; index < submission.arguments.size(); ++index) {
-    const Argument& argument = submission.arguments[index];
-    if (argument.role == Role::param) {
-      const auto* cell = static_cast<const ParamCell*>(argument.data);
-      params_.push_back({cell->shared_from_this(), position, index, param_bytes_});
-      param_bytes_ += argument.type->size;
+    if (const Argument& argument = submission.arguments[index]; argument.role == Role::param) {
+      params.add(*static_cast<const ParamCell*>(argument.data));
+      work.arguments[index] = argument;  // each replay has its own value
     } else if (is_buffer(argument)) {
-      kept_.push_back(argument.storage->handle());
+      kept_.insert(argument.storage->handle());
     }
   }
-  const std::vector<Memory> copies = allocate_copies(*fresh);
-  for (const Memory& copy : copies) {
-    kept_.push_back(copy.storage);
+  for (const std::size_t earlier : awaited) {
+    sequence.explicit_edges.push_back({static_cast<std::uint32_t>(earlier), position, false, true});
   }
-  Node& node = append(std::move(fresh));
-  if (!node.details.work.reduces) {
-    return handle_to(node);
+  if (work.reduces) {
+    const std::vector<Memory> copies = allocate_copies(scheduler.allocator, work);
+    std::ranges::for_each(copies, [&](const Memory& copy) { kept_.insert(copy.storage); });
+    Item& tail = sequence.items.emplace_back();
+    std::vector<DataAccess>& accesses = tail.what.emplace<RecordedTail>().accesses;
+    // Only a batch uses the copies, and it overwrites them.
+    add_tail_accesses(work, copies, Role::discard, accesses);
+    tail.use = {accesses, work.combinable};
+    sequence.explicit_edges.push_back({position, position + 1, false, true});
   }
-  Node& tail = append(NodePtr(new Node(core)));
-  prepare_tail(tail, node, copies);
-  explicit_edges_.push_back({position, position + 1, false, true});
-  return handle_to(tail);
+  const std::size_t end = sequence.items.size();
+  return Task(new RecordedNode(*manager_, serial_, {end - 1, end}, work.label()));
 }
 
-Task Recording::add(const Recording& other, std::size_t count) {
-  Node& join = *unplaced_joins_.emplace_back(make_join(core));
-  join.details.window = {tasks_.size(), tasks_.size() + count * other.tasks_.size()};
-  kept_.push_back(other.shared_from_this());
-  outside_.insert(outside_.end(), other.outside_.begin(), other.outside_.end());
-  for (std::size_t round = 0; round < count; ++round) {
-    const auto first = static_cast<std::uint32_t>(tasks_.size());
-    for (const Node* task : other.tasks_) {
-      append(NodePtr(new Node(core))).imitate(*task);
-    }
-    for (const Edge& edge : other.explicit_edges_) {
-      explicit_edges_.push_back({first + edge.from, first + edge.to, false, true});
-    }
-    for (const ParamUse& use : other.params_) {
-      // A value of its own, since both graphs may be replayed at once.
-      Argument& argument = tasks_[first + use.task]->arguments[use.argument];
-      const std::size_t size = argument.type->size;
-      const std::shared_ptr<std::byte> value = allocate_zeroed(size, 1);
-      argument.data = value.get();
-      kept_.push_back(value);
-      params_.push_back({use.cell, first + use.task, use.argument, param_bytes_});
-      param_bytes_ += size;
+Task Recording::add(const Submission& submission) {
+  const auto awaited =
+      submission.options != nullptr ? submission.options->wait_for : std::span<const Task>();
+  for (const Task& task : awaited) {
+    if (task.node() != nullptr && task.node()->traits.recorded) {
+      join_items(*task.node(), submission);
     }
   }
-  return handle_to(join);
+  return append([&] { return add_task(submission, items_for(awaited)); });
+}
+
+void Recording::write_out(const Sequence& other) {
+  const auto first = static_cast<std::uint32_t>(sequence.items.size());
+  for (const Item& item : other.items) {
+    const auto* copy = std::get_if<Item::Copy>(&item.what);
+    Item& added = sequence.items.emplace_back();
+    added.what = copy != nullptr ? *copy : Item::Copy{&item};
+    added.use = item.use;
+    added.use.shared = true;
+    if (const auto* task = std::get_if<RecordedTask>(&item.what); task && task->work.closure) {
+      added.use.callables = {&task->stand_in, 1};
+    }
+  }
+  for (const Edge& edge : other.explicit_edges) {
+    sequence.explicit_edges.push_back({first + edge.from, first + edge.to, false, true});
+  }
+}
+
+void Recording::add_repeat(Recording& body, std::size_t count) {
+  Item& item = sequence.items.emplace_back();
+  auto& repeat = item.what.emplace<Repeat>(Repeat{&body, count, {}});
+  for (const Recording* caller : body.turns) {
+    for (const Item& inner : caller->sequence.items) {
+      if (const auto* task = std::get_if<RecordedTask>(&inner.what); task && task->work.closure) {
+        repeat.callables.push_back(task->stand_in);
+      }
+    }
+  }
+  item.use = {*body.data, body.uses_devices, true, repeat.callables};
+}
+
+// A repeat starts when all its data is there, and nothing follows it before its end. Written out,
+// each task follows only what it must, and launches join those around them.
+Task Recording::add(Recording& other, std::size_t count) {
+  params.add(other.params);
+  bodies_.insert(other.shared_from_this());
+  const std::size_t first = sequence.items.size();
+  return append([&] {
+    if (count > tuning::written_out_items / other.sequence.items.size()) {
+      add_repeat(other, count);
+    } else {
+      for (std::size_t round = 0; round < count; ++round) {
+        write_out(other.sequence);
+      }
+    }
+    return Task(new RecordedNode(*manager_, serial_, {first, sequence.items.size()}, "replay"));
+  });
 }
 
 void Recording::finish() {
-  std::sort(kept_.begin(), kept_.end());
-  kept_.erase(std::unique(kept_.begin(), kept_.end()), kept_.end());
-  const std::vector<Argument> written = footprint(tasks_, true);
-  auto all = std::make_shared<std::vector<Argument>>(written);
-  const auto by_span = [](const Argument& a, const Argument& b) {
-    return std::pair(span_of(a).begin, a.count) < std::pair(span_of(b).begin, b.count);
-  };
-  const std::vector<Argument> used = footprint(tasks_, false);
-  std::set_difference(used.begin(), used.end(), written.begin(), written.end(),
-                      std::back_inserter(*all), by_span);
+  std::vector<DataUse> uses;
+  uses.reserve(sequence.items.size());
   // The copies of reductions are in order once their targets are, and no parent can declare them.
   std::unordered_set<const Storage*> copies;
-  for (const Node* task : tasks_) {
-    for (const Argument& copy :
-         task->kind == Kind::tail ? copies_of(*task) : std::span<const Argument>()) {
-      copies.insert(copy.storage);
+  for (const Item& item : sequence.items) {
+    std::size_t more = 0;
+    bool checked = false;
+    if (const Work* work = item.work()) {
+      more = 1;
+      has_callables_ |= work->closure != nullptr && !item.use.shared;
+      handles_skips |= work->on_skip() != nullptr;
+      checked =
+          work->kernel && std::ranges::count(work->arguments, Role::param, &Argument::role) != 0;
+    } else if (const auto* repeat = item.as<Repeat>()) {
+      more = __builtin_mul_overflow(repeat->count, repeat->body->tasks, &more) ? SIZE_MAX : more;
+      handles_skips |= repeat->body->handles_skips;
+      checked = !repeat->body->checked_.empty();
+      outside.insert(outside.end(), repeat->body->outside.begin(), repeat->body->outside.end());
+    } else if (const auto* check = item.as<Checkpoint>();
+               check != nullptr && check->task.node() != nullptr) {
+      outside.push_back(check->task);
+    }
+    for (const DataAccess& access : item.use.accesses) {
+      if (item.is_tail() && access.role == Role::discard) {
+        copies.insert(access.storage);
+      }
+    }
+    if (checked) {
+      checked_.push_back(static_cast<std::uint32_t>(uses.size()));
+    }
+    tasks += std::min(more, SIZE_MAX - tasks);
+    uses_devices |= item.use.anywhere;
+    uses.push_back(item.use);
+  }
+  const std::vector<DataAccess> written = sequence.footprint({0, uses.size()}, true);
+  const std::vector<DataAccess> used = sequence.footprint({0, uses.size()}, false);
+  auto all = std::make_shared<std::vector<DataAccess>>(written);
+  const auto by_span = [](const DataAccess& a) {
+    return std::pair(span_of(a).begin, span_of(a).end);
+  };
+  std::ranges::set_difference(used, written, std::back_inserter(*all), {}, by_span, by_span);
+  std::erase_if(*all, [&](const DataAccess& access) { return copies.contains(access.storage); });
+  data = std::move(all);
+  for (const DataAccess& access : used) {
+    if (access.storage->wrapped()) {
+      wrapped.push_back(span_of(access));
     }
   }
-  std::erase_if(*all, [&](const Argument& data) { return copies.contains(data.storage); });
-  footprint_ = std::move(all);
-  for (const Node* task : tasks_) {
-    const Work& work = task->details.work;
-    uses_devices_ |= !work.devices.empty();
-    has_choices_ |= work.devices.size() + (work.on_cpu ? 1 : 0) > 1;
+  sequence.wiring = find_edges(uses, true);
+  turns = {this};
+  for (const auto& body : bodies_) {
+    std::ranges::copy_if(body->turns, std::back_inserter(turns), &Recording::has_callables_);
   }
-  data_edges_ = find_edges(tasks_);
-  choices_.resize(tasks_.size());
-  devices_.resize(tasks_.size());
+  std::ranges::sort(turns);
+  turns.erase(std::unique(turns.begin(), turns.end()), turns.end());
 }
 
-void Recording::describe(Node& replay) const {
-  replay.details.after = outside_;
-  if (uses_devices_) {
-    replay.details.work.devices.push_back(0);
-  }
-}
-
-void Recording::read_params(std::byte* values) const {
-  for (const ParamUse& use : params_) {
-    load_param(*use.cell, values + use.offset);
-  }
-  for (auto use = params_.begin(); use != params_.end();) {
-    const Node& task = *tasks_[use->task];
-    SmallVector<Argument, 16> arguments;
-    arguments.assign(task.arguments);
-    for (const std::size_t index = use->task; use != params_.end() && use->task == index; ++use) {
-      arguments[use->argument].data = values + use->offset;
-    }
-    if (const Implementations* kernel = task.details.work.implementations) {
-      check_arguments(*kernel, arguments, last_extent(task.details.work.range));
-    }
-  }
-}
-
-void Recording::set_params(const std::byte* values) {
-  for (const ParamUse& use : params_) {
-    const Argument& argument = tasks_[use.task]->arguments[use.argument];
-    std::memcpy(const_cast<void*>(argument.data), values + use.offset, argument.type->size);
-  }
-}
-
-bool Recording::add_batch(ReplayPlan& plan, Accelerator& device, Window tasks) const {
-  auto batch = tasks.size() >= std::min<std::size_t>(tasks_.size(), 2)
-                   ? make_batch(device, {&tasks_[tasks.begin], tasks.size()}, tasks)
-                   : nullptr;
-  if (!batch) {
-    return false;
-  }
-  for (const ParamUse& use : params_) {
-    const Argument& value = tasks_[use.task]->arguments[use.argument];
-    if (use.task >= tasks.begin && use.task < tasks.end) {
-      batch->params.emplace_back(static_cast<const std::byte*>(value.data), value.type->size);
-    }
-  }
-  plan.batches.push_back(std::move(batch));
-  return true;
-}
-
-void Recording::add_batches(ReplayPlan& plan, std::span<Accelerator* const> devices) const {
-  for (std::size_t begin = 0, end = 0; begin < tasks_.size(); begin = end) {
-    for (end = begin + 1; end < tasks_.size() && devices[end] == devices[begin];) {
-      ++end;
-    }
-    if (devices[begin] == nullptr || add_batch(plan, *devices[begin], {begin, end})) {
+void Recording::check_params(const ParamValues& values) const {
+  for (const std::uint32_t index : checked_) {
+    const Work* work = sequence.items[index].work();
+    if (work == nullptr) {
+      sequence.items[index].as<Repeat>()->body->check_params(values);
       continue;
     }
-    // A fill or a reduction may be what joins unaligned slices, or makes the data too large.
-    for (std::size_t first = begin, last = begin; last <= end; ++last) {
-      if (last == end || tasks_[last]->kind != Kind::task || tasks_[last]->details.work.reduces) {
-        add_batch(plan, *devices[begin], {std::exchange(first, last + 1), last});
-      }
+    SmallVector<Argument, 16> arguments;
+    arguments.assign(work->arguments);
+    for (Argument& argument : arguments) {
+      argument.data = value_of(argument, values);
+      argument.role = argument.role == Role::param ? Role::value : argument.role;
+    }
+    check_arguments(*work->kernel, arguments, last_extent(work->range));
+    if (work->on_cpu && work->worker_kernel() != nullptr) {
+      check_arguments(work->kernel->cpu, arguments, last_extent(work->range));
     }
   }
 }
 
-// Skipping works task by task, so a `wait_for` may neither enter nor leave a batch. Taking its ends
-// out cuts batches, which may part others; if that happens twice, all are taken out.
-std::shared_ptr<const ReplayPlan> Recording::make_plan() const {
-  std::vector<Accelerator*> devices = devices_;
-  for (int attempt = 0;; ++attempt) {
-    auto plan = std::make_shared<ReplayPlan>();
-    plan->tasks = {0, tasks_.size()};
-    add_batches(*plan, devices);
-    std::vector<const Batch*> batch_of(tasks_.size());
-    for (const auto& batch : plan->batches) {
-      std::fill_n(&batch_of[batch->tasks.begin], batch->tasks.size(), batch.get());
-    }
-    const auto crosses = [&](const Edge& edge) { return batch_of[edge.from] != batch_of[edge.to]; };
-    if (std::ranges::none_of(explicit_edges_, crosses)) {
-      return plan;
-    }
-    for (const Edge& edge : explicit_edges_) {
-      if (crosses(edge) || (attempt > 1 && tasks_[edge.to]->kind != Kind::tail)) {
-        devices[edge.from] = devices[edge.to] = nullptr;
-      }
-    }
-    for (std::size_t index = 1; index < tasks_.size(); ++index) {
-      if (tasks_[index]->kind == Kind::tail && devices[index] != devices[index - 1]) {
-        devices[index] = devices[index - 1] = nullptr;
-      }
-    }
-  }
-}
-
-std::shared_ptr<const ReplayPlan> Recording::plan(std::size_t expected_rounds, bool& certain) {
-  const std::lock_guard lock(mutex_);
-  bool changed = !plan_;
-  const bool to_decide = uses_devices_ && (changed || has_choices_);
-  // A long graph with a final plan is judged by a sample of its tasks.
-  const std::size_t stride = changed || !certain_ ? 1 : tasks_.size() / 16 + 1;
-  const auto decide = [&](std::size_t step) {
-    for (std::size_t index = 0; to_decide && index < tasks_.size(); index += step) {
-      tasks_[index]->details.repeat = expected_rounds;
-      const Choice choice = choice_for(*tasks_[index]);
-      changed |= std::exchange(choices_[index], choice) != choice;
-    }
-  };
-  decide(stride);
-  if (changed && stride > 1) {
-    decide(1);
-  }
-  if (changed) {
-    const auto before = std::exchange(devices_, place_tasks(tasks_, choices_, data_edges_));
-    certain_ = true;
-    for (std::size_t index = 0; index < tasks_.size(); ++index) {
-      certain_ &= choices_[index].certain || devices_[index] != nullptr;
-    }
-    if (!plan_ || devices_ != before) {
-      plan_ = make_plan();
-    }
-  }
-  certain = certain_;
-  return plan_;
-}
-
-std::shared_ptr<const ReplayPlan> Recording::unfused(Window tasks) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& plan : unfused_) {
-    if (plan->tasks.begin == tasks.begin && plan->tasks.end == tasks.end) {
-      return plan;
-    }
-  }
-  return unfused_.emplace_back(std::make_shared<ReplayPlan>(ReplayPlan{tasks, {}}));
-}
-
-Instance& Recording::instance(const std::shared_ptr<const ReplayPlan>& plan, std::size_t rounds) {
-  const std::size_t width = plan->fused() ? 32 : plan->tasks.size();
-  const std::size_t copies =
-      uses_devices_ ? std::min(std::bit_ceil(rounds), std::max<std::size_t>(128 / width, 2)) : 1;
-  const std::lock_guard lock(mutex_);
-  for (const auto& instance : instances_) {
+Instance& Recording::instance(const PlanPtr& plan, std::size_t rounds,
+                              NodePtr<> (*make_node)(Recording&, Instance::Content, Node*)) {
+  const std::size_t width = plan->fused() ? 32 : plan->items.size();
+  const std::size_t most = uses_devices ? std::max<std::size_t>(128 / width, 2) : 1;
+  const std::size_t copies = std::min(std::bit_ceil(std::min(rounds, most)), most);
+  const auto replays = replays_.lock();
+  for (const auto& instance : replays->instances) {
     if (instance->plan == plan && instance->copies >= copies && !instance->busy.exchange(true)) {
       return *instance;
     }
   }
-  std::erase_if(instances_, [&](const auto& instance) {
-    return instance->plan != plan_ && !instance->plan->batches.empty() && !instance->busy;
+  std::erase_if(replays->instances, [&](const auto& instance) {
+    return instance->plan != replays->planner.latest() && !instance->plan->batches.empty() &&
+           !instance->busy;
   });
-  Instance& instance = *instances_.emplace_back(std::make_unique<Instance>(*this, plan, copies));
+  const auto make = [this, make_node](Instance::Content content, Node* before) {
+    return make_node(*this, content, before);
+  };
+  Instance& instance = *replays->instances.emplace_back(
+      std::make_unique<Instance>(scheduler.data, sequence, plan, copies, make));
   instance.busy = true;
   return instance;
 }

@@ -1,97 +1,87 @@
 #pragma once
 
-#include "TaskManager/graph/edges.hpp"
 #include "TaskManager/graph/instance.hpp"
-#include "TaskManager/graph/param.hpp"
-#include "TaskManager/graph/placement.hpp"
+#include "TaskManager/graph/turn.hpp"
 
 #include <ceria/detail/submit.hpp>
 
 #include <memory>
-#include <mutex>
+#include <unordered_set>
 #include <vector>
 
 namespace ceria::detail {
 
-/// What a `Graph` holds: checked tasks that never run themselves, and the instances that run them.
+/// What a `Graph` holds: a sequence, what is known of it as a whole, and the instances that run it.
 class Recording : public std::enable_shared_from_this<Recording> {
  public:
-  explicit Recording(Core& owner);
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording();
+  explicit Recording(Scheduler& owner);
 
-  static std::shared_ptr<Recording> make(Core& core);
+  static std::shared_ptr<Recording> make(Scheduler& scheduler);
+  /// A replay holds the recording, and so do all its handles together.
+  void hold() noexcept { ++holds_; }
+  /// Drops a hold. If that was the last, destroying the recording is left to the caller.
+  [[nodiscard]] std::unique_ptr<Recording> let_go() noexcept {
+    return std::unique_ptr<Recording>(--holds_ == 0 ? this : nullptr);
+  }
 
-  /// While recording.
+  /// While recording. Nothing is added if they throw.
   Task add(const Submission& submission);
-  Task add(const Recording& other, std::size_t count);
+  Task add(Recording& other, std::size_t count);
   void finish();
 
-  [[nodiscard]] const std::vector<Node*>& tasks() const { return tasks_; }
-  [[nodiscard]] const std::vector<Edge>& data_edges() const { return data_edges_; }
-  [[nodiscard]] const std::vector<Edge>& explicit_edges() const { return explicit_edges_; }
+  /// Throws if a value does not suit its parameter.
+  void check_params(const ParamValues& values) const;
 
-  /// Fills in a replay's node: all the data, and the tasks outside that were waited for.
-  void describe(Node& replay) const;
-
-  /// All the data that the tasks read or write.
-  [[nodiscard]] const auto& data() const { return footprint_; }
-
-  [[nodiscard]] std::size_t param_bytes() const { return param_bytes_; }
-  /// Reads the `Param`s, and throws if a value does not suit its parameter.
-  void read_params(std::byte* values) const;
-  /// Gives the tasks these values. No replay is under way, but for work already on devices.
-  void set_params(const std::byte* values);
-
-  /// The best plan as far as is known. `certain` says whether that is final.
-  std::shared_ptr<const ReplayPlan> plan(std::size_t expected_rounds, bool& certain);
-  /// The plan for some of the tasks, without batches.
-  std::shared_ptr<const ReplayPlan> unfused(Window tasks);
+  PlanPtr plan(std::size_t expected_rounds, bool& certain) {
+    return replays_.lock()->planner.plan(expected_rounds, certain);
+  }
+  PlanPtr unfused(Window items) { return replays_.lock()->planner.unfused(items); }
   /// An idle instance of the plan, now marked as busy.
-  Instance& instance(const std::shared_ptr<const ReplayPlan>& plan, std::size_t rounds);
+  Instance& instance(const PlanPtr& plan, std::size_t rounds,
+                     NodePtr<> (*make_node)(Recording&, Instance::Content, Node* before));
 
-  Core& core;
-  /// Replays share the values and the callables, so they take turns. Guarded by the order's lock.
+  Scheduler& scheduler;
   Turn turn;
 
  private:
-  struct ParamUse {
-    std::shared_ptr<const ParamCell> cell;
-    std::size_t task;
-    std::size_t argument;
-    std::size_t offset;
+  const std::shared_ptr<Context> manager_;
+  std::atomic<std::size_t> holds_{1};
+  std::unordered_set<std::shared_ptr<Storage>> kept_;
+  std::unordered_set<std::shared_ptr<Recording>> bodies_;  ///< replayed within this one
+  bool has_callables_ = false;                             ///< of its own
+
+ public:
+  // Fixed by `finish`.
+  Sequence sequence;
+  std::shared_ptr<std::vector<DataAccess>> data;  ///< all that the tasks read or write
+  std::vector<Span> wrapped;                      ///< the part of it that is wrapped memory
+  std::vector<Task> outside;                      ///< the tasks outside that were waited for
+  /// Those whose turns a replay takes, in this order: this, and all within it that have callables.
+  std::vector<Recording*> turns;
+  ParamLayout params;
+  std::size_t tasks = 0;  ///< that one round runs
+  bool uses_devices = false;
+  bool handles_skips = false;  ///< a task has an `on_skip`
+
+ private:
+  struct Replays {
+    Replays(const Scheduler& scheduler, const Sequence& sequence) : planner(scheduler, sequence) {}
+
+    Planner planner;
+    std::vector<std::unique_ptr<Instance>> instances;
   };
 
-  Node& append(NodePtr node);
-  void place_join(const Node& join);
-  Node* append_check(const Task& outside);
-  bool add_batch(ReplayPlan& plan, Accelerator& device, Window tasks) const;
-  void add_batches(ReplayPlan& plan, std::span<Accelerator* const> devices) const;
-  std::shared_ptr<const ReplayPlan> make_plan() const;
+  template <class Add>
+  auto append(Add add);
+  void join_items(const Node& handle, const Submission& waiting);
+  std::vector<std::size_t> items_for(std::span<const Task> tasks);
+  Task add_task(const Submission& submission, const std::vector<std::size_t>& awaited);
+  void write_out(const Sequence& other);
+  void add_repeat(Recording& body, std::size_t count);
 
-  std::shared_ptr<Core> keep_core_;
-  std::vector<std::shared_ptr<const void>> kept_;  ///< buffers, and graphs replayed within
-  std::vector<Node*> tasks_;                       ///< each holds a reference
-  /// What the handles of nested replays stand for. A join would cut batches short, so it becomes
-  /// one of the tasks only when it is waited for.
-  std::vector<NodePtr> unplaced_joins_;
-  std::vector<Edge> data_edges_;
-  std::vector<Edge> explicit_edges_;
-  std::vector<Task> outside_;
-  std::shared_ptr<const std::vector<Argument>> footprint_;
-  std::vector<ParamUse> params_;
-  std::size_t param_bytes_ = 0;
-  bool uses_devices_ = false;
-  bool has_choices_ = false;
-
-  std::mutex mutex_;  ///< guards all below
-  std::vector<Choice> choices_;
-  bool certain_ = true;
-  std::vector<Accelerator*> devices_;  ///< for each task, as `plan_` has it
-  std::shared_ptr<const ReplayPlan> plan_;
-  std::vector<std::shared_ptr<const ReplayPlan>> unfused_;
-  std::vector<std::unique_ptr<Instance>> instances_;
+  const std::uint64_t serial_;
+  std::vector<std::uint32_t> checked_;  ///< the kernels with `Param`s, and the repeats
+  Guarded<Replays> replays_{scheduler, sequence};
 };
 
 }  // namespace ceria::detail

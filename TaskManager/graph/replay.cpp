@@ -1,152 +1,227 @@
+// A replay, and the kinds of node that its steps are.
+
 #include "TaskManager/graph/replay.hpp"
 
-#include "TaskManager/core.hpp"
-#include "TaskManager/graph/recording.hpp"
-#include "TaskManager/task/lifecycle.hpp"
-#include "TaskManager/task/submit.hpp"
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/run/tail.hpp"
 
 namespace ceria::detail {
 namespace {
 
-/// A replay's progress; it lives in its node, followed by the values of the `Param`s.
-struct Replay {
-  Recording* recording;
-  std::size_t rounds_left;
-  std::size_t expected;
-  int probes_left;
-  bool skipped = false;
+NodePtr<> make_step(Recording& recording, Instance::Content content, Node* before);
 
-  std::byte* params() { return reinterpret_cast<std::byte*>(this + 1); }
+class TaskStep final : public TaskNode {
+ public:
+  TaskStep(Scheduler& owner, const Work& task) : TaskNode(owner) { take(task); }
+
+ private:
+  /// It is priced as it will run once its costs are known.
+  [[nodiscard]] Demand demand() const override {
+    Demand task = TaskNode::demand();
+    task.rounds = Instance::run_of(*this).expected;
+    task.replayed = true;
+    return task;
+  }
+  void dispatch(Handover handover) override {
+    params = Instance::run_of(*this).params;
+    placed_ |= work->plain;
+    TaskNode::dispatch(handover);
+  }
 };
+static_assert(sizeof(TaskStep) <= 576);
 
-Replay& replay_of(Node& node) { return *static_cast<Replay*>(node.function); }
+/// A join among the steps. It fails if a task outside has, unless that is null.
+class CheckStep final : public Node {
+ public:
+  CheckStep(Context& owner, const Node* outside) : Node(owner, {}), outside_(outside) {}
+  [[nodiscard]] std::string label() const override { return "join"; }
 
-void pass_turn(Node& node) {
-  Node* next = nullptr;
-  {
-    const std::lock_guard lock(node.core->order.lock);
-    Turn& turn = *std::exchange(node.details.turn, nullptr);
-    node.details.has_turn = false;
-    if (!turn.queue.empty()) {
-      next = turn.queue.front();
-      turn.queue.pop_front();
-      next->details.has_turn = true;
+ private:
+  void dispatch(Handover /*handover*/) override {
+    if (outside_ != nullptr && outside_->has(failed)) {
+      fail(outside_->failure());
     }
-    turn.holder = next;
+    pass_through();
   }
-  if (next != nullptr) {
-    node.core->scheduler.dispatch(*next, Handover::shared);
-  }
-}
 
-/// Starts the next stretch of rounds. The caller has given the node a hold for it.
-void run_next(Node& node) {
-  Replay& replay = replay_of(node);
-  if (replay.rounds_left == 0) {
-    pass_turn(node);
-    drop_hold(node);
-    return;
-  }
-  bool certain = true;
-  const std::shared_ptr<const ReplayPlan> plan = replay.recording->plan(replay.expected, certain);
-  Instance::Run run{&node, replay.rounds_left, 1, replay.expected};
-  run.skipped = replay.skipped;
-  run.released = [](Node& owner, bool /*ending_job*/) { flatten(run_next, owner); };
-  run.done = [](Node& owner, bool ending_job) { drop_part(owner, ending_job); };
-  if (!certain && replay.probes_left-- > 0 && replay.rounds_left > 1) {
-    // One round is run to its end, so that the plan for the rest can use its times.
-    run.rounds = 1;
-    run.released = [](Node& /*owner*/, bool /*ending_job*/) {};
-    run.done = [](Node& owner, bool /*ending_job*/) {
-      drop_part(owner);
-      flatten(run_next, owner);
-    };
-  } else if (plan->fused()) {
-    run.repeat = std::min(run.rounds, divide_up(tuning::graph_launches, plan->tasks.size()));
-    run.rounds /= run.repeat;
-  }
-  replay.rounds_left -= run.rounds * run.repeat;
-  node.parts.fetch_add(1, std::memory_order_relaxed);
-  replay.recording->instance(plan, run.rounds).begin(run);
-}
+  const Node* const outside_;
+};
+static_assert(sizeof(CheckStep) <= 256);
 
-void begin_replay(Node& node) {
-  Replay& replay = replay_of(node);
-  replay.skipped = node.has(Node::failed);
-  // Tasks with an `on_skip` must be skipped one by one, in every round.
-  const auto handles_skip = [](const Node* task) { return task->details.work.on_skip != nullptr; };
-  if (replay.skipped && std::ranges::none_of(replay.recording->tasks(), handles_skip)) {
-    for (const Argument& argument : *replay.recording->data()) {
-      if (writes(argument)) {
-        node.core->directory.spoil(span_of(argument), argument.storage, node.details.failure);
-      }
+class RepeatStep final : public Replay {
+ public:
+  RepeatStep(Context& owner, const Repeat& loop) : Replay(owner), repeat_(loop) {
+    recording_ = loop.body;
+  }
+
+ private:
+  void dispatch(Handover handover) override {
+    const Instance::Run& outer = Instance::run_of(*this);
+    aim(*recording_, repeat_.count, outer.expected, outer.params);
+    Replay::dispatch(handover);
+  }
+
+  const Repeat& repeat_;
+};
+static_assert(sizeof(RepeatStep) <= 320);
+
+class BatchStep final : public DeviceNode {
+ public:
+  BatchStep(Recording& recording, const PlannedBatch& planned)
+      : DeviceNode(recording.scheduler.data.context, {.task = true}),
+        recording_(recording),
+        items_(planned.items) {
+    operation = Operation::batch;
+    batch = planned.batch.get();
+    device = planned.device;
+    set_accesses(planned.batch->accesses);
+  }
+  [[nodiscard]] std::string label() const override { return "graph"; }
+
+  void on_refused(const FailurePtr& /*cause*/) override {
+    unfused_ = true;
+    open(Handover::shared);
+  }
+
+ private:
+  void dispatch(Handover /*handover*/) override {
+    params = Instance::run_of(*this).params;
+    repeat = Instance::run_of(*this).repeat;
+    if (has(failing)) {
+      unfused_ = false;
+      pass_through();
+    } else if (!unfused_) {
+      send_to_device();
+    } else {
+      run_unfused();
     }
-    pass_turn(node);
-    return;
   }
-  std::size_t reuse = 1;
-  for (const Argument& argument : node.arguments) {
-    reuse = std::max<std::size_t>(reuse, argument.reuse);
+
+  /// Runs the members one by one, since the device cannot take them as they are.
+  void run_unfused() {
+    Instance& members = recording_.instance(recording_.unfused(items_), repeat, make_step);
+    Instance::Run rounds{this, repeat, 1, tuning::most_reuse};
+    rounds.released = [](Node& owner, bool ending_job) { owner.drop_hold(ending_job); };
+    rounds.done = [](Node& owner, bool ending_job) { owner.drop_part(ending_job); };
+    rounds.params = params;
+    start();
+    add_part();
+    members.begin(rounds);
   }
-  replay.expected = std::min<std::size_t>(replay.rounds_left, tuning::most_reuse) * reuse;
-  replay.recording->set_params(replay.params());
-  node.holds.fetch_add(1, std::memory_order_relaxed);
-  run_next(node);
+
+  void spoil_outputs() noexcept override {
+    if (!unfused_) {
+      recording_.scheduler.data.directory.spoil(accesses(), failure());
+    }
+  }
+  void reset(bool all) noexcept override {
+    DeviceNode::reset(all);
+    unfused_ = false;
+  }
+
+  Recording& recording_;
+  const Window items_;
+  bool unfused_ = false;
+};
+static_assert(sizeof(BatchStep) <= 448);
+
+NodePtr<> make_step(Recording& recording, Instance::Content content, Node* before) {
+  Context& context = recording.scheduler.data.context;
+  const Item* item = content.item;
+  if (item == nullptr) {
+    return content.batch != nullptr ? NodePtr<>(new BatchStep(recording, *content.batch))
+                                    : NodePtr<>(new CheckStep(context, nullptr));
+  }
+  if (const auto* repeat = item->as<Repeat>()) {
+    NodePtr<> step(new RepeatStep(context, *repeat));
+    step->set_accesses(item->use.accesses);
+    return step;
+  }
+  if (const auto* check = item->as<Checkpoint>()) {
+    return NodePtr<>(new CheckStep(context, check->task.node()));
+  }
+  if (item->is_tail()) {
+    NodePtr<Tail> tail(new Tail(recording.scheduler));
+    tail->follow(*before, static_cast<TaskNode*>(before), item->use.accesses);
+    return tail;
+  }
+  return NodePtr<>(new TaskStep(recording.scheduler, *item->work()));
 }
 
 }  // namespace
 
-bool take_turn(Node& replay) {
-  const std::lock_guard lock(replay.core->order.lock);
-  Turn& turn = *replay.details.turn;
-  if (turn.holder == nullptr) {
-    turn.holder = &replay;
-    replay.details.has_turn = true;
-  } else if (turn.holder != &replay) {
-    turn.queue.push_back(&replay);
-  }
-  return replay.details.has_turn;
+Replay::Replay(Context& owner)
+    : Node(owner, {.task = true, .checked = true, .joinable = true, .opaque = true}) {}
+
+void Replay::aim(Recording& recording, std::size_t rounds, std::size_t reuse, ParamValues params) {
+  recording_ = &recording;
+  rounds_left_ = rounds;
+  expected_ = reuse;
+  params_ = params;
+  probes_left_ = 6;
+  traced_ = 0;
 }
 
-Task submit_replay(Recording& recording, std::size_t count) {
-  Draft draft(recording.core);
-  draft->kind = Kind::replay;
-  draft->plain = false;
-  std::byte* storage =
-      draft->storage.take(sizeof(Replay) + recording.param_bytes(), alignof(Replay));
-  draft->function = ::new (storage) Replay{&recording, count, 1, 6};
-  recording.read_params(replay_of(*draft).params());
-  recording.describe(*draft);
-  draft->details.action = begin_replay;
-  draft->details.payload = recording.shared_from_this();
-  draft->details.turn = &recording.turn;
-  if (recording.data()->size() > 64 && !draft->may_use_device() && Frame::innermost() == nullptr) {
-    Admission admission(recording.core);
-    Order& order = admission.order;
-    if (order.pool.live().size() <= 256) {
-      order.pool.sweep();
-    }
-    if (order.pool.live().empty() && order.foreign.empty()) {
-      Task task = admission.enter(draft);
-      order.unlisted = {task.node(), task.node()->id};
-      order.unlisted_data = recording.data();
-      return task;
-    }
-  }
-  draft->arguments.assign(*recording.data());
-  return enter_task(recording.core, draft);
+void Replay::dispatch(Handover /*handover*/) {
+  flatten([](Node& node) { static_cast<Replay&>(node).begin(); });
 }
 
-void run_unfused(Node& batch) {
-  Node* replay = &batch.observer->owner();
-  Recording& recording = *replay_of(*replay).recording;
-  start(batch);
-  Instance::Run run{&batch, batch.details.repeat, 1, tuning::most_reuse};
-  run.released = [](Node& owner, bool ending_job) { drop_hold(owner, ending_job); };
-  run.done = [](Node& owner, bool ending_job) { drop_part(owner, ending_job); };
-  batch.details.unfused = true;
-  batch.parts.fetch_add(1, std::memory_order_relaxed);
-  recording.instance(recording.unfused(batch.details.batch->tasks), run.rounds).begin(run);
+void Replay::begin() noexcept {
+  skipped_ = !start();
+  for (const DataAccess& access : accesses()) {
+    expected_ = std::max<std::size_t>(expected_, access.reuse);
+  }
+  expected_ = std::min<std::size_t>(rounds_left_, tuning::most_reuse) *
+              std::min<std::size_t>(expected_, tuning::most_reuse);
+  run_next();
+}
+
+/// Starts the next stretch of rounds, which takes over the node's hold.
+void Replay::run_next() noexcept {
+  // Tasks with an `on_skip` must be skipped one by one, in every round.
+  if (rounds_left_ != 0 && (!skipped_ || recording_->handles_skips)) {
+    try {
+      run_rounds();
+      return;
+    } catch (...) {
+      fail(current_failure());
+    }
+  }
+  if (rounds_left_ != 0) {
+    recording_->scheduler.data.directory.spoil(*recording_->data, failure());
+  }
+  end_rounds();
+  drop_hold();
+}
+
+void Replay::run_rounds() {
+  static constexpr auto go_on = [](Node& owner) {
+    static_cast<Replay&>(owner).flatten([](Node& node) { static_cast<Replay&>(node).run_next(); });
+  };
+  bool certain = true;
+  const PlanPtr plan = recording_->plan(expected_, certain);
+  Instance::Run next{this, rounds_left_, 1, expected_};
+  next.skipped = skipped_;
+  next.params = params_;
+  next.traced = &traced_;
+  next.released = [](Node& owner, bool /*ending_job*/) { go_on(owner); };
+  next.done = [](Node& owner, bool ending_job) { owner.drop_part(ending_job); };
+  if (!certain && probes_left_-- > 0 && rounds_left_ > 1) {
+    // One round is run to its end, so that the plan for the rest can use its times.
+    next.rounds = 1;
+    next.released = [](Node& /*owner*/, bool /*ending_job*/) {};
+    next.done = [](Node& owner, bool /*ending_job*/) {
+      owner.drop_part();
+      go_on(owner);
+    };
+  } else if (plan->fused()) {
+    next.repeat = std::min(next.rounds, divide_up(tuning::graph_launches, plan->items.size()));
+    next.rounds /= next.repeat;
+  }
+  Instance& instance = recording_->instance(plan, next.rounds, make_step);
+  rounds_left_ -= next.rounds * next.repeat;
+  add_part();
+  instance.begin(next);
 }
 
 }  // namespace ceria::detail

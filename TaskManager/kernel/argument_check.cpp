@@ -1,8 +1,8 @@
 #include "TaskManager/kernel/argument_check.hpp"
 
-#include "TaskManager/data/span.hpp"
+#include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/number.hpp"
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/region/data_access.hpp"
 
 namespace ceria::detail {
 namespace {

@@ -28,19 +28,18 @@ std::string real_literal(Real value, const std::string& suffix) {
   return text + suffix + " / 0.0" + suffix + ")";
 }
 
-/// "NAME", or "NAME(a, b)".
+/// "NAME", or "NAME(a, b)", in ASCII: a pasted character that does not show would make another
+/// name.
 bool is_macro_name(std::string_view name) {
   const std::string_view rest = name.substr(leading_identifier(name).size());
-  if (rest.size() == name.size() || rest.empty()) {
-    return rest.size() != name.size();
-  }
-  if (!rest.starts_with('(') || !rest.ends_with(')')) {
+  if (rest.size() == name.size() ||
+      std::ranges::any_of(name, [](unsigned char c) { return c >= 0x80; })) {
     return false;
   }
-  return std::all_of(rest.begin() + 1, rest.end() - 1, [](char c) {
-    return c == ' ' || c == ',' || c == '.' || (c >= '0' && c <= '9') ||
-           !leading_identifier({&c, 1}).empty();
-  });
+  return rest.empty() || (rest.starts_with('(') && rest.ends_with(')') &&
+                          std::all_of(rest.begin() + 1, rest.end() - 1, [](char c) {
+                            return c == ' ' || c == ',' || c == '.' || is_word_character(c);
+                          }));
 }
 
 bool stays_on_its_line(std::string_view value) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "TaskManager/kernel/program.hpp"
+#include "TaskManager/kernel/worker_kernel.hpp"
 
 #include <ceria/error.hpp>
 #include <ceria/kernel.hpp>
@@ -11,7 +11,6 @@
 
 namespace ceria::detail {
 
-class Core;
 class KernelCost;
 
 /// An implementation that is a function on the host.
@@ -23,8 +22,8 @@ struct HostFunction {
 /// How one processor runs a kernel: by `kernel`, by `host`, or not at all.
 struct Variant {
   const Signature* signature = nullptr;  ///< null if it cannot
-  Side side = Side::cpu;
-  std::string title;  ///< how messages name it: "heat.cl: heat_step"
+  Side side = Side::cpu;                 ///< what it is written for
+  std::string title;                     ///< how messages name it: "heat.cl: heat_step"
   const DeviceKernel* kernel = nullptr;
   std::shared_ptr<const Program> program;
   std::shared_ptr<HostFunction> host;
@@ -34,19 +33,26 @@ struct Variant {
   explicit operator bool() const { return signature != nullptr; }
 };
 
-/// A kernel at one moment. It never changes, and lives as long as its manager.
+/// A kernel at one moment. It never changes, and tasks share in it.
 struct Implementations {
   std::string name;
+  std::vector<Side> sides;  ///< what it is written for, whether or not such a device is in use
   Variant cpu;
   std::vector<Variant> devices;          ///< by the accelerator's index
   std::vector<const Variant*> distinct;  ///< one for each different list of parameters
-  KernelCost* cost = nullptr;
+  std::shared_ptr<KernelCost> cost;
   std::vector<std::string> undefined;  ///< macros that it needs; if any, it has only its name
+  bool lacks_cpu_devices = false;      ///< its file is not compiled for them, as nobody has asked
 
-  [[nodiscard]] bool cpu_takes_block() const { return cpu && cpu.host->implementation.takes_block; }
+  /// Null unless the workers run a file's code.
+  [[nodiscard]] const WorkerKernel* on_workers() const {
+    return static_cast<const WorkerKernel*>(cpu.kernel);
+  }
+  [[nodiscard]] bool cpu_takes_block() const {
+    return cpu.host ? cpu.host->implementation.takes_block : cpu.kernel != nullptr;
+  }
 };
 
-/// What `kernel` is now. Throws if it is empty, another manager's, or still needs a macro.
-const Implementations& implementations_of(const Kernel& kernel, const Core& core);
+inline Side side_of(Api api) { return api == Api::cuda ? Side::cuda : Side::opencl; }
 
 }  // namespace ceria::detail

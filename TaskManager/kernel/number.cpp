@@ -1,6 +1,7 @@
 #include "TaskManager/kernel/number.hpp"
 
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/managers.hpp"
+#include "TaskManager/base/text.hpp"
 
 #include <ceria/detail/closure.hpp>
 #include <ceria/error.hpp>
@@ -84,6 +85,7 @@ void check_number(std::size_t position, const Type& from, const void* value, con
   std::uint64_t converted = 0;
   if (is_number(from) && is_number(to) &&
       !convert_number(from.scalar, value, to.scalar, converted)) {
+    before_throw();
     throw Error(ErrorCode::invalid_argument,
                 text("argument ", position + 1, " of the callable is ", type_text(to),
                      ", which cannot hold ", number_text(from.scalar, value)));

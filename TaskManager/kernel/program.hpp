@@ -3,7 +3,10 @@
 #include "TaskManager/kernel/signature.hpp"
 #include "TaskManager/kernel/source.hpp"
 
+#include <ceria/error.hpp>
+
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +21,7 @@ struct BuildRequest {
   std::string instance;
 };
 
-/// A kernel that is ready to launch on one device. Back ends derive from it.
+/// A kernel that is ready to launch on one processor. Back ends derive from it.
 struct DeviceKernel {
   DeviceKernel() = default;
   DeviceKernel(const DeviceKernel&) = delete;
@@ -32,6 +35,29 @@ struct DeviceKernel {
 /// outlive the device. An instance's signature is named as the request spelled it.
 struct Program {
   std::vector<std::unique_ptr<DeviceKernel>> kernels;
+  std::optional<Error> refusal{};  ///< why there are none, where that is worth remembering
+};
+
+/// A compiled program as the disk cache keeps it.
+struct Binary {
+  std::string code;
+  std::vector<Signature> signatures;
+  std::string notes;  ///< whatever else the back end needs to load it
+};
+
+/// Makes programs for one device, or for the workers. Any thread may call.
+class ProgramCompiler {
+ public:
+  ProgramCompiler() = default;
+  ProgramCompiler(const ProgramCompiler&) = delete;
+  ProgramCompiler& operator=(const ProgramCompiler&) = delete;
+  virtual ~ProgramCompiler() = default;
+
+  /// Names the compiler and its target, for the cache's key.
+  [[nodiscard]] virtual std::string compiler_identity() = 0;
+  /// Compiles from source, and describes the result in `binary`.
+  virtual Program compile(const BuildRequest& request, Binary& binary) = 0;
+  virtual Program load(const Binary& binary) = 0;
 };
 
 }  // namespace ceria::detail

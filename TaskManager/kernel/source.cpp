@@ -1,10 +1,11 @@
 #include "TaskManager/kernel/source.hpp"
 
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/source_conditions.hpp"
 #include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/source_files.hpp"
 #include "TaskManager/kernel/source_text.hpp"
-#include "TaskManager/support/text.hpp"
 
 #include <ceria/error.hpp>
 
@@ -103,20 +104,13 @@ Api language_of(const File& file, const KernelOptions& options) {
   return cuda ? Api::cuda : Api::opencl;
 }
 
-/// `include_dirs`, and the folders of `-I` flags: the compiler must not read files behind the
+/// `options` with the macros and folders of its flags. The compiler must not read files behind the
 /// cache's back.
-std::vector<fs::path> include_dirs_of(const KernelOptions& options) {
-  std::vector<fs::path> folders = options.include_dirs;
-  for (std::size_t i = 0; i < options.options.size(); ++i) {
-    const std::string_view flag = options.options[i];
-    constexpr std::string_view long_form = "--include-path=";  // NVRTC's
-    if ((flag == "-I" || flag == "--include-path") && i + 1 < options.options.size()) {
-      folders.emplace_back(options.options[++i]);
-    } else if (flag.starts_with("-I") || flag.starts_with(long_form)) {
-      folders.emplace_back(trim_blanks(flag.substr(flag[1] == 'I' ? 2 : long_form.size())));
-    }
-  }
-  return folders;
+KernelOptions with_flags_read(KernelOptions options) {
+  const CompilerFlags flags = parse_flags(options.options);
+  std::ranges::copy(flags.defines, std::back_inserter(options.defines));
+  std::ranges::copy(flags.include_dirs, std::back_inserter(options.include_dirs));
+  return options;
 }
 
 /// The `"name"` or `<name>` that `text` starts with, marks included; empty if there is none.
@@ -132,9 +126,8 @@ std::string_view leading_header(std::string_view text) {
 /// so a fault under one becomes an `#error` that fires only if the compiler gets there.
 class Inliner {
  public:
-  explicit Inliner(const KernelOptions& options)
-      : options_(options), include_dirs_(include_dirs_of(options)) {
-    for (const Define& define : options.defines) {
+  explicit Inliner(const KernelOptions& options) : options_(with_flags_read(options)) {
+    for (const Define& define : options_.defines) {
       definers_.emplace(leading_identifier(define.name), nullptr);
     }
   }
@@ -294,7 +287,7 @@ class Inliner {
                                                    const File& includer) const {
     std::string name(header.substr(1, header.size() - 2));
     std::replace(name.begin(), name.end(), '\\', '/');
-    return places_of_header(name, header[0] == '<', includer.place, include_dirs_);
+    return places_of_header(name, header[0] == '<', includer.place, options_.include_dirs);
   }
 
   /// The compiler sees none of the user's folders, so it cannot answer `__has_include` itself.
@@ -328,8 +321,7 @@ class Inliner {
   static constexpr const char* lost_guard =
       "a define switched off the header that first included it; give that define at registration";
 
-  const KernelOptions& options_;
-  std::vector<fs::path> include_dirs_;
+  KernelOptions options_;
   Api api_ = Api::opencl;
   std::map<std::string, std::unique_ptr<File>> files_;  ///< by identity
   std::map<std::string, const File*> definers_;         ///< null where it is not one file alone

@@ -24,13 +24,6 @@ Source load_source(const std::filesystem::path& file, const KernelOptions& optio
 /// The same for text given by the program, which messages call `name`.
 Source make_source(std::string_view text, std::string_view name, const KernelOptions& options);
 
-/// From "NAME" or "NAME=VALUE".
-inline Define parse_define(const std::string& text) {
-  const std::size_t equals = text.find('=');
-  return equals == std::string::npos ? Define(text)
-                                     : Define(text.substr(0, equals), text.substr(equals + 1));
-}
-
 /// `#define` lines to put before a source. Their order does not depend on that of `defines`, and
 /// the last definition of a name wins. Throws for a name or value that would not stay one define.
 std::string define_lines(const std::vector<Define>& defines);

@@ -9,7 +9,7 @@ namespace ceria::detail {
 /// lines all end in '\n'. Throws if `bytes` is not text; `name` is for that message.
 std::string clean_text(std::string_view bytes, const std::string& name);
 
-/// `text` as a C string literal.
+/// `text` as a C string literal, with its unprintable bytes spelled out.
 std::string string_literal(std::string_view text);
 
 }  // namespace ceria::detail

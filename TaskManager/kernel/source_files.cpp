@@ -189,7 +189,7 @@ std::string describe_search(const std::vector<SourcePlace>& places) {
   std::string list;
   for (const SourcePlace& place : places) {
     std::error_code ignored;
-    const std::string item = " " + fs::absolute(place.path, ignored).string() + ",";
+    const std::string item = text(" ", fs::absolute(place.path, ignored).string(), ",");
     if (!place.embedded && list.find(item) == std::string::npos) {
       list += item;
     }

@@ -5,14 +5,13 @@
 namespace ceria::detail {
 namespace {
 
-bool is_word_character(char c) {
-  return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Reads logical lines, one character at a time, stepping over continuations.
 class LineReader {
  public:
-  explicit LineReader(std::string_view text) : text_(text) {}
+  LineReader(std::string_view text, bool keeps_literals)
+      : text_(text), keeps_literals_(keeps_literals) {}
 
   [[nodiscard]] bool done() const { return at_ >= text_.size(); }
 
@@ -32,10 +31,13 @@ class LineReader {
         append_blank(line.code);
       } else if (c == ' ' || c == '\t' || c == '\f' || c == '\v') {
         append_blank(line.code);
+      } else if (c == '<' && line.directive() == "include" && line.operand().empty()) {
+        line.code += take_header_name();
       } else if (c == '"' && line.code.ends_with('R') && skip_raw_string()) {
-        line.code += "\"\"";
+        line.code += keeps_literals_ ? "\"\"" : " ";
       } else if (c == '"' || (c == '\'' && !ends_in_number(line.code))) {
-        copy_quoted(line.code, c);
+        const std::string literal = take_quoted(c);
+        line.code += keeps_literals_ ? literal : " ";
       } else {
         line.code += c;
       }
@@ -56,7 +58,7 @@ class LineReader {
   /// Whether an apostrophe here separates digits.
   static bool ends_in_number(std::string_view code) {
     const auto start = std::find_if_not(code.rbegin(), code.rend(), is_word_character).base();
-    return start != code.end() && *start >= '0' && *start <= '9';
+    return start != code.end() && is_digit(*start);
   }
 
   /// The end of the text reads as a line end.
@@ -108,29 +110,53 @@ class LineReader {
     return true;
   }
 
-  void copy_quoted(std::string& code, char quote) {
-    code += quote;
+  /// No comment begins in one.
+  std::string take_header_name() {
+    std::string name = "<";
+    while (peek() != '\n' && !name.ends_with('>')) {
+      name += take();
+    }
+    return name;
+  }
+
+  std::string take_quoted(char quote) {
+    std::string literal(1, quote);
     while (peek() != '\n') {
       const char c = take();
-      code += c;
+      literal += c;
       if (c == quote) {
-        return;
+        break;
       }
       if (c == '\\' && peek() != '\n') {
-        code += take();
+        literal += take();
       }
     }
+    return literal;
   }
 
   std::string_view text_;
+  bool keeps_literals_;
   std::size_t at_ = 0;
   std::size_t number_ = 1;
 };
 
 }  // namespace
 
+bool is_word_character(char c) {
+  return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
+
+std::string_view take_token(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  const std::ptrdiff_t word = std::ranges::find_if_not(text, is_word_character) - text.begin();
+  const std::string_view token = text.substr(0, std::max<std::size_t>(word, 1));
+  text.remove_prefix(token.size());
+  return token;
+}
+
 std::string_view leading_identifier(std::string_view text) {
-  if (text.empty() || (text[0] >= '0' && text[0] <= '9')) {
+  if (text.empty() || is_digit(text[0])) {
     return {};
   }
   return {text.begin(), std::find_if_not(text.begin(), text.end(), is_word_character)};
@@ -153,7 +179,7 @@ std::string_view LogicalLine::operand() const {
 
 std::vector<LogicalLine> logical_lines(std::string_view text) {
   std::vector<LogicalLine> lines;
-  for (LineReader reader(text); !reader.done();) {
+  for (LineReader reader(text, true); !reader.done();) {
     LogicalLine line = reader.read();
     if (line.code.empty() && !line.open_comment && !lines.empty()) {
       LogicalLine& last = lines.back();
@@ -166,6 +192,16 @@ std::vector<LogicalLine> logical_lines(std::string_view text) {
     lines.push_back(std::move(line));
   }
   return lines;
+}
+
+std::string bare_code(std::string_view text) {
+  std::string code;
+  for (LineReader reader(text, false); !reader.done();) {
+    if (const LogicalLine line = reader.read(); !line.code.starts_with('#')) {
+      code += line.code + '\n';
+    }
+  }
+  return code;
 }
 
 }  // namespace ceria::detail

@@ -5,7 +5,14 @@
 #include <string_view>
 #include <vector>
 
+/// The lexer for kernel source, in OpenCL C and CUDA alike.
 namespace ceria::detail {
+
+/// A letter, a digit, an underscore, or a byte of a character beyond ASCII.
+bool is_word_character(char c);
+
+/// Removes the next word or single mark from `text`, and returns it. Empty at the end.
+std::string_view take_token(std::string_view& text);
 
 /// The identifier that `text` starts with; empty if there is none.
 std::string_view leading_identifier(std::string_view text);
@@ -28,5 +35,8 @@ struct LogicalLine {
 
 /// Splits clean text. The lines point into it; a run of lines without code counts as one.
 std::vector<LogicalLine> logical_lines(std::string_view text);
+
+/// Clean text without its directives, comments, strings and character literals.
+std::string bare_code(std::string_view text);
 
 }  // namespace ceria::detail

@@ -1,6 +1,7 @@
 # A library of its own, on the public interface, so that Ceria itself needs no MPI.
 add_library(ceria_mpi
-  channels.cpp communicator.cpp courier.cpp matcher.cpp message.cpp share_node.cpp wire.cpp)
+  channels.cpp communicator.cpp courier.cpp cycles.cpp matcher.cpp message.cpp share_node.cpp
+  wire.cpp)
 add_library(Ceria::mpi ALIAS ceria_mpi)
 ceria_set_warnings(ceria_mpi)
 target_include_directories(ceria_mpi PRIVATE ${PROJECT_SOURCE_DIR})

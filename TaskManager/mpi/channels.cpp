@@ -1,10 +1,9 @@
 #include "TaskManager/mpi/channels.hpp"
 
+#include <ceria/detail/held_up.hpp>
+
 namespace ceria::mpi {
 namespace {
-
-/// Another rank may be waiting, so messages go ahead of ordinary tasks.
-constexpr int message_priority = 1;
 
 /// What a message's two tasks share. In a graph they run many times, and copies of them may run
 /// at once; the rule lets that happen only to copies that have the same data.
@@ -23,6 +22,15 @@ class Message {
     submit({.bytes = {const_cast<std::byte*>(bytes.data()), bytes.size()}, .completion = defer()});
   }
   void skip(const std::exception_ptr& cause) { submit({.skipped = cause}); }
+
+  /// The address that it will take next, if it is a send of `courier` and has drawn its number.
+  std::optional<Address> next_send(const Courier* courier) {
+    const std::lock_guard lock(mutex_);
+    if (!sends_ || courier != courier_.get() || numbers_.empty()) {
+      return std::nullopt;
+    }
+    return Address{address_.peer, address_.tag, numbers_.front()};
+  }
 
  private:
   void submit(Operation operation) {
@@ -45,7 +53,31 @@ class Message {
   std::vector<std::uint64_t> numbers_;
 };
 
+/// The `on_skip` of a message's second task, by which the search for cycles knows it too.
+struct SkipMessage {
+  std::shared_ptr<Message> message;
+
+  void operator()(const std::exception_ptr& cause) const { message->skip(cause); }
+};
+
+std::vector<Address> held_sends(std::span<const Completion* const> receives,
+                                const Courier* courier) {
+  std::vector<Address> sends;
+  for (const auto& handler : detail::held_up_by(receives)) {
+    const auto* skip = handler->target<SkipMessage>();
+    if (const auto send = skip != nullptr ? skip->message->next_send(courier) : std::nullopt) {
+      sends.push_back(*send);
+    }
+  }
+  return sends;
+}
+
 }  // namespace
+
+Channels::Channels(TaskManager& manager, MPI_Comm ranks)
+    : manager_(manager), courier_(std::make_shared<Courier>(ranks, [this](auto receives) {
+        return held_sends(receives, courier_.get());
+      })) {}
 
 Channels::~Channels() {
   Account account;
@@ -74,7 +106,8 @@ const Channels::Channel& Channels::find(const Key& key) {
 }
 
 template <class Data>
-Task Channels::submit(const Key& key, detail::MessageShape shape, const Data& data) {
+Task Channels::submit(const Key& key, detail::MessageShape shape, const Data& data,
+                      const Task& after) {
   const auto [sends, peer, tag] = key;
   const Channel& channel = find(key);
   const auto message = std::make_shared<Message>(courier_, sends, Address{peer, tag}, shape);
@@ -85,14 +118,15 @@ Task Channels::submit(const Key& key, detail::MessageShape shape, const Data& da
                             .name("number a message")
                             .priority(message_priority)
                             .on_skip(draw)
-                            .spawn(out(channel.token));
-  const auto skip = [message](const std::exception_ptr& cause) { message->skip(cause); };
+                            .spawn(discard(channel.token));
+  const SkipMessage skip{message};
   try {
     return manager_
         .create_task([message](std::span<const std::byte> bytes) { message->start(bytes); })
         .name(describe(sends, peer, tag))
         .priority(message_priority)
         .wait_for(numbered)
+        .wait_for(after)
         .on_skip(skip)
         .spawn(data);
   } catch (...) {  // the number is drawn, so the other end must hear of this
@@ -103,12 +137,12 @@ Task Channels::submit(const Key& key, detail::MessageShape shape, const Data& da
 
 Task Channels::send(const Buffer<const std::byte>& bytes, detail::MessageShape shape, int to,
                     int tag) {
-  return submit({true, to, tag}, shape, in(bytes));
+  return submit({true, to, tag}, shape, in(bytes), Task());
 }
 
 Task Channels::receive(const Buffer<std::byte>& bytes, detail::MessageShape shape, int from,
-                       int tag) {
-  return submit({false, from, tag}, shape, out(bytes));
+                       int tag, const Task& after) {
+  return submit({false, from, tag}, shape, discard(bytes), after);
 }
 
 }  // namespace ceria::mpi

@@ -6,6 +6,9 @@
 
 namespace ceria::mpi {
 
+/// Another rank may be waiting, so messages go ahead of ordinary tasks.
+inline constexpr int message_priority = 1;
+
 /// Turns messages into tasks, and numbers them in the order of submission.
 ///
 /// A message is two tasks. The first draws its number. It writes only a token of its peer, tag and
@@ -13,10 +16,7 @@ namespace ceria::mpi {
 /// declares the data and hands it to the courier.
 class Channels {
  public:
-  Channels(TaskManager& manager, MPI_Comm ranks)
-      : manager_(manager), courier_(std::make_shared<Courier>(ranks)) {}
-  Channels(const Channels&) = delete;
-  Channels& operator=(const Channels&) = delete;
+  Channels(TaskManager& manager, MPI_Comm ranks);
   ~Channels();
 
   [[nodiscard]] TaskManager& manager() const { return manager_; }
@@ -24,7 +24,9 @@ class Channels {
   [[nodiscard]] int size() const { return courier_->size(); }
 
   Task send(const Buffer<const std::byte>& bytes, detail::MessageShape shape, int to, int tag);
-  Task receive(const Buffer<std::byte>& bytes, detail::MessageShape shape, int from, int tag);
+  /// If `after` fails, the receive is skipped, and drops its message.
+  Task receive(const Buffer<std::byte>& bytes, detail::MessageShape shape, int from, int tag,
+               const Task& after = {});
 
  private:
   struct Channel {
@@ -35,7 +37,7 @@ class Channels {
 
   const Channel& find(const Key& key);
   template <class Data>
-  Task submit(const Key& key, detail::MessageShape shape, const Data& data);
+  Task submit(const Key& key, detail::MessageShape shape, const Data& data, const Task& after);
 
   TaskManager& manager_;
   std::shared_ptr<Courier> courier_;  ///< graphs may keep it past its closing

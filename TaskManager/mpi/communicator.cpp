@@ -44,6 +44,9 @@ Task Communicator::receive_bytes(const Buffer<std::byte>& bytes, Shape shape, in
 
 // Recursive doubling over ordinary messages, which carry a failure or a mismatch to every rank.
 // MPI's own collectives would wait for ever for a rank that has left.
+//
+// Each receive waits for the task before it, so the first failure on a rank skips all the rest. It
+// is then the only one, and the returned task reports it.
 Task Communicator::reduce_bytes(const Buffer<std::byte>& bytes, Shape shape,
                                 detail::Combine combine) {
   TaskManager& manager = state_->manager();
@@ -53,14 +56,19 @@ Task Communicator::reduce_bytes(const Buffer<std::byte>& bytes, Shape shape,
   // Ranks past the greatest power of two leave the work to a partner.
   const auto paired = static_cast<int>(std::bit_floor(static_cast<unsigned>(size())));
   if (rank() >= paired) {
-    state_->send(bytes, shape, rank() - paired, reduce_tag);
-    return state_->receive(bytes, shape, rank() - paired, reduce_tag);
+    const Task sent = state_->send(bytes, shape, rank() - paired, reduce_tag);
+    return state_->receive(bytes, shape, rank() - paired, reduce_tag, sent);
   }
   const Buffer<std::byte> theirs =
       manager.allocate<std::uint64_t>(bytes.size() / sizeof(std::uint64_t) + 1, Usage::scratch)
           .as<std::byte>()
           .slice(0, bytes.size());
-  Task last;
+  // This is skipped if the operand is spoiled. So is the first send, but a large one ends promptly
+  // only if the other rank's receive has begun.
+  Task last = manager.create_task([](std::span<const std::byte>) {})
+                  .name("all-reduce")
+                  .priority(message_priority)
+                  .spawn(in(bytes));
   const auto take_in = [&](int peer) {
     // The lower rank's operand comes first on both, so that both get the same bits.
     const auto step = [=, lower = rank() < peer](std::span<std::byte> own,
@@ -68,7 +76,7 @@ Task Communicator::reduce_bytes(const Buffer<std::byte>& bytes, Shape shape,
       combine(shape, lower ? own.data() : other.data(), lower ? other.data() : own.data(),
               own.data());
     };
-    const Task arrival = state_->receive(theirs, shape, peer, reduce_tag);
+    const Task arrival = state_->receive(theirs, shape, peer, reduce_tag, last);
     last = manager.create_task(step)
                .name("all-reduce")
                .wait_for(arrival)

@@ -21,7 +21,22 @@ constexpr unsigned long timer_slack = 2000;
 
 }  // namespace
 
-Courier::Courier(MPI_Comm ranks) : wire_(ranks), thread_([this] { run(); }) {}
+Courier::Courier(MPI_Comm ranks, Matcher::FindHeldSends find)
+    : wire_(ranks), matcher_(wire_, std::move(find)) {
+  constexpr const char* name = "ceria-mpi";
+  const std::lock_guard lock(mutex_);  // the thread waits here for the ranks to agree
+  thread_ = detail::Thread::try_start(name, detail::given_cores(), [this] {
+    if (const std::lock_guard wait(mutex_); !agreed_) {
+      return;
+    }
+    run();
+  });
+  agreed_ = wire_.all_agree(static_cast<bool>(thread_));
+  if (!agreed_) {
+    wire_.close();
+    detail::Thread::throw_refused(thread_ ? "ceria-mpi of another rank" : name);
+  }
+}
 
 void Courier::submit(Operation operation) {
   std::unique_lock lock(mutex_);
@@ -82,7 +97,6 @@ void Courier::serve() {
 }
 
 void Courier::run() {
-  prctl(PR_SET_NAME, "ceria-mpi");
   prctl(PR_SET_TIMERSLACK, timer_slack);
   std::exception_ptr reason = std::make_exception_ptr(
       Error(ErrorCode::invalid_state, "the Communicator that this message belongs to is gone"));

@@ -2,19 +2,18 @@
 
 #include "TaskManager/mpi/matcher.hpp"
 
+#include <ceria/detail/thread.hpp>
+
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 namespace ceria::mpi {
 
 /// The thread that makes all of a `Communicator`'s MPI calls. Workers only leave it operations.
 class Courier {
  public:
-  explicit Courier(MPI_Comm ranks);
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier() = default;
+  /// Collective. Throws on every rank if one cannot start its thread.
+  Courier(MPI_Comm ranks, Matcher::FindHeldSends find);
 
   [[nodiscard]] int rank() const { return wire_.rank(); }
   [[nodiscard]] int size() const { return wire_.size(); }
@@ -31,15 +30,16 @@ class Courier {
   bool take_orders();
 
   Wire wire_;
-  Matcher matcher_{wire_};
+  Matcher matcher_;
   std::vector<Operation> taken_;  ///< the thread's own
 
-  std::mutex mutex_;  ///< guards the next three
+  std::mutex mutex_;     ///< guards the next four
+  bool agreed_ = false;  ///< every rank has its thread
   std::vector<Operation> inbox_;
   std::optional<Account> closing_;
   std::exception_ptr ended_;  ///< why the thread takes no more
   std::condition_variable wake_;
-  std::thread thread_;
+  detail::Thread thread_;
 };
 
 }  // namespace ceria::mpi

@@ -18,6 +18,14 @@ std::exception_ptr remote_failure(const std::string& message) {
   return std::make_exception_ptr(Error(ErrorCode::remote_failure, message));
 }
 
+/// Before its bytes are touched. Ceria may have given up on the task, and the memory may be gone.
+void claim(Operation& operation) {
+  if (!operation.skipped && !operation.completion.claim()) {
+    operation.skipped = std::make_exception_ptr(
+        Error(ErrorCode::cancelled, "the message was cancelled by an exception or by exit"));
+  }
+}
+
 }  // namespace
 
 void Matcher::post(const Header& header, std::span<const std::byte> contents) {
@@ -40,9 +48,11 @@ void Matcher::add(Operation operation) {
 
 void Matcher::send(Operation operation) {
   const Address address = operation.address;
+  claim(operation);
   if (operation.skipped) {
     const std::string reason = describe_skip(wire_.rank(), operation).substr(0, largest_packet);
-    post({Kind::failure, address}, std::as_bytes(std::span(reason)));
+    post({is_cycle(operation.skipped) ? Kind::cycle : Kind::failure, address},
+         std::as_bytes(std::span(reason)));
   } else if (operation.bytes.size() <= largest_packet) {
     post({Kind::data, address, operation.shape}, operation.bytes);
   } else {
@@ -76,6 +86,7 @@ bool Matcher::advance() {
     any = true;
   }
   take_late_offers();
+  search_for_cycles();
   return any;
 }
 
@@ -102,6 +113,8 @@ void Matcher::handle(Wire::Packet packet) {
   header.address.peer = packet.peer;
   if (header.kind == Kind::goodbye) {
     handle_goodbye(packet.peer, std::span(packet.bytes).subspan(sizeof(Header)));
+  } else if (header.kind == Kind::probe) {
+    handle_probe(packet.peer, std::span(packet.bytes).subspan(sizeof(Header)));
   } else if (header.kind == Kind::accept || header.kind == Kind::decline) {
     handle_answer(header);
   } else {
@@ -196,13 +209,17 @@ void Matcher::match(Meetings::iterator meeting) {
     }
     return;
   }
+  claim(*both.receive);
+  const auto reason = [contents = both.contents] {
+    return std::string(reinterpret_cast<const char*>(contents.data()), contents.size());
+  };
+  const Kind kind = both.header->kind;
   const std::exception_ptr failure =
-      both.receive->skipped ? both.receive->skipped
-      : both.header->kind == Kind::failure
-          ? remote_failure(
-                {reinterpret_cast<const char*>(both.contents.data()), both.contents.size()})
-          : find_mismatch(wire_.rank(), *both.receive, both.header->shape);
-  if (both.header->kind == Kind::offer) {
+      both.receive->skipped   ? both.receive->skipped
+      : kind == Kind::failure ? remote_failure(reason())
+      : kind == Kind::cycle   ? std::make_exception_ptr(Cycle(reason()))
+                              : find_mismatch(wire_.rank(), *both.receive, both.header->shape);
+  if (kind == Kind::offer) {
     unanswered_.erase({both.patience, address});
     if (!failure) {
       accept(meeting, both.receive->bytes);

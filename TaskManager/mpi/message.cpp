@@ -29,12 +29,29 @@ std::string describe(bool sends, int peer, int tag) {
          ')';
 }
 
+std::exception_ptr cycle_through(int rank, const Address& receive) {
+  return std::make_exception_ptr(
+      Cycle("rank " + std::to_string(rank) + ": " + describe(false, receive.peer, receive.tag) +
+            " would never end, because its send waits for it; submit the send before the receive, "
+            "or receive into another buffer"));
+}
+
+bool is_cycle(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Cycle&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 std::string describe_skip(int rank, const Operation& send) {
   std::string cause = "an exception that is no std::exception";
   try {
     std::rethrow_exception(send.skipped);
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::remote_failure) {
+    if (error.code() == ErrorCode::remote_failure || is_cycle(send.skipped)) {
       return error.what();  // it names the rank where the failure began
     }
     cause = error.what();

@@ -34,6 +34,13 @@ struct Operation {
   std::exception_ptr skipped{};  ///< the cause
 };
 
+/// The failure of a receive that waits for itself. It reaches other ranks as it is.
+struct Cycle : Error {
+  explicit Cycle(const std::string& message) : Error(ErrorCode::deadlock, message) {}
+};
+std::exception_ptr cycle_through(int rank, const Address& receive);
+bool is_cycle(const std::exception_ptr& failure);
+
 /// Such as "send to rank 1 (tag 7)".
 std::string describe(bool sends, int peer, int tag);
 

@@ -1,6 +1,7 @@
 #include "TaskManager/mpi/shares.hpp"
 #include "TaskManager/mpi/wire.hpp"
 
+#include <ceria/detail/thread.hpp>
 #include <ceria/mpi.hpp>
 
 #include <sched.h>
@@ -35,8 +36,8 @@ std::vector<Member> meet_on_node(MPI_Comm ranks, const Member& self) {
 
 /// All cores, where there are more than a `cpu_set_t` holds.
 CoreSet allowed_cores() {
-  cpu_set_t mask;
-  const bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
+  const cpu_set_t mask = detail::given_cores();
+  const bool known = CPU_COUNT(&mask) != 0;
   CoreSet cores;
   for (std::size_t core = 0; core < cores.size(); ++core) {
     cores[core] = !known || CPU_ISSET(core, &mask);

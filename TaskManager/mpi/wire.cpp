@@ -64,6 +64,12 @@ Wire::Wire(MPI_Comm ranks) {
 
 void Wire::close() { check(MPI_Comm_free(&ranks_)); }
 
+bool Wire::all_agree(bool own) {
+  int all = own ? 1 : 0;
+  check(MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, ranks_));
+  return all != 0;
+}
+
 MPI_Request* Wire::add_request(const std::shared_ptr<Transfer>& transfer) {
   ++transfer->requests;
   transfers_.push_back(transfer);

@@ -30,13 +30,15 @@ class Wire {
   explicit Wire(MPI_Comm ranks);
   Wire(const Wire&) = delete;
   Wire& operator=(const Wire&) = delete;
-  ~Wire() = default;
 
   /// Frees the communicator. Unlike the destructor, this needs MPI to be running.
   void close();
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
+
+  /// Whether every rank passes true. Collective, and it waits.
+  bool all_agree(bool own);
 
   /// Small messages that nobody has to expect. Those of one peer keep their order.
   void post(Packet packet);

@@ -1,11 +1,9 @@
-#include "TaskManager/trace/file_name.hpp"
-
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/trace/timeline.hpp"
 
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <mutex>
 #include <set>
 

@@ -1,5 +1,5 @@
-#include "TaskManager/support/text.hpp"
-#include "TaskManager/trace/draft_file.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/base/utf8.hpp"
 #include "TaskManager/trace/timeline.hpp"
 
 #include <algorithm>
@@ -122,6 +122,17 @@ void write_arrows(const std::vector<Slice>& slices, const std::vector<Dependency
 }
 
 }  // namespace
+
+std::string decimal(std::int64_t units, std::size_t decimals) {
+  std::string result = std::to_string(units);
+  if (result.size() <= decimals) {
+    result.insert(0, decimals + 1 - result.size(), '0');
+  }
+  if (decimals != 0) {
+    result.insert(result.size() - decimals, 1, '.');
+  }
+  return result;
+}
 
 void write_json(Timeline timeline, DraftFile& file) {
   // The events come first and hold the header, as a viewer may stop at a key it does not know.

@@ -1,15 +1,35 @@
 #pragma once
 
-#include "TaskManager/trace/format.hpp"
+#include "TaskManager/base/draft_file.hpp"
 
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
+/// What the writer of a trace and its readers agree on. docs/tracing.md describes the file.
 namespace ceria::detail::trace {
 
-class DraftFile;
+inline constexpr std::string_view format_name = "ceria-trace";
+inline constexpr int format_version = 1;
+
+/// Viewers group rows by "process". Devices follow these two.
+inline constexpr std::uint16_t workers_group = 1;
+inline constexpr std::uint16_t io_group = 2;
+inline constexpr std::uint16_t first_device_group = 3;
+
+enum class Category : std::uint8_t { task, upload, download, copy };
+
+inline const char* name_of(Category category) {
+  return category == Category::task       ? "task"
+         : category == Category::upload   ? "upload"
+         : category == Category::download ? "download"
+                                          : "copy";
+}
+
+/// `units` / 10^`decimals` with that many decimals, whatever the locale. `units` is not negative.
+std::string decimal(std::int64_t units, std::size_t decimals);
 
 /// A worker, an I/O thread or a device's queue.
 struct Row {
@@ -64,6 +84,10 @@ struct Timeline {
   std::vector<Slice> slices;  ///< those of one queue in its order
   std::vector<Relation> relations;
 };
+
+/// A draft for a trace that is to go to `wanted`, or to a name made from it: each MPI rank has its
+/// own, and so has a manager whose name another has taken.
+std::unique_ptr<DraftFile> claim_trace_file(const std::filesystem::path& wanted);
 
 void write_json(Timeline timeline, DraftFile& file);
 

@@ -1,16 +1,13 @@
 #include "TaskManager/trace/tracer.hpp"
 
-#include "TaskManager/support/clock.hpp"
-#include "TaskManager/support/spin_lock.hpp"
-#include "TaskManager/support/text.hpp"
-#include "TaskManager/trace/file_name.hpp"
+#include "TaskManager/base/clock.hpp"
+#include "TaskManager/base/spin_lock.hpp"
+#include "TaskManager/base/text.hpp"
 
 #include <pthread.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <deque>
 #include <optional>
 #include <unordered_set>
@@ -18,17 +15,7 @@
 namespace ceria::detail::trace {
 namespace {
 
-struct LiveTracers {
-  std::mutex mutex;  ///< guards `processes`
-  std::map<Tracer*, pid_t> processes;
-  std::atomic<pid_t> newest{0};
-  std::atomic<std::uint64_t> made{0};
-};
-
-LiveTracers& live_tracers() {
-  static auto* const never_destroyed = new LiveTracers;
-  return *never_destroyed;
-}
+constinit std::atomic<std::uint64_t> tracers_made{0};
 
 std::uint16_t group_of_this_thread() {
   std::array<char, 16> name{};
@@ -52,7 +39,8 @@ struct alignas(2 * cache_line) Tracer::Log {
 };
 
 Tracer::Tracer(const std::filesystem::path& path, std::size_t workers, std::size_t room)
-    : serial_(++live_tracers().made),
+    : serial_(++tracers_made),
+      process_(getpid()),
       room_(static_cast<std::int64_t>(room)),
       file_(claim_trace_file(path)),
       path_(file_->path()) {
@@ -60,46 +48,25 @@ Tracer::Tracer(const std::filesystem::path& path, std::size_t workers, std::size
   for (std::size_t index = 0; index < workers; ++index) {
     name_thread_row({workers_group, static_cast<std::uint16_t>(index)});
   }
-  LiveTracers& live = live_tracers();
-  const std::lock_guard lock(live.mutex);
-  live.processes[this] = getpid();
-  if (live.newest.exchange(getpid()) == 0) {
-    static_cast<void>(std::atexit(write_the_rest));
+}
+
+Tracer::~Tracer() = default;
+
+void Tracer::on_exit_ended() {
+  if (process_ == getpid() && !written_) {
+    write();
   }
 }
 
-Tracer::~Tracer() {
-  const std::lock_guard lock(live_tracers().mutex);
-  live_tracers().processes.erase(this);
-}
-
-void Tracer::write_the_rest() {
-  LiveTracers& live = live_tracers();
-  if (live.newest != getpid()) {
-    return;  // a forked child, which may have inherited a held lock
-  }
-  const std::lock_guard lock(live.mutex);
-  for (const auto& [tracer, process] : live.processes) {
-    if (process == getpid() && !tracer->written_) {
-      tracer->write();
-    }
-  }
-}
-
-void Tracer::name_group(std::uint16_t group, std::string name) {
+void Tracer::name_row(Row row, std::string group_name, std::string name) {
   const std::lock_guard lock(mutex_);
-  frame_.groups[group] = std::move(name);
-}
-
-void Tracer::name_row(Row row, std::string name) {
-  const std::lock_guard lock(mutex_);
+  frame_.groups[row.group] = std::move(group_name);
   frame_.rows[row] = std::move(name);
 }
 
 void Tracer::name_thread_row(Row row) {
   const bool io = row.group == io_group;
-  frame_.groups[row.group] = io ? "I/O" : "CPU";
-  frame_.rows[row] = text(io ? "I/O thread " : "worker ", row.index);
+  name_row(row, io ? "I/O" : "CPU", text(io ? "I/O thread " : "worker ", row.index));
 }
 
 Tracer::Log& Tracer::own_log() {
@@ -109,13 +76,12 @@ Tracer::Log& Tracer::own_log() {
     const std::uint16_t group = group_of_this_thread();
     const std::lock_guard lock(mutex_);
     // Threads that come after the room is gone only count, and share one log for that.
-    const std::pair own(std::this_thread::get_id(), group);
-    std::unique_ptr<Log>& log = logs_[full() ? std::pair(std::thread::id(), workers_group) : own];
-    if (!log) {
-      log = std::make_unique<Log>();
-      log->group = group;
+    const auto key = full() ? std::pair(std::thread::id(), workers_group)
+                            : std::pair(std::this_thread::get_id(), group);
+    if (!logs_.contains(key)) {
+      logs_.emplace(key, std::make_unique<Log>()).first->second->group = group;
     }
-    last_log = log.get();
+    last_log = logs_.at(key).get();
     last_tracer = serial_;
   }
   return *last_log;
@@ -169,8 +135,7 @@ void Tracer::add(const Slice& slice) {
 void Tracer::add_here(Slice slice) {
   if (Log& log = own_log(); !full()) {
     if (!log.row) {
-      const std::lock_guard lock(mutex_);
-      log.row = Row{log.group, rows_in_use_[log.group]++};
+      log.row = Row{log.group, rows_in_use_[log.group == io_group ? 1 : 0]++};
       name_thread_row(*log.row);
     }
     slice.row = *log.row;

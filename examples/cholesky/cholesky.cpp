@@ -17,7 +17,7 @@ Cholesky::Cholesky(ceria::TaskManager& manager, ceria::Target target)
 }
 
 void Cholesky::factor(const TiledMatrix& a) const {
-  using ceria::in, ceria::inout, ceria::out;
+  using ceria::discard, ceria::in, ceria::inout;
   const auto& [potrf, trsm, syrk, gemm] = kernels_;
 
   // The critical path runs through the columns from the left, and through the diagonal in each.
@@ -32,7 +32,7 @@ void Cholesky::factor(const TiledMatrix& a) const {
     for (int k = 0; k < j; ++k) {
       task(syrk, j, j).spawn(in(a(j, k)), inout(a(j, j)), a.size(j), a.size(k));
     }
-    task(potrf, j, j).spawn(inout(a(j, j)), out(infos.back()), a.size(j));
+    task(potrf, j, j).spawn(inout(a(j, j)), discard(infos.back()), a.size(j));
     a(j, j).prefetch();  // a finished tile goes home while the work goes on
 
     for (int i = j + 1; i < a.tiles(); ++i) {

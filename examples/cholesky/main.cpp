@@ -2,6 +2,7 @@
 
 #include "cholesky.hpp"
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/report.hpp"
 #include "test_matrix.hpp"
 
@@ -29,6 +30,7 @@ int main(int argc, char** argv) {
     const cholesky::Cholesky solver(
         manager, where == "any" ? Target::any : (where == "cpu" ? Target::cpu : Target::device));
     const cholesky::Tiling tiling{n, tile == 0 ? solver.tile_for(n) : static_cast<int>(tile)};
+    examples::require_memory("--order " + std::to_string(n), tiling.elements(), sizeof(double));
     const cholesky::TiledMatrix a{tiling, manager.allocate<double>(tiling.elements())};
     const cholesky::TestMatrix matrix{command.given("--diagonal") ? diagonal : n};
     matrix.write(manager, a);

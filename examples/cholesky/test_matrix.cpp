@@ -54,7 +54,7 @@ void TestMatrix::write(ceria::TaskManager& manager, const TiledMatrix& a) const 
   };
   for (int j = 0; j < a.tiles(); ++j) {
     for (int i = j; i < a.tiles(); ++i) {
-      manager.spawn(write_tile, ceria::out(a(i, j)), i * a.tile, j * a.tile, a.size(i));
+      manager.spawn(write_tile, ceria::discard(a(i, j)), i * a.tile, j * a.tile, a.size(i));
     }
   }
 }

@@ -152,11 +152,11 @@ void Approximation::select(const Chunk& chunk) {
   for (std::size_t i = 0; i < plan_.filters.size(); ++i) {
     const Plan::Filter& filter = plan_.filters[i];
     launch(selectors_[i], index, masks, in(codes_of(filter.column, chunk)), inout(lane.masks),
-           out(lane.counts), masks, chunk.rows, i == 0 ? 1U : 0U, filter.maybe.least,
+           discard(lane.counts), masks, chunk.rows, i == 0 ? 1U : 0U, filter.maybe.least,
            filter.maybe.most, filter.sure.least, filter.sure.most);
   }
-  launch(devices_.place, index, chunk.blocks, in(lane.masks), out(lane.starts), inout(lane.counts),
-         chunk.blocks);
+  launch(devices_.place, index, chunk.blocks, in(lane.masks), discard(lane.starts),
+         inout(lane.counts), chunk.blocks);
   const auto go_on = [this, chunk](auto counts, auto... selection) {
     cut(chunk, counts, {selection...});
   };
@@ -192,7 +192,7 @@ void Approximation::process(const Chunk& chunk, const Selection& selection, Kind
     used.push_back(array.slice(0, count));
   }
   launch(devices_.list_rows, batch.lane, chunk.blocks, in(selection.masks), in(selection.starts),
-         out(arrays[0]), chunk.blocks, static_cast<std::uint32_t>(kind), first, count,
+         discard(arrays[0]), chunk.blocks, static_cast<std::uint32_t>(kind), first, count,
          chunk.first_row);
   for (std::size_t input = 0; input < inputs; ++input) {
     project(chunk, batch, input);
@@ -216,7 +216,7 @@ void Approximation::project(const Chunk& chunk, const Batch& batch, std::size_t 
   // A foreign key may lead anywhere in its column.
   const auto codes = source.key ? source.column.approximation() : codes_of(source.column, chunk);
   launch(projectors_[input], batch.lane, batch.count, in(codes), in(arrays[index_array]),
-         out(arrays[1 + input]), batch.count,
+         discard(arrays[1 + input]), batch.count,
          source.key ? bias : static_cast<Row>(-chunk.first_row));
 }
 

@@ -119,7 +119,7 @@ Column::Column(ceria::TaskManager& manager, const Values& values, unsigned bits)
   };
   manager.create_task(pack)
       .name("decompose")
-      .iterate(blocks, out(parts_->codes), inout(parts_->residuals))
+      .iterate(blocks, discard(parts_->codes), inout(parts_->residuals))
       .wait();
 }
 

@@ -1,7 +1,7 @@
 #include "examples/columns/column_files.hpp"
 
 #include "examples/columns/tallies.hpp"
-#include "examples/common/key_file.hpp"
+#include "examples/common/input_file.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -76,13 +76,13 @@ std::size_t FileQuery::add_file(const std::string& name, const std::string& type
   }
   File file{name, type, role};
   if (type == "i32") {
-    file.values = examples::read_keys<std::int32_t>(name);
+    file.values = examples::read_whole<std::int32_t>(name);
   } else if (type == "u32") {
-    file.values = examples::read_keys<std::uint32_t>(name);
+    file.values = examples::read_whole<std::uint32_t>(name);
   } else if (type == "i64") {
-    file.values = examples::read_keys<std::int64_t>(name);
+    file.values = examples::read_whole<std::int64_t>(name);
   } else if (type == "u64") {
-    file.values = examples::read_keys<std::uint64_t>(name);
+    file.values = examples::read_whole<std::uint64_t>(name);
   } else {
     throw std::invalid_argument("--type is i32, u32, i64 or u64, not \"" + type + '"');
   }

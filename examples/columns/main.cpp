@@ -4,7 +4,7 @@
 #include "examples/columns/engine.hpp"
 #include "examples/columns/workloads.hpp"
 #include "examples/common/command_line.hpp"
-#include "examples/common/key_file.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/output_file.hpp"
 #include "examples/common/report.hpp"
 
@@ -89,8 +89,10 @@ void write_values(examples::OutputFile& file, std::span<const std::byte> bytes) 
 }
 
 void query_sample(const ceria::Config& config, const Job& job, const Workload& workload) {
-  examples::check_host_room(job.rows, 2 * workload.fields.size() * sizeof(std::int32_t));
-  ceria::TaskManager manager(config);
+  // Each column is held both plain and packed.
+  examples::require_memory("--rows " + std::to_string(job.rows), job.rows * workload.fields.size(),
+                           2 * sizeof(std::int32_t));
+  ceria::TaskManager manager(examples::without_cpu_device(config));
   SampleData data(manager, job.rows);
   std::vector<std::string> names;
   for (const auto& [field, role] : workload.fields) {
@@ -121,8 +123,13 @@ void query_files(const ceria::Config& config, const Job& job) {
   }
   const FileQuery files(job.where, job.of, job.types);
   const std::vector<Plain> plain = files.plain();
+  std::size_t plain_bytes = 0;
+  for (const Plain& column : plain) {
+    plain_bytes += std::visit([](auto values) { return values.size_bytes(); }, column.values);
+  }
+  examples::require_memory("packing the columns", plain_bytes, 1);
 
-  ceria::TaskManager manager(config);
+  ceria::TaskManager manager(examples::without_cpu_device(config));
   Engine engine(manager);
   std::vector<Column> table;
   for (const unsigned bits : widths_for(manager, engine, job, plain, files.names())) {

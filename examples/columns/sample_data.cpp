@@ -84,7 +84,7 @@ std::span<const std::int32_t> SampleData::operator[](Field field) {
         values[row] = Item(row, parts)[field];
       }
     };
-    manager_.create_task(generate).name("generate").iterate(column.size(), out(column));
+    manager_.create_task(generate).name("generate").iterate(column.size(), discard(column));
     made_[field] = column.read();
   }
   return made_[field];

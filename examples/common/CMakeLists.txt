@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(PNG REQUIRED)
 
-add_library(ceria_example_common STATIC command_line.cpp output_file.cpp png.cpp report.cpp)
+add_library(ceria_example_common STATIC command_line.cpp memory.cpp output_file.cpp png.cpp
+  report.cpp)
 ceria_set_warnings(ceria_example_common)
 target_compile_features(ceria_example_common PUBLIC cxx_std_20)
 target_include_directories(ceria_example_common PUBLIC

@@ -1,8 +1,11 @@
 #include "examples/common/command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <ceria/device_info.hpp>
 
+#include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <iostream>
 #include <new>
 #include <sstream>
@@ -146,6 +149,15 @@ int CommandLine::run(int argc, const char* const* argv,
     complain("cannot write to standard output");
   }
   return state_->failed ? 1 : 0;
+}
+
+ceria::Config without_cpu_device(ceria::Config config) {
+  const auto is_cpu = [](const auto& device) { return device.type == ceria::DeviceType::cpu; };
+  if (config.devices.empty() && std::getenv("CERIA_DEVICES") == nullptr &&
+      std::ranges::all_of(ceria::devices(), is_cpu)) {
+    config.devices = "none";
+  }
+  return config;
 }
 
 }  // namespace examples

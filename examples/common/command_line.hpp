@@ -67,4 +67,8 @@ class CommandLine {
   std::unique_ptr<State> state_;
 };
 
+/// For a program that places its tasks on devices itself. If the machine's only device is its CPU,
+/// the workers are faster alone, so that device is used only if the user chooses devices.
+ceria::Config without_cpu_device(ceria::Config config);
+
 }  // namespace examples

@@ -1,16 +1,15 @@
 #include "examples/common/png.hpp"
 
+#include "examples/common/input_file.hpp"
+#include "examples/common/memory.hpp"
+
 #include <png.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdio>
-#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 
 namespace examples {
 namespace {
@@ -55,28 +54,6 @@ class Codec {
   png_infop info_;
 };
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-
-/// The whole file, which may be a pipe. Stops early if it does not start like a PNG.
-std::vector<png_byte> load(const std::filesystem::path& path, const std::string& context) {
-  const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
-  std::vector<png_byte> contents;
-  std::array<png_byte, 1 << 16> block{};
-  do {
-    const std::size_t count = file ? std::fread(block.data(), 1, block.size(), file.get()) : 0;
-    if (!file || std::ferror(file.get()) != 0) {
-      throw std::system_error(errno, std::generic_category(), context);
-    }
-    if (contents.empty() && png_sig_cmp(block.data(), 0, count) != 0) {
-      throw std::runtime_error(context + ": it is not a PNG file");
-    }
-    contents.insert(contents.end(), block.data(), block.data() + count);
-  } while (std::feof(file.get()) == 0);
-  return contents;
-}
-
 void take_bytes(png_structp png, png_bytep to, std::size_t count) {
   auto& rest = *static_cast<std::span<const png_byte>*>(png_get_io_ptr(png));
   if (count > rest.size()) {
@@ -92,9 +69,13 @@ void give_bytes(png_structp png, png_bytep from, std::size_t count) {
 
 }  // namespace
 
-Image read_png(const std::filesystem::path& path) {
+Image read_png(const std::filesystem::path& path, double work_bytes) {
   const std::string context = "cannot read " + path.string();
-  const std::vector<png_byte> contents = load(path, context);
+  const std::vector<png_byte> contents = read_whole<png_byte>(path, [&](auto start) {
+    if (png_sig_cmp(start.data(), 0, start.size()) != 0) {
+      throw std::runtime_error(context + ": it is not a PNG file");
+    }
+  });
   std::span<const png_byte> rest = contents;
   const Codec codec(Codec::Direction::read, context);
   png_structp png = codec.png();
@@ -112,6 +93,10 @@ Image read_png(const std::filesystem::path& path) {
   png_read_update_info(png, info);
   image.channels = png_get_channels(png, info);
   image.sample_bytes = png_get_bit_depth(png, info) / 8;
+  require_memory(path.string() + ", of " + std::to_string(image.width) + " by " +
+                     std::to_string(image.height) + " pixels,",
+                 image.width * image.height,
+                 static_cast<double>(image.channels * image.sample_bytes) + work_bytes);
   image.bytes.resize(image.height * image.row_bytes());
   for (int pass = 0; pass < passes; ++pass) {
     for (std::size_t y = 0; y < image.height; ++y) {

@@ -31,7 +31,8 @@ struct Image {
 };
 
 /// Reads any PNG. A palette becomes RGB, transparency an alpha channel, and depths under 8 bits 8.
-Image read_png(const std::filesystem::path& path);
+/// Refuses a picture that leaves no memory for `work_bytes` more for each pixel.
+Image read_png(const std::filesystem::path& path, double work_bytes = 0);
 
 /// Writes the picture and commits the file.
 void write_png(OutputFile& file, const Image& image);

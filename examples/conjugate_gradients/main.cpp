@@ -1,6 +1,7 @@
 // Solves Ax = b for a sparse, symmetric, positive definite A. solver.cpp has all the tasks.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/output_file.hpp"
 #include "examples/common/report.hpp"
 #include "examples/conjugate_gradients/matrix_market.hpp"
@@ -64,15 +65,28 @@ void check_outcome(const CgState& state, double residual, double tolerance) {
   throw std::runtime_error(why.str());
 }
 
+/// Reads or builds the matrix, if memory holds it and all that solving takes.
+cg::Matrix make_matrix(const Options& options, bool from_file) {
+  // The seven vectors, and the solution's text, which doubles as it grows.
+  const double row_bytes = 7 * sizeof(double) + (options.output.empty() ? 0 : 2 * 20);
+  if (!from_file) {
+    examples::require_memory("--side " + std::to_string(options.side),
+                             options.side * options.side * options.side,
+                             row_bytes + cg::poisson_row_bytes);
+    return cg::poisson(options.side);
+  }
+  cg::Matrix matrix = cg::read_matrix(options.matrix);
+  examples::require_memory("solving " + options.matrix, matrix.rows(), row_bytes);
+  cg::check_suitable(matrix);
+  return matrix;
+}
+
 void run(const ceria::Config& config, const Options& options, bool from_file) {
   std::optional<examples::OutputFile> output;
   if (!options.output.empty()) {
     output.emplace(options.output);
   }
-  const cg::Matrix matrix = from_file ? cg::read_matrix(options.matrix) : cg::poisson(options.side);
-  if (from_file) {
-    cg::check_suitable(matrix);
-  }
+  const cg::Matrix matrix = make_matrix(options, from_file);
   const std::vector<double> b = options.right_side.empty()
                                     ? std::vector<double>(matrix.rows(), 1)
                                     : cg::read_vector(options.right_side, matrix.rows());

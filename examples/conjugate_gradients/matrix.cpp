@@ -30,6 +30,8 @@ Matrix assemble(std::size_t rows, std::vector<Entry> entries) {
 
   Matrix matrix;
   matrix.starts.resize(rows + 1);
+  matrix.columns.reserve(entries.size());
+  matrix.values.reserve(entries.size());
   for (std::size_t k = 0; k < entries.size(); ++k) {
     if (k > 0 && place(entries[k]) == place(entries[k - 1])) {
       matrix.values.back() += entries[k].value;

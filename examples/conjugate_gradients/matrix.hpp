@@ -31,6 +31,9 @@ Matrix assemble(std::size_t rows, std::vector<Entry> entries);
 /// The largest side whose entries can be counted in 32 bits.
 inline constexpr std::size_t largest_side = 849;
 
+/// What `poisson` takes for a row: its start, and seven columns and values.
+inline constexpr std::size_t poisson_row_bytes = 8 * sizeof(std::uint32_t) + 7 * sizeof(double);
+
 /// The seven-point Laplacian on a cube of `side`^3 unknowns, with zeros around it.
 Matrix poisson(std::size_t side);
 

@@ -1,16 +1,16 @@
 #include "examples/conjugate_gradients/matrix_market.hpp"
 
+#include "examples/common/input_file.hpp"
+#include "examples/common/memory.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <fstream>
 #include <stdexcept>
 #include <string_view>
-#include <system_error>
 
 namespace cg {
 namespace {
@@ -21,23 +21,17 @@ using std::to_string;
 constexpr std::size_t largest_count = INT32_MAX;
 
 /// All that matters is ASCII, which UTF-16 becomes without its zero bytes.
-std::string read_text(const std::string& file) {
-  std::ifstream input(file, std::ios::binary);
-  std::string text;
-  std::array<char, 65536> chunk{};
-  while (input.read(chunk.data(), chunk.size()) || input.gcount() > 0) {
-    text.append(chunk.data(), input.gcount());
-  }
-  if (!input.eof()) {
-    throw std::system_error(errno, std::generic_category(), "cannot read " + file);
-  }
-  if (text.starts_with("\x1F\x8B")) {
+std::vector<char> read_text(const std::string& file) {
+  std::vector<char> text = examples::read_whole<char>(file);
+  const std::string_view start(text.data(), text.size());
+  if (start.starts_with("\x1F\x8B")) {
     throw std::runtime_error(file + " is compressed; unpack it, or pipe it to /dev/stdin");
   }
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    std::erase(text.erase(0, 2), '\0');
-  } else if (text.starts_with("\xEF\xBB\xBF")) {
-    text.erase(0, 3);
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    text.erase(text.begin(), text.begin() + 2);
+    std::erase(text, '\0');
+  } else if (start.starts_with("\xEF\xBB\xBF")) {
+    text.erase(text.begin(), text.begin() + 3);
   }
   for (char& letter : text) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -76,6 +70,8 @@ class Lines {
     }
     return false;
   }
+
+  [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
 
   [[noreturn]] void refuse(const std::string& why) const {
     throw std::runtime_error(file_ + ':' + to_string(std::max<std::size_t>(number_, 1)) + ": " +
@@ -118,8 +114,8 @@ class Lines {
 
  private:
   const std::string file_;
-  const std::string text_;
-  std::string_view rest_ = text_;
+  const std::vector<char> text_;
+  std::string_view rest_{text_.data(), text_.size()};
   std::size_t number_ = 0;
 };
 
@@ -173,6 +169,10 @@ Table read_table(const std::string& file) {
   Lines lines(file);
   Table table = read_banner(lines);
   const std::size_t count = read_sizes(lines, table);
+  // A file may announce more than it has room for, at two bytes for each word.
+  const std::size_t room = std::min(count, lines.bytes_left() / (table.dense ? 2 : 6) + 1);
+  examples::require_memory("reading " + file, room, sizeof(Entry));
+  table.entries.reserve(room);
   Entry next{};  // an array goes down each column, from the diagonal if it is symmetric
   while (lines.next_data()) {
     if (table.entries.size() == count) {
@@ -215,7 +215,11 @@ Matrix read_matrix(const std::string& file) {
     throw std::runtime_error(shape_text(file, table) + " with " + to_string(entries.size()) +
                              " entries, so a row is empty and it is not positive definite");
   }
+  // Sorting and the compressed rows each take less than a copy. Mirroring takes two more.
+  examples::require_memory("assembling " + file, entries.size(),
+                           table.symmetric ? 4 * sizeof(Entry) : sizeof(Entry));
   if (table.symmetric) {
+    entries.reserve(2 * entries.size());
     const Matrix listed = assemble(table.rows, entries);
     for (std::size_t index = entries.size(); index-- > 0;) {
       const auto [row, column, value] = entries[index];

@@ -36,7 +36,7 @@ void Solver::submit() {
         (rows + lanes - 1) / lanes * lanes, rows, arguments...);
   };
   manager_.fill(pap_, 0.0);
-  each_row(multiply_, in(starts_), in(columns_), in(values_), in(p_), out(ap_),
+  each_row(multiply_, in(starts_), in(columns_), in(values_), in(p_), discard(ap_),
            reduce(pap_, ceria::sum));
   manager_.fill(rz_rr_, 0.0);
   each_row(advance_, in(state_), in(pap_), in(p_), in(ap_), in(scale_), inout(x_), inout(r_),

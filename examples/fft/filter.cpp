@@ -72,7 +72,7 @@ void Filter::submit(const ceria::Buffer<Complex>& plane, ceria::Target target) c
   auto high_pass = manager_.create_task(high_pass_).on(target);
 
   rows_.submit(plane, scratch_, target);
-  transpose.iterate({height, width}, in(plane), split(out(transposed_)), width, height,
+  transpose.iterate({height, width}, in(plane), split(discard(transposed_)), width, height,
                     ceria::piece_offset);
   columns_.submit(transposed_, scratch_, target);
 
@@ -81,7 +81,7 @@ void Filter::submit(const ceria::Buffer<Complex>& plane, ceria::Target target) c
                     1.F / static_cast<float>(plane.size()));
 
   columns_.submit(transposed_, scratch_, target);
-  transpose.iterate({width, height}, in(transposed_), split(out(plane)), height, width,
+  transpose.iterate({width, height}, in(transposed_), split(discard(plane)), height, width,
                     ceria::piece_offset);
   rows_.submit(plane, scratch_, target);
 }

@@ -14,6 +14,9 @@
 
 namespace {
 
+/// The plane, its original and its transpose, and FFTW's values and half spectrum.
+constexpr double bytes_for_pixel = 3 * sizeof(fft::Complex) + 2 * sizeof(double);
+
 /// Filters each colour channel around middle grey, and returns the greatest difference from FFTW.
 double filter_image(ceria::TaskManager& manager, examples::Image& image, double cutoff,
                     ceria::Target target) {
@@ -60,7 +63,7 @@ int main(int argc, char** argv) {
   command.target_option(target);
 
   return command.run(argc, argv, [&](const ceria::Config& config) {
-    examples::Image image = examples::read_png(input);
+    examples::Image image = examples::read_png(input, bytes_for_pixel);
     examples::OutputFile file(output);
     ceria::TaskManager manager{config};
     const double difference = filter_image(manager, image, cutoff, target);

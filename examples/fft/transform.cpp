@@ -121,8 +121,8 @@ void RowTransform::submit(const ceria::Buffer<Complex>& rows, const ceria::Buffe
   const std::size_t count = rows.size() / length_;
   manager_.create_task(kernel_).on(target).iterate(
       ceria::Range{lanes, count}, split(inout(rows), {.stride = length_}),
-      split(out(scratch.slice(0, count * padded_)), {.stride = padded_}), in(twiddles_), in(chirp_),
-      in(response_), length_, padded_);
+      split(discard(scratch.slice(0, count * padded_)), {.stride = padded_}), in(twiddles_),
+      in(chirp_), in(response_), length_, padded_);
 }
 
 }  // namespace fft

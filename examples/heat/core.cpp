@@ -25,10 +25,10 @@ Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<floa
 ceria::Task Solver::step() {
   std::swap(now_, before_);
   auto task = manager_.create_task(step_).on(target_).group_size({lanes, 1});
-  ceria::Task done = task.iterate({(width_ + lanes - 1) / lanes * lanes, height_},
-                                  split(in(before_), {.stride = width_, .halo = 1}),
-                                  split(out(now_), {.stride = width_}), width_, ceria::piece_size,
-                                  ceria::piece_halo_front, ceria::piece_halo_back);
+  ceria::Task done = task.iterate(
+      {(width_ + lanes - 1) / lanes * lanes, height_},
+      split(in(before_), {.stride = width_, .halo = 1}), split(discard(now_), {.stride = width_}),
+      width_, ceria::piece_size, ceria::piece_halo_front, ceria::piece_halo_back);
   after_step_(now_);
   return done;
 }

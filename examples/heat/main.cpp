@@ -1,6 +1,7 @@
 // A simulation that owns its main and its arrays. core.cpp has all that it asks of Ceria to step.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/report.hpp"
 #include "examples/heat/core.hpp"
 #include "examples/heat/plate.hpp"
@@ -66,6 +67,11 @@ Outcome simulate(ceria::TaskManager& manager, heat::Solver& solver, const heat::
 }
 
 void run_share(ceria::TaskManager& manager, const heat::Share& share, const Options& options) {
+  // Snapshots take two pictures in turn, and a copy of the one that is being written.
+  const std::size_t picture_rows =
+      options.snapshots.empty() || !share.leads ? 0 : 3 * options.plate.height;
+  examples::require_memory("a plate of this --width and --height", options.plate.width,
+                           static_cast<double>(2 * share.rows * sizeof(float) + picture_rows * 3));
   std::vector<float> now(options.plate.width * share.rows);
   std::vector<float> spare(now.size());
   options.plate.solve(now, 0, share.first_row);

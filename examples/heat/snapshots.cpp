@@ -51,7 +51,7 @@ void Snapshots::take(const ceria::Buffer<const float>& temperatures, std::size_t
 
   std::swap(pixels_[0], pixels_[1]);
   manager_.create_task(shade).name("shade").iterate(temperatures.size(), in(temperatures),
-                                                    out(pixels_[0]));
+                                                    discard(pixels_[0]));
   manager_.create_task(write).on(ceria::Target::io).name("write PNG").spawn(in(pixels_[0]));
 }
 

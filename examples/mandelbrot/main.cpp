@@ -1,6 +1,7 @@
 // Uneven work shared by all processors, and a picture of who did which part.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/png.hpp"
 #include "examples/common/report.hpp"
 #include "examples/mandelbrot/mandelbrot.hpp"
@@ -64,6 +65,8 @@ void draw_in_bands(ceria::TaskManager& manager, const mandelbrot::Scene& scene,
 }
 
 void run(const ceria::Config& config, const Options& options) {
+  examples::require_memory("a picture of this --width and --height", options.width * options.height,
+                           sizeof(std::uint32_t) + 3);  // a count and a colour
   examples::OutputFile file(options.output);
   const mandelbrot::Scene scene = mandelbrot::frame(options.width, options.height, options.x,
                                                     options.y, options.span, options.iterations);
@@ -76,7 +79,7 @@ void run(const ceria::Config& config, const Options& options) {
   examples::report_processors(manager.stats());
   mandelbrot::check(scene, counts.read());
 
-  manager.iterate(paint, counts.size(), in(counts), out(manager.wrap(image.bytes)),
+  manager.iterate(paint, counts.size(), in(counts), discard(manager.wrap(image.bytes)),
                   scene.iterations, options.tint);
   manager.wait();
   examples::write_png(file, image);

@@ -52,8 +52,8 @@ ceria::Task draw(ceria::TaskManager& manager, const ceria::Kernel& kernel, const
                  const ceria::Buffer<std::uint32_t>& band, std::size_t first_row,
                  ceria::Target target) {
   const ceria::Range range{scene.width, band.size() / scene.width};
-  return manager.create_task(kernel).on(target).iterate(range, split(out(band)), scene, first_row,
-                                                        ceria::piece_offset);
+  return manager.create_task(kernel).on(target).iterate(range, split(discard(band)), scene,
+                                                        first_row, ceria::piece_offset);
 }
 
 void check(const Scene& scene, std::span<const std::uint32_t> counts) {

@@ -132,8 +132,8 @@ Buckets<Word>::Buckets(ceria::TaskManager& manager, Words keys, Kind kind, Words
   for (std::size_t chunk = 0; chunk < chunks; ++chunk) {
     const std::size_t offset = chunk * chunk_length_;
     const std::size_t length = std::min(chunk_length_, count - offset);
-    divide.spawn(in(keys_.slice(offset, length)), out(scratch_.slice(offset, length)),
-                 out(starts_.slice(chunk * row_length_, row_length_)));
+    divide.spawn(in(keys_.slice(offset, length)), discard(scratch_.slice(offset, length)),
+                 discard(starts_.slice(chunk * row_length_, row_length_)));
   }
 
   std::vector<std::size_t> offsets(row_length_);
@@ -152,7 +152,7 @@ Buckets<Word>::Buckets(ceria::TaskManager& manager, Words keys, Kind kind, Words
     if (splitters->least(number) == splitters->most(number)) {
       manager.create_task(repeat)
           .name("repeat_key")
-          .iterate(bucket.count, out(keys_.slice(bucket.offset, bucket.count)),
+          .iterate(bucket.count, discard(keys_.slice(bucket.offset, bucket.count)),
                    order.from_rank(splitters->least(number)));
     } else {
       unsorted_.push_back(bucket);
@@ -188,7 +188,7 @@ void Buckets<Word>::submit(const Bucket& bucket, bool sorted) const {
   manager_.create_task(collect)
       .name(sorted ? "sort_bucket" : "gather_bucket")
       .priority(sorted ? 0 : 1)
-      .spawn(in(scratch_), in(starts_), out(keys_.slice(bucket.offset, bucket.count)));
+      .spawn(in(scratch_), in(starts_), discard(keys_.slice(bucket.offset, bucket.count)));
 }
 
 template <class Word>

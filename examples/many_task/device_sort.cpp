@@ -83,12 +83,12 @@ void DeviceSort<Word>::make_runs(const Lane& lane, int priority, const Words& fr
   const std::size_t goal = std::min(run_length, count);
 
   bool last = tile() >= goal;
-  launch(sort_tiles_, lane, priority, tiles, in(from), out(last ? to : lane.spare[0]), count,
+  launch(sort_tiles_, lane, priority, tiles, in(from), discard(last ? to : lane.spare[0]), count,
          code_of(from_kind), code_if(last, to_kind));
   for (std::size_t length = tile(), side = 0; !last; length *= 2, side = 1 - side) {
     last = 2 * length >= goal;
     launch(merge_runs_, lane, priority, tiles, in(lane.spare[side]),
-           out(last ? to : lane.spare[1 - side]), count, length, code_if(last, to_kind));
+           discard(last ? to : lane.spare[1 - side]), count, length, code_if(last, to_kind));
   }
 }
 
@@ -125,7 +125,7 @@ void DeviceSort<Word>::sort(const ceria::DeviceInfo& device, const Words& keys, 
   const auto cuts = manager_.allocate<std::uint32_t>((layout.chunks + 1) * (layout.runs + 1),
                                                      ceria::Usage::scratch);
   const Lane& lane = lanes.front();
-  launch(cut_runs_, lane, 0, layout.chunks + 1, in(runs), out(cuts), count, layout.runs,
+  launch(cut_runs_, lane, 0, layout.chunks + 1, in(runs), discard(cuts), count, layout.runs,
          layout.run_length, layout.chunk_length);
 
   // One lane finishes the parts in order, so the first is on its way home as early as can be.
@@ -135,8 +135,9 @@ void DeviceSort<Word>::sort(const ceria::DeviceInfo& device, const Words& keys, 
       const bool last = 2 * width >= layout.runs;
       launch(merge_pieces_, lane, -static_cast<int>(part),
              result.size() / tile() + divide_up(layout.runs, 2 * width),
-             in(width == 1 ? runs : lane.spare[side]), out(last ? result : lane.spare[1 - side]),
-             in(cuts), part, layout.runs, layout.run_length, width, code_if(last, kind));
+             in(width == 1 ? runs : lane.spare[side]),
+             discard(last ? result : lane.spare[1 - side]), in(cuts), part, layout.runs,
+             layout.run_length, width, code_if(last, kind));
     }
     result.prefetch();
   }

@@ -48,7 +48,7 @@ void generate(ceria::TaskManager& manager, const ceria::Buffer<Word>& keys, Kind
       words[i] = order.from_rank(rank_at<Word>(distribution, i, step));
     }
   };
-  manager.create_task(make_keys).name("generate").iterate(keys.size(), out(keys));
+  manager.create_task(make_keys).name("generate").iterate(keys.size(), discard(keys));
 }
 
 template <class Word>

@@ -1,7 +1,8 @@
 // Sorts keys as many dependent tasks, on the CPU workers and OpenCL devices.
 
 #include "examples/common/command_line.hpp"
-#include "examples/common/key_file.hpp"
+#include "examples/common/input_file.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/output_file.hpp"
 #include "examples/common/report.hpp"
 #include "examples/many_task/keys.hpp"
@@ -13,6 +14,7 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -40,14 +42,24 @@ void run(const ceria::Config& config, const Job& job, Kind kind) {
     output.emplace(job.output);
   }
   const bool from_file = !job.input.empty();
+  const bool sized = std::filesystem::is_regular_file(job.input);
   std::vector<Word> loaded;
-  if (from_file) {
-    loaded = examples::read_keys<Word>(job.input);
-  } else {
-    examples::check_host_room(job.length, sizeof(Word));
+  std::size_t count = sized ? std::filesystem::file_size(job.input) / sizeof(Word) : job.length;
+  if (from_file && !sized) {  // a pipe tells its length only by ending
+    loaded = examples::read_whole<Word>(job.input);
+    count = loaded.size();
   }
 
-  ceria::TaskManager manager(config);
+  ceria::TaskManager manager(job.where == Where::any ? examples::without_cpu_device(config)
+                                                     : config);
+  const double bytes = static_cast<double>(count) * sizeof(Word);
+  const unsigned copies = host_copies(manager, job.where, bytes) - (loaded.empty() ? 0 : 1);
+  examples::require_memory("sorting " + std::to_string(count) + " keys", count,
+                           static_cast<double>(copies * sizeof(Word)));
+  if (sized) {
+    loaded = examples::read_whole<Word>(job.input);
+  }
+
   // The keys cross to a device once each way, too seldom to repay pinning them.
   const ceria::Buffer<Word> keys =
       from_file ? manager.wrap(loaded) : manager.allocate<Word>(job.length, ceria::Usage::scratch);

@@ -26,6 +26,22 @@ std::vector<ceria::DeviceInfo> opencl_devices(const ceria::TaskManager& manager)
 
 }  // namespace
 
+unsigned host_copies(const ceria::TaskManager& manager, Where where, double bytes) {
+  const std::vector<ceria::DeviceInfo> devices = opencl_devices(manager);
+  if (where == Where::cpu || devices.empty()) {
+    return manager.cpu_workers() < 2 ? 1 : 2;  // one worker sorts in place
+  }
+  // The least that `DeviceSort::fits` asks for.
+  const ceria::DeviceInfo& best = devices.front();
+  const bool whole = where != Where::together &&
+                     bytes <= static_cast<double>(best.max_allocation) &&
+                     2.5 * bytes <= static_cast<double>(manager.device_memory(best));
+  if (whole && best.type != ceria::DeviceType::cpu) {
+    return 1;
+  }
+  return whole && where == Where::device ? 3 : 2;  // this device's memory is the host's
+}
+
 template <class Word>
 WordSorter<Word>::WordSorter(ceria::TaskManager& manager, Where where, const Tuning& tuning)
     : manager_(manager), where_(where), tuning_(tuning) {

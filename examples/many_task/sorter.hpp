@@ -15,6 +15,10 @@
 
 namespace many_task {
 
+/// How many times their own size a first sort of `bytes` of keys takes of the host's memory.
+/// It compiles nothing, so ask before making a sorter.
+unsigned host_copies(const ceria::TaskManager& manager, Where where, double bytes);
+
 /// Sorts keys of one width, given as their bits. `Sorter` is the typed way in.
 template <class Word>
 class WordSorter {

@@ -1,6 +1,7 @@
 // One loop on every processor: `split` shares it out, and views reach buffers from the host.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/report.hpp"
 
 #include <ceria/ceria.hpp>
@@ -29,6 +30,7 @@ ceria::Buffer<float> sawtooth(ceria::TaskManager& manager, std::size_t length, s
 }
 
 void run(const ceria::Config& config, std::size_t length, ceria::Target target) {
+  examples::require_memory("--length " + std::to_string(length), length, 3 * sizeof(float));
   ceria::TaskManager manager{config};
   const ceria::Kernel multiply =
       manager.register_task("multiply.cl", "multiply").add(multiply_on_cpu);
@@ -37,7 +39,7 @@ void run(const ceria::Config& config, std::size_t length, ceria::Target target) 
   const ceria::Buffer<float> b = sawtooth(manager, length, 1013);
   const ceria::Buffer<float> product = manager.allocate<float>(length);
   manager.create_task(multiply).on(target).iterate(length, split(in(a)), split(in(b)),
-                                                   split(out(product)));
+                                                   split(discard(product)));
 
   const ceria::View<const float> result = product.read();  // waits for the task
   examples::report_processors(manager.stats());

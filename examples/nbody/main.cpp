@@ -1,6 +1,7 @@
 // Gravity between all pairs of bodies, with local memory on devices. Energy is the check.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/report.hpp"
 
 #include <ceria/ceria.hpp>
@@ -100,6 +101,7 @@ void judge(const Energy& before, const Energy& after) {
 
 void run(const ceria::Config& config, std::size_t count, std::size_t steps, float dt,
          ceria::Target target) {
+  examples::require_memory("--bodies " + std::to_string(count), count, 3 * sizeof(Vector));
   ceria::TaskManager manager{config};
   ceria::Kernel kernel = manager.register_task(
       "nbody.cl", "nbody_step", {.defines = {{"TILE", tile}, {"SOFTENING", softening}}});
@@ -114,7 +116,7 @@ void run(const ceria::Config& config, std::size_t count, std::size_t steps, floa
 
   const auto step = [&](float kick, float drift) {
     ceria::Task task = manager.create_task(kernel).on(target).group_size(tile).iterate(
-        padded, in(bodies), split(inout(velocities)), split(out(moved)), padded,
+        padded, in(bodies), split(inout(velocities)), split(discard(moved)), padded,
         ceria::piece_offset, kick, drift, ceria::local<Vector>(tile));
     std::swap(bodies, moved);
     return task;

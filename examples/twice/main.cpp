@@ -1,6 +1,7 @@
 // The smallest whole program: one kernel, changing the program's own array in place.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/report.hpp"
 
 #include <ceria/ceria.hpp>
@@ -19,6 +20,7 @@ void twice_on_cpu(ceria::Block block, std::span<float> values) {
 }
 
 void run(const ceria::Config& config, std::size_t length, ceria::Target target) {
+  examples::require_memory("--length " + std::to_string(length), length, sizeof(float));
   std::vector<float> values(length);
   for (std::size_t i = 0; i < length; ++i) {
     values[i] = static_cast<float>(i);

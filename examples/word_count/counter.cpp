@@ -63,7 +63,8 @@ void Counter::start_reading(const std::shared_ptr<Input>& input, std::uint64_t b
   if (!input->seekable() && block > 0) {
     task.wait_for(ring_[(block - 1) % ring_size].reading);
   }
-  slot.reading = task.spawn(out(slot.text));  // waits for the tasks on the slot's previous block
+  // This waits for the tasks on the slot's previous block.
+  slot.reading = task.spawn(discard(slot.text));
 }
 
 void Counter::start_counting(std::uint64_t block, std::size_t bytes,
@@ -74,7 +75,7 @@ void Counter::start_counting(std::uint64_t block, std::size_t bytes,
   const auto summaries = slot.summaries.slice(0, chunks);
   manager_.create_task(summarise_)
       .on(target)
-      .iterate(chunks, split(in(text), {.stride = chunk_bytes}), split(out(summaries)),
+      .iterate(chunks, split(in(text), {.stride = chunk_bytes}), split(discard(summaries)),
                posix_ ? 1 : 0);
   manager_.create_task(add_block).name("add").spawn(in(text), in(summaries), inout(total),
                                                     slot.outcome, posix_);

@@ -2,6 +2,7 @@
 
 #include "tests/runtime/support.hpp"
 #include "tests/support/run_program.hpp"
+#include "tests/support/stand_in.hpp"
 
 #include <ceria/opencl.hpp>
 
@@ -47,6 +48,7 @@ struct OnOpenCl : testing::Test {
       GTEST_SKIP() << "no OpenCL device";
     }
     manager.emplace(Config{.cpu_workers = 2, .devices = "opencl:0"});
+    stand_in_for_gpus(*manager);
   }
   std::optional<TaskManager> manager;
 };
@@ -310,7 +312,8 @@ using NeededMacros = OnOpenCl;
 
 TEST_F(NeededMacros, NothingCompilesUntilAllAreDefined) {
   const auto programs = [&] {
-    return manager->stats().programs_compiled + manager->stats().programs_loaded;
+    const DeviceStats device = manager->stats().devices[0];
+    return device.programs_compiled + device.programs_loaded;
   };
   const Kernel family =
       manager->register_source("kernel void answer(global int* result) { *result = A * F(C); }",

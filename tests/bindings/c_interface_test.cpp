@@ -325,4 +325,63 @@ TEST_F(CInterface, HandlesOutliveTheirManager) {
   EXPECT_TRUE(fails(run(builder), CERIA_INVALID_STATE, "destroyed"));
 }
 
+TEST_F(CInterface, CopiesDiscardsAndFillsElementsOfAnySize) {
+  using Triple = std::array<int, 3>;
+  const Triple pattern{1, 2, 3};
+  std::vector<Triple> copied(5);
+  Buffer from;
+  Buffer to;
+  ASSERT_OK(ceria_allocate(manager, CERIA_STRUCT(sizeof(Triple)), 5, &from.handle));
+  ASSERT_OK(ceria_wrap(manager, copied.data(), CERIA_STRUCT(sizeof(Triple)), 5, &to.handle));
+  ASSERT_OK(ceria_fill(manager, from, &pattern));
+  ASSERT_OK(ceria_copy(manager, from, to));
+  ASSERT_OK(ceria_set_buffer(builder, 0, buffer, CERIA_DISCARD));
+  ASSERT_OK(run(builder));
+  ASSERT_OK(ceria_wait(manager));
+  EXPECT_EQ(copied, std::vector(5, pattern));
+  EXPECT_TRUE(refused(ceria_copy(manager, from, buffer), "different types"));
+  EXPECT_TRUE(refused(ceria_copy(manager, to, to), "overlap"));
+}
+
+TEST_F(CInterface, AThreadJoinsItsTask) {
+  const auto fill_from_a_thread = [](const ceria_block*, const ceria_argument*, void* user) {
+    const auto& [owner, target] = *static_cast<std::pair<ceria_manager*, ceria_buffer*>*>(user);
+    Held<ceria_running_task, ceria_running_task_destroy> self;
+    ceria_status status = ceria_this_task(&self.handle);
+    std::thread([&, on = owner, cells = target] {
+      const int seven = 7;
+      Held<ceria_in_task, ceria_in_task_destroy> inside;
+      status |= ceria_in_task_create(self, &inside.handle);
+      status |= ceria_fill(on, cells, &seven);
+    }).join();
+    return status;
+  };
+  std::pair<ceria_manager*, ceria_buffer*> handles{manager, buffer};
+  const ceria_parameter cells{CERIA_INOUT, CERIA_I32};
+  Kernel parent;
+  Builder first;
+  ASSERT_OK(ceria_register_function(manager, "parent", fill_from_a_thread, &cells, 1, &handles,
+                                    &parent.handle));
+  ASSERT_OK(ceria_create_task(manager, parent, &first.handle));
+  ASSERT_OK(ceria_set_buffer(first, 0, buffer, CERIA_INOUT));
+  ASSERT_OK(ceria_spawn(first, nullptr));
+  ASSERT_OK(run(builder));
+  ASSERT_OK(ceria_wait(manager));
+  EXPECT_EQ(values[0], 8);
+  ceria_running_task* none = nullptr;
+  EXPECT_TRUE(fails(ceria_this_task(&none), CERIA_INVALID_STATE, "running CPU task"));
+}
+
+TEST_F(CInterface, AnUnheardFailureEndsTheProgram) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto fail_and_leave = [&] {
+    set_term(-1);
+    run(builder);
+    ceria_manager_destroy(std::exchange(manager.handle, nullptr));
+    ceria_builder_destroy(std::exchange(builder.handle, nullptr));
+    ceria_buffer_destroy(std::exchange(buffer.handle, nullptr));
+  };
+  EXPECT_DEATH(fail_and_leave(), "never heard of it: the term is negative");
+}
+
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "tests/conformance/device_fixture.hpp"
 
+#include <bit>
 #include <future>
 
 namespace ceria::detail {
@@ -277,7 +278,7 @@ TEST_P(Conformance, ReplaysAGraphIfItHasThem) {
     add(values, 1);
     add(values, 2);
   };
-  const std::unique_ptr<DeviceGraph> graph = device->capture(0, launches, nullptr);
+  const std::unique_ptr<DeviceGraph> graph = device->build_graph(launches, nullptr);
   EXPECT_EQ(called, graph != nullptr);
   EXPECT_EQ(get(values), Words(32, 0));
   if (graph) {
@@ -285,6 +286,55 @@ TEST_P(Conformance, ReplaysAGraphIfItHasThem) {
     device->launch_graph(0, *graph, Track::none);
     EXPECT_EQ(get(values), Words(32, 6));
   }
+}
+
+TEST_P(Conformance, AGraphKeepsLaunchesFillsAndCopiesInOrderAndFollowsChanges) {
+  compile();
+  std::unique_ptr<DeviceGraph> graph;
+  // Twice each, so that a graph is updated as well as replaced.
+  for (const std::size_t width : {1, 1, 2, 2, 4, 4, 8, 8}) {
+    const Extent first = put(Words(96));
+    const Extent second = put(Words(98, 9));
+    const auto amount = static_cast<std::uint32_t>(memory.size());
+    std::array<std::uint8_t, 8> pattern{};
+    std::iota(pattern.begin(), pattern.end(), amount);
+    const auto operations = [&] {
+      device->fill(0, first, std::as_bytes(std::span(pattern).first(width)), Track::none);
+      add(first, amount);
+      device->copy(0, {second.memory, 4, first.bytes}, first, Track::none);
+      add(first, 1);
+    };
+    graph = device->build_graph(operations, std::move(graph));
+    if (!graph) {
+      GTEST_SKIP() << "no graphs";
+    }
+    EXPECT_EQ(get(second), Words(98, 9));
+    await(1, device->launch_graph(1, *graph, Track::end));
+
+    Words expected(98, 9);
+    for (std::size_t word = 0; word < 96; ++word) {
+      std::array<std::uint8_t, 4> bytes{};
+      for (std::size_t byte = 0; byte < 4; ++byte) {
+        bytes.at(byte) = pattern.at((word * 4 + byte) % width);
+      }
+      expected[word + 1] = std::bit_cast<std::uint32_t>(bytes) + amount;
+    }
+    EXPECT_EQ(get(second), expected) << width;
+  }
+}
+
+TEST_P(Conformance, RunsWorkAgainAfterAGraphFailedToBuild) {
+  compile();
+  const Extent values = put(Words(32));
+  const auto operations = [&] {
+    add(values, 1);
+    throw Error(ErrorCode::limit_exceeded, "no more");
+  };
+  if (!error_of([&] { device->build_graph(operations, nullptr); })) {
+    GTEST_SKIP() << "no graphs";
+  }
+  add(values, 2);
+  EXPECT_EQ(get(values), Words(32, 2));
 }
 
 TEST_P(Conformance, CompilesAndAllocatesOnOtherThreadsWhileItRuns) {

@@ -26,6 +26,10 @@ template <class T>
 struct Ours<T*> {
   using Type = typename Ours<T>::Type*;
 };
+template <class T>
+struct Ours<const T> {
+  using Type = const typename Ours<T>::Type;
+};
 template <class R, class... P>
 struct Ours<R(P...)> {
   using Type = typename Ours<R>::Type(typename Ours<P>::Type...);
@@ -37,6 +41,18 @@ struct Ours<CUuuid> {
 template <>
 struct Ours<CUgraphExecUpdateResultInfo> {
   using Type = GraphUpdateInfo;
+};
+template <>
+struct Ours<CUDA_KERNEL_NODE_PARAMS> {
+  using Type = KernelNode;
+};
+template <>
+struct Ours<CUDA_MEMSET_NODE_PARAMS> {
+  using Type = FillNode;
+};
+template <>
+struct Ours<CUDA_MEMCPY3D> {
+  using Type = CopyNode;
 };
 
 #define SPELLING(name) #name
@@ -56,6 +72,21 @@ TEST(CudaAbi, ConstantsAndStructsAreTheToolkits) {
   EXPECT_EQ(success, NVRTC_SUCCESS);
   EXPECT_EQ(sizeof(Uuid), sizeof(CUuuid));
   EXPECT_EQ(sizeof(GraphUpdateInfo), sizeof(CUgraphExecUpdateResultInfo));
+}
+
+TEST(CudaAbi, GraphNodesHaveTheToolkitsLayout) {
+  EXPECT_EQ(sizeof(KernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS));
+  EXPECT_EQ(offsetof(KernelNode, threads), offsetof(CUDA_KERNEL_NODE_PARAMS, blockDimX));
+  EXPECT_EQ(offsetof(KernelNode, shared_bytes), offsetof(CUDA_KERNEL_NODE_PARAMS, sharedMemBytes));
+  EXPECT_EQ(offsetof(KernelNode, parameters), offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams));
+  EXPECT_EQ(sizeof(FillNode), sizeof(CUDA_MEMSET_NODE_PARAMS));
+  EXPECT_EQ(offsetof(FillNode, value), offsetof(CUDA_MEMSET_NODE_PARAMS, value));
+  EXPECT_EQ(offsetof(FillNode, count), offsetof(CUDA_MEMSET_NODE_PARAMS, width));
+  EXPECT_EQ(sizeof(CopyNode), sizeof(CUDA_MEMCPY3D));
+  EXPECT_EQ(offsetof(CopyNode, from.memory_type), offsetof(CUDA_MEMCPY3D, srcMemoryType));
+  EXPECT_EQ(offsetof(CopyNode, from.address), offsetof(CUDA_MEMCPY3D, srcDevice));
+  EXPECT_EQ(offsetof(CopyNode, to.address), offsetof(CUDA_MEMCPY3D, dstDevice));
+  EXPECT_EQ(offsetof(CopyNode, bytes), offsetof(CUDA_MEMCPY3D, WidthInBytes));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "Gpu/cuda/nvrtc.hpp"
 #include "tests/cuda/support.hpp"
+#include "tests/support/run_program.hpp"
 
 #include <filesystem>
 #include <map>
@@ -51,6 +52,22 @@ class CudaCompiler : public testing::Test {
     return kernels;
   }
 };
+
+TEST_F(CudaCompiler, TakesSeveralFlagsInOneElementAndValuesWithSpaces) {
+  const test::TemporaryFolder folder;
+  const std::string headers = folder.write("my dir/b.h", "#define FROM_HEADER B\n").parent_path();
+  const std::string code =
+      "#include <b.h>\nstatic_assert(A == 1 && FROM_HEADER == 2);\n__global__ void k() {}\n";
+  for (const std::vector<std::string>& flags : std::vector<std::vector<std::string>>{
+           {"-DA=1 -DB=2", "-I\"" + headers + "\""},
+           {"-D A -I '" + headers + "' -DB=5 - 3 --use_fast_math -std=c++17 -arch sm_80"},
+           {"-lineinfo --define-macro A --include-path=" + headers + " -Xptxas -O2 -DB=2"},
+           {"-DA", "-D", "B=1 + 1", "-I" + headers, "--ptxas-options=-O2"},
+           {"-DA", "-DB=3 -1", "-I", headers, "-Xptxas", "-O2"}}) {
+    const KernelOptions options{.options = flags, .api = Api::cuda};
+    EXPECT_NO_THROW(build(detail::make_source(code, "a.cu", options), options)) << flags[0];
+  }
+}
 
 TEST_F(CudaCompiler, DescribesEveryKernelAndParameter) {
   const detail::Binary binary = build(file("kernels/types.cu"));

@@ -49,8 +49,9 @@ TEST_F(CudaGpu, ASecondManagerLoadsFromTheCache) {
     manager.iterate(add, 1, inout(value), 1, 1);
     manager.iterate(add.with({{"STEP", 10}}), 1, inout(value), 1, 1);
     EXPECT_EQ(value.read()[0], 11);
-    EXPECT_EQ(manager.stats().programs_compiled, cold ? 2U : 0U);
-    EXPECT_EQ(manager.stats().programs_loaded, cold ? 0U : 2U);
+    const DeviceStats card = manager.stats().devices.at(0);
+    EXPECT_EQ(card.programs_compiled, cold ? 2U : 0U);
+    EXPECT_EQ(card.programs_loaded, cold ? 0U : 2U);
   }
 }
 
@@ -98,8 +99,10 @@ TEST_F(CudaGpu, ASplitLoopMayBeLargerThanTheCap) {
 void expect_eviction(TaskManager& manager, const std::vector<Kernel>& kernels, std::size_t cap) {
   constexpr std::size_t count = 1 << 20;
   std::vector<std::vector<int>> arrays(5, counting(count));
+  std::vector<Buffer<int>> buffers(arrays.size());  // without them, each would be handed back
+  std::ranges::transform(arrays, buffers.begin(), [&](auto& array) { return manager.wrap(array); });
   for (std::size_t step = 0; step < 3 * arrays.size(); ++step) {
-    const auto buffer = manager.wrap(arrays[step % arrays.size()]);
+    const Buffer<int>& buffer = buffers[step % arrays.size()];
     manager.iterate(kernels[step % kernels.size()], count, inout(buffer), 1, count).wait();
     EXPECT_LE(manager.stats().device_memory, cap);
   }

@@ -119,5 +119,36 @@ TEST_F(CudaGpu, WrappedDeviceMemoryFollowsItsStreamAndStaysOnTheDevice) {
   EXPECT_THROW(wrap_cuda(manager, pointer, 1 << 28), Error) << "past the allocation";
 }
 
+TEST_F(CudaGpu, TemporaryHandlesToDeviceMemoryKeepTheOrder) {
+  const auto context = std::make_shared<cuda::Context>(driver(), 0);
+  const cuda::Scope scope(*context);
+  cuda::Owned<CUstream_st*> stream(context, driver().stream_destroy);
+  cuda::Owned<cuda::Address> memory(context, driver().free);
+  ok(driver().stream_create(&stream.handle, cuda::stream_non_blocking));
+  ok(driver().allocate(&memory.handle, sizeof(int)));
+  const auto wrapped = [&](TaskManager& manager) {
+    return wrap_cuda(manager, reinterpret_cast<int*>(memory.handle), 1);
+  };
+
+  TaskManager manager{on_cuda()};
+  const Kernel slow_increment = manager.register_source(
+      R"(extern "C" __global__ void slow_increment(int* value) {
+           const int before = *value;
+           for (const long long start = clock64(); clock64() - start < 20000000;) {}
+           *(volatile int*)value = before + 1;
+         })",
+      "slow_increment");
+  Task last = manager.fill(wrapped(manager), 0);
+  last.wait();
+  for (int turn = 0; turn < 4; ++turn) {
+    last = manager.spawn(slow_increment, inout(wrapped(manager)));
+  }
+  last.wait();
+  int result = 0;
+  ok(driver().download(&result, memory.handle, sizeof result, stream.handle));
+  ok(driver().stream_synchronize(stream.handle));
+  EXPECT_EQ(result, 4);
+}
+
 }  // namespace
 }  // namespace ceria::test

@@ -79,6 +79,27 @@ TEST_F(CudaGpu, ReplayFindsDataThatWasEvicted) {
   EXPECT_GT(manager.stats().evictions, 0U);
 }
 
+TEST_F(CudaGpu, ReplayKeepsFillsAndCopiesInOrderWithKernels) {
+  constexpr std::size_t count = 1000;
+  TaskManager manager{on_cuda()};
+  const Kernel add = manager.register_task("kernels/basic.cu", "add");
+  const auto a = manager.allocate<int>(count);
+  const auto b = manager.allocate<int>(count);
+  Param<int> amount{0};
+  const Graph graph = manager.record([&] {
+    manager.iterate(add, count, inout(a), amount, count);
+    manager.copy(a, b);
+    manager.fill(a, -1);
+    manager.iterate(add, count, inout(b), 1, count);
+    manager.copy(b, a);
+  });
+  for (const int next : {10, 200}) {
+    amount.set(next);
+    graph.replay(50).wait();
+  }
+  EXPECT_EQ(std::ranges::count(a.read(), 50 * 212), std::ptrdiff_t{count});
+}
+
 TEST_F(CudaGpu, ReplayMixesKernelsAndCpuTasks) {
   TaskManager manager{on_cuda()};
   const Kernel add = manager.register_task("kernels/basic.cu", "add");

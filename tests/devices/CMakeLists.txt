@@ -1,7 +1,7 @@
-ceria_add_test(devices_test data_test.cpp exit_test.cpp hand_over_test.cpp reduce_test.cpp
-  split_test.cpp tracing_test.cpp)
+ceria_add_test(devices_test data_test.cpp exit_test.cpp hand_over_test.cpp out_test.cpp
+  overwrite_test.cpp reduce_test.cpp split_test.cpp tracing_test.cpp wrapped_test.cpp)
 target_link_libraries(devices_test PRIVATE ceria_fake_device)
-ceria_embed_kernels(devices_test FILES loops.cl reductions.cl reductions.cu)
+ceria_embed_kernels(devices_test FILES cells.cl cells.cu loops.cl reductions.cl reductions.cu)
 
 add_library(static_manager MODULE static_manager.cpp)
 ceria_embed_kernels(static_manager FILES loops.cl)

@@ -3,6 +3,9 @@
 
 #include <ceria/cuda.hpp>
 
+#include <cfenv>
+#include <future>
+
 namespace ceria::test {
 namespace {
 
@@ -51,6 +54,21 @@ TEST_F(HandOver, AChildOfAReplayedTaskLeavesNoCopyOfWhatTheReplayerWrites) {
   EXPECT_EQ(result.read()[0], 1);
   copy_on_device(cell, result);
   EXPECT_EQ(result.read()[0], 2);
+}
+
+// Tasks are ordered by that address.
+TEST_F(HandOver, ThreadsThatWrapTheSameMemoryAtOnceGetOneStandIn) {
+  for (int round = 0; round < 200; ++round) {
+    std::atomic<int> arrived{0};
+    const auto wrap = [&] {
+      for (++arrived; arrived < 2;) {
+      }
+      return wrap_cuda(manager, own, 1);
+    };
+    auto other = std::async(std::launch::async, wrap);
+    const Buffer<int> mine = wrap();
+    ASSERT_EQ(detail::BufferAccess::data(mine), detail::BufferAccess::data(other.get()));
+  }
 }
 
 TEST_F(HandOver, ANativeCallGetsAPointerForEachBufferOfAList) {
@@ -103,6 +121,36 @@ TEST_F(HandOver, ReleasingSpoiledDeviceMemoryThrowsOnce) {
   *own = 9;
   EXPECT_EQ(cell.read()[0], 9);
   EXPECT_NO_THROW(manager.wait());
+}
+
+TEST_F(HandOver, TemporaryHandlesToDeviceMemoryKeepTheOrder) {
+  const auto slow_increment = [](Ints value) {
+    const int before = value[0];
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    value[0] = before + 1;
+  };
+  Task last;
+  for (int turn = 0; turn < 4; ++turn) {
+    last = manager.spawn(slow_increment, inout(wrap_cuda(manager, own, 1)));
+  }
+  last.wait();
+  EXPECT_EQ(*own, 5);
+  manager.spawn(slow_increment, inout(wrap_cuda(manager, own, 1))).wait();
+  EXPECT_EQ(*own, 6);
+}
+
+TEST_F(HandOver, ACountWhoseBytesOverflowIsRefused) {
+  EXPECT_TRUE(fails(ErrorCode::invalid_argument, {"wrap_cuda", "4611686018427387905 elements"},
+                    [&] { wrap_cuda(manager, own, (std::size_t{1} << 62) + 1); }));
+}
+
+TEST_F(HandOver, ANativeCallRunsInItsSubmittersRoundingMode) {
+  int seen = 0;
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TONEAREST}) {
+    std::fesetround(mode);
+    manager.spawn(cuda_call([&](CudaContext&) { seen = std::fegetround(); })).wait();
+    EXPECT_EQ(seen, mode);
+  }
 }
 
 TEST_F(HandOver, ANativeCallMayOwnABorrow) {

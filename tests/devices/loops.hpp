@@ -1,7 +1,7 @@
 #pragma once
 
-#include "TaskManager/core.hpp"
 #include "tests/runtime/support.hpp"
+#include "tests/support/stand_in.hpp"
 
 namespace ceria::test {
 
@@ -24,22 +24,26 @@ struct Loops {
           config.devices = config.devices.empty() ? "opencl" : config.devices;
           return config;
         }()) {
-    add.add([](Block block, Ints values, int amount) {
+    forget_costs(add.add([](Block block, Ints values, int amount) {
       for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
         values[i] += amount;
       }
-    });
-    blur.add(blur_on_cpu);
+    }));
+    forget_costs(blur.add(blur_on_cpu));
   }
 
-  /// A kernel of its own to the cost model, whatever earlier runs have stored.
-  Kernel load(const char* entry) {
-    Kernel kernel = manager.register_task("loops.cl", entry);
-    detail::KernelCost& cost = *detail::implementations_of(kernel, manager.core()).cost;
+  /// Makes it new to the cost model, whatever earlier runs have stored.
+  Kernel forget_costs(const Kernel& kernel) {
+    detail::KernelCost& cost = *detail::implementations_of(kernel, manager.core())->cost;
     for (std::size_t processor = 0; processor <= manager.devices().size(); ++processor) {
       cost.points(processor) = {};
     }
     return kernel;
+  }
+
+  Kernel load(const char* entry) {
+    stand_in_for_gpus(manager);
+    return forget_costs(manager.register_task("loops.cl", entry));
   }
 
   TaskBuilder<Kernel> on_device(const Kernel& kernel) {

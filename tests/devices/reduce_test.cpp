@@ -1,7 +1,7 @@
-#include "TaskManager/core.hpp"
 #include "TaskManager/kernel/implementations.hpp"
 #include "tests/runtime/support.hpp"
 #include "tests/support/fake_device.hpp"
+#include "tests/support/stand_in.hpp"
 
 #include <cmath>
 #include <limits>
@@ -62,6 +62,7 @@ class DeviceReduction : public testing::TestWithParam<Api> {
       GTEST_SKIP() << "no such device";
     }
     manager.emplace(Config{.cpu_workers = 2, .devices = device->id});
+    stand_in_for_gpus(*manager);
   }
 
   Kernel load(const char* entry) {
@@ -367,7 +368,7 @@ TEST_F(FakeReduction, ALightTaskBetweenLaunchesJoinsTheirBatch) {
   loop.spread.add(spread_total);
   const Graph step = manager.record([&] { loop.step(0, Target::any); });
   // Far faster on the CPU than on the device, but for the way there and back.
-  detail::KernelCost& cost = *detail::implementations_of(loop.spread, manager.core()).cost;
+  detail::KernelCost& cost = *detail::implementations_of(loop.spread, manager.core())->cost;
   for (int sample = 0; sample < 8; ++sample) {
     cost.record(detail::cpu_processor, Feedback::size, 100);
     cost.record(1, Feedback::size, 30'000);

@@ -1,4 +1,4 @@
-#include "TaskManager/core.hpp"
+#include "TaskManager/api/core.hpp"
 #include "tests/devices/loops.hpp"
 #include "tests/support/run_program.hpp"
 
@@ -126,6 +126,7 @@ TEST_F(Split, ReplaysAfterItsDataWasChangedOrHandedBack) {
 /// How many of `runs` calls of a kernel that is slow on the CPU ran there.
 std::uint64_t cpu_runs(const Config& config, int runs, std::chrono::milliseconds delay) {
   TaskManager manager{config};
+  stand_in_for_gpus(manager);
   Kernel add = manager.register_task("loops.cl", "add");
   add.add([delay](Ints values, int amount) {
     std::this_thread::sleep_for(delay);
@@ -146,7 +147,7 @@ TEST_F(Split, CostsAreLearnedKeptAndLearnedAgain) {
   EXPECT_LE(cpu_runs(config, 20, milliseconds(200)), 3U);
   EXPECT_EQ(cpu_runs(config, 5, milliseconds(200)), 0U);
   const std::string good = read_file(folder / "cost-model");
-  EXPECT_TRUE(good.starts_with("ceria-cost-model 1\n"));
+  EXPECT_TRUE(good.starts_with("ceria-cost-model 2\n"));
   for (const std::string& bad : {good.substr(0, good.size() / 2), std::string("\0\xff junk", 7)}) {
     folder.write("cost-model", bad);
     EXPECT_GE(cpu_runs(config, 20, milliseconds(0)), 15U);
@@ -155,13 +156,25 @@ TEST_F(Split, CostsAreLearnedKeptAndLearnedAgain) {
   EXPECT_LE(cpu_runs(config, 20, milliseconds(100)), 5U);
 }
 
+TEST_F(Split, ACostModelOfVersion1IsLearnedAgain) {
+  const TemporaryFolder folder;
+  const Config config{.cpu_workers = 1, .devices = "opencl:0", .cache_dir = folder.path()};
+  const std::string old_line = "12345678901234567890 3 4 1000\n";
+  const std::string checksum = std::to_string(std::hash<std::string>{}(old_line));
+  folder.write("cost-model", "ceria-cost-model 1\n" + checksum + "\n" + old_line);
+  cpu_runs(config, 20, std::chrono::milliseconds(0));
+  const std::string saved = read_file(folder / "cost-model");
+  EXPECT_TRUE(saved.starts_with("ceria-cost-model 2\n"));
+  EXPECT_EQ(saved.find(old_line), std::string::npos);
+}
+
 TEST_F(Split, ALimitOnTheSizeOfFilesOnlyKeepsTheCostsFromBeingSaved) {
   const TemporaryFolder folder;
   rlimit before{};
   getrlimit(RLIMIT_FSIZE, &before);
   {
     TaskManager manager{{.cpu_workers = 1, .devices = "opencl:0", .cache_dir = folder.path()}};
-    detail::KernelCost& cost = manager.core().costs.find("any kernel");
+    detail::KernelCost& cost = *manager.core().costs.find("any kernel");
     cost.points(0)[3] = {.size = 8, .time = 100, .samples = 2};
     cost.changed = true;
     const rlimit small{10, before.rlim_max};  // a longer write would end the process

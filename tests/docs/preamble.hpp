@@ -14,6 +14,7 @@
 #include <iostream>
 #include <span>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 // A fragment declares what it shows, whether or not it goes on to use it.

@@ -56,11 +56,8 @@ class Arguments : public OnDevice {
 };
 
 TEST_F(Arguments, AValueOfUnknownSizeIsRefusedAsSuch) {
-  const Kernel kernel = manager->register_source(
-      "typedef struct { float x, y; int id; } Hidden;\n"
-      "kernel void f(Hidden hidden) {}\n"
-      "#define Hidden undeclared\n",
-      "f");
+  const Kernel kernel =
+      manager->register_source("kernel void f(struct { float x, y; int id; } hidden) {}", "f");
   EXPECT_TRUE(refuses(kernel, {"hidden", "whose size"}, Particle{}));
 }
 
@@ -99,6 +96,20 @@ TEST_F(Arguments, TypedefsAreResolvedAndMistakesNameTheParameter) {
   EXPECT_TRUE(refuses(integral, {"to"}, out(to), in(from), 2));
   manager->iterate(integral, 8, out(integers), in(holding(std::vector<int>(8, 3))), 2);
   EXPECT_EQ(contents(integers), std::vector<int>(8, 6));
+}
+
+TEST_F(Arguments, KeepTheirTypesWhateverMacrosFollow) {
+  const Kernel kernel = manager->register_source(R"(
+    #define double float
+    typedef double real;
+    typedef half stored;
+    kernel void f(global real* to, real x, global const stored* y) { *to = x + vload_half(0, y); }
+    #define real int
+    #define uchar float)",
+                                                 "f");
+  const auto result = manager->allocate<float>(1);
+  manager->spawn(kernel, out(result), 3, in(holding<std::uint16_t>({0x3800})));
+  EXPECT_EQ(contents(result), std::vector{3.5F});
 }
 
 TEST_F(Arguments, StructsAndVectorsAreCheckedBySize) {

@@ -52,10 +52,12 @@ class InFolder : public testing::Test {
   std::filesystem::path previous_ = std::filesystem::current_path();
 };
 
-/// The same, for tests that need an OpenCL device.
+/// The same, for tests that need an OpenCL device. Their kernels go to its driver, unless the
+/// environment names a compiler for the workers.
 class OnDevice : public InFolder {
  protected:
   void SetUp() override {
+    setenv("CERIA_COMPILER", "none", 0);
     const std::vector<DeviceInfo> all = devices();
     if (all.empty() || all[0].api != Api::opencl) {
       GTEST_SKIP() << "no OpenCL device";

@@ -60,14 +60,14 @@ TEST(BuildLog, AMissingFeatureIsNamed) {
             ErrorCode::compile_failed);
 }
 
-TEST(CompilerInput, TextInOptionsNeverBecomesAnotherFlag) {
+TEST(CompilerInput, MacrosAndFoldersNeverReachTheDriversFlags) {
   detail::BuildRequest request{std::make_shared<detail::Source>(), "", {}, ""};
-  request.options = {"-DA=1 -cl-opt-disable", "-D", "B", "-I", "a b", "-cl-mad-enable"};
+  request.options = {"-DA=(1 -cl-opt-disable)", "-D", "B", "-I", "a b", "-cl-mad-enable -Werror"};
   const opencl::CompilerInput input = opencl::compiler_input(request);
-  EXPECT_EQ(input.flags, "-cl-kernel-arg-info -cl-mad-enable -w");
-  EXPECT_TRUE(mentions(input.text, {"#define A 1 -cl-opt-disable\n#define B 1\n"}));
-  request.options = {"-cl-mad-enable -w"};
-  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"not one compiler flag"},
+  EXPECT_EQ(input.flags, "-cl-kernel-arg-info -cl-mad-enable -Werror");
+  EXPECT_TRUE(mentions(input.text, {"#define A (1 -cl-opt-disable)\n#define B 1\n"}));
+  request.options = {"-cl-mad-enable stray"};
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"stray", "not an OpenCL compiler flag"},
                          [&] { opencl::compiler_input(request); }));
 }
 

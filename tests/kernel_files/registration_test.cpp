@@ -63,6 +63,13 @@ kernel void answer(global int* result) {
   EXPECT_EQ(answer_of(manager, kernel), 12221);
 }
 
+TEST_F(Registration, NoCommentBeginsInAHeadersName) {
+  folder.write("s/v.h", "#define V 5\n");
+  folder.write("a.cl", "#include <s//v.h> // but here\n" + answering("V"));
+  TaskManager manager(config());
+  EXPECT_EQ(answer_of(manager, manager.register_task("a.cl", "answer")), 5);
+}
+
 TEST_F(Registration, ErrorsNameTheUsersFileAndLine) {
   folder.write("é dir/long.h", "\n\n\n\n\n\n");
   folder.write("é dir/bad.h", "#pragma once\n\nint f() { return in_header; }\n");

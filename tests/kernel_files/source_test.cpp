@@ -1,6 +1,7 @@
 // Finding, decoding and inlining files, which needs no compiler.
 
 #include "TaskManager/kernel/source.hpp"
+#include "Gpu/cuda/declarations.hpp"
 #include "tests/kernel_files/checks.hpp"
 
 #include <dlfcn.h>
@@ -49,13 +50,28 @@ TEST_F(SourceFiles, EveryWayOfSavingGivesTheCleanText) {
         "#define A \\\n 1\n// é\nint a;"s, "#define A \\\n 1\n// \xe9\nint a;\n"s,
         "#define\u00a0A \\\n 1\n// é\nint a;\n"s, clean + "\x1a", clean + '\0',
         bytes_of(u'\ufeff' + wide, false), bytes_of(u'\ufeff' + wide, true), bytes_of(wide, false),
-        bytes_of(wide, true), bytes_of(U'\ufeff' + wider, false), bytes_of(wider, true)}) {
+        bytes_of(wide, true), bytes_of(U'\ufeff' + wider, false), bytes_of(U'\ufeff' + wider, true),
+        bytes_of(wider, false), bytes_of(wider, true)}) {
     folder.write("file.h", saved);
     EXPECT_EQ(text_of("file.h"), alone);
     EXPECT_EQ(text_of("main.cl"), included);
   }
   folder.write("file.h", bytes_of(u"\ufeff// \U0001F600 €"s, false));
   EXPECT_TRUE(mentions(text_of("file.h"), {"// \U0001F600 €\n"}));
+}
+
+TEST_F(SourceFiles, TextThatLeavesItsEncodingIsRefused) {
+  const std::string wide = bytes_of(u"\ufeffint a;"s, false);
+  for (const std::string& saved : {wide + "x", wide + "\x01\xd8;" + '\0'}) {
+    folder.write("a.cl", saved);
+    EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"a.cl", "UTF-16LE", "save it again"},
+                           [] { text_of("a.cl"); }));
+  }
+}
+
+TEST_F(SourceFiles, Latin1MayFillAFileAndBeInItsName) {
+  folder.write("caf\xe9.cl", std::string(3, '\xe9'));
+  EXPECT_TRUE(mentions(text_of("caf\xe9.cl"), {"\nééé\n", R"("caf\\xe9.cl")"}));
 }
 
 TEST_F(SourceFiles, TheLanguageComesFromTheOptionTheExtensionOrTheText) {
@@ -193,6 +209,24 @@ TEST_F(SourceFiles, ALatticeOfHeadersIsInlinedOnceIfGuardedAndRefusedIfNot) {
   EXPECT_TRUE(fails_with(ErrorCode::limit_exceeded, {"guards"}, [] { text_of("a0"); }));
 }
 
+TEST(Declarations, OnlyCodeDeclaresAKernel) {
+  const auto kernels = detail::cuda::find_declarations(R"cuda(
+    #define OPEN { /* a comment that goes on
+      __global__ void in_a_comment(int a); */
+    const char* raw = R"(" {
+      __global__ void in_a_raw_string(int b); )";
+    const char* plain = "\" __global__ void in_a_string(int c);";
+    namespace outer {
+    const char brace = '}';
+    extern "C" __global__ void __launch_bounds__(1'024) re\
+al(float* größe, char mark = ',', int /* unnamed */ = 1'000) {}
+    }
+  )cuda");
+  ASSERT_EQ(kernels.size(), 1U);
+  EXPECT_EQ(kernels[0].scope + kernels[0].name, "outer::real");
+  EXPECT_EQ(kernels[0].parameters, (std::vector<std::string>{"größe", "mark", ""}));
+}
+
 TEST(Defines, TheirLinesDoNotDependOnTheirOrder) {
   EXPECT_EQ(detail::define_lines({{"B", 1}, {"A"}, {"F(x, y)", "x + y"}, {"B", -2}, {"E", ""}}),
             "#define A 1\n#define B (-2)\n#define E \n#define F(x, y) x + y\n");
@@ -203,6 +237,7 @@ TEST(Defines, EachStaysOneDefine) {
                                                   {"1A"},
                                                   {"A B"},
                                                   {"A=1"},
+                                                  {"A\u200b"},
                                                   {"F(x"},
                                                   {"A", "1\n#define B"},
                                                   {"A", "1\r"},

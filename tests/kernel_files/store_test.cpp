@@ -1,4 +1,5 @@
-#include "Gpu/program_store.hpp"
+#include "TaskManager/base/draft_file.hpp"
+#include "TaskManager/kernel/program_store.hpp"
 #include "tests/kernel_files/checks.hpp"
 
 #include <sys/resource.h>
@@ -104,6 +105,33 @@ TEST_F(Store, AWriteThatDoesNotFitLeavesNothingBehind) {
   std::filesystem::create_directories(entry('b') / "in the way");
   store.save(key_of('b'), binary_of(5));
   EXPECT_EQ(store.usage().bytes, 0U);
+}
+
+TEST_F(Store, ReplacesALinkAndLeavesItsTargetAlone) {
+  const auto target = folder.write("programs/mine", "mine");
+  std::filesystem::create_symlink(target, entry('a'));
+  store.save(key_of('a'), binary_of(5));
+  EXPECT_TRUE(store.load(key_of('a')));
+  EXPECT_EQ(read_file(target), "mine");
+}
+
+TEST(DraftFile, PastTheFileSizeLimitItFailsAndTheOldFileStays) {
+  const TemporaryFolder folder;
+  const auto path = folder.write("run.json", "old");
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit tight{100'000, before.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const auto outcome = fails_with(ErrorCode::io_error, {"run.json", "ulimit -f"}, [&] {
+    const auto draft = detail::DraftFile::open(path, "the trace");
+    draft->append(std::string(70'000, 'a'));
+    draft->append(std::string(40'000, 'b'));
+    draft->commit();
+  });
+  setrlimit(RLIMIT_FSIZE, &before);
+  EXPECT_TRUE(outcome);
+  EXPECT_EQ(read_file(path), "old");
+  EXPECT_FALSE(exists(folder / ".run.json.ceria"));
 }
 
 TEST(ProgramKey, CoversEverythingThatReachesTheCompiler) {

@@ -1,8 +1,6 @@
 #include "Gpu/cuda/compiler.hpp"
 #include "tests/kernel_files/checks.hpp"
 
-#include <dlfcn.h>
-
 namespace ceria::test {
 namespace {
 
@@ -33,20 +31,18 @@ TEST_F(Tool, ListsDevices) {
   }
 }
 
-TEST_F(Tool, AdvisesOnAnNvidiaDriverWithoutAnIcdFile) {
-  // Any library will do for the driver.
-  Dl_info library{};
-  ASSERT_NE(dladdr(dlsym(RTLD_DEFAULT, "clFlush"), &library), 0);
-  std::filesystem::create_symlink(library.dli_fname, "libnvidia-opencl.so.1");
-  std::filesystem::create_directories("vendors");
-  const char* others = std::getenv("LD_LIBRARY_PATH");
-  const std::string libraries = folder.path().string() + ":" + (others != nullptr ? others : "");
-  const RunResult result = ceria({"devices"}, {{"OCL_ICD_VENDORS", folder / "vendors"},
-                                               {"OCL_ICD_FILENAMES", ""},
-                                               {"LD_LIBRARY_PATH", libraries}});
-  EXPECT_EQ(result.status, 0) << result;
-  EXPECT_FALSE(mentions(result.out, {"opencl:0"}));
-  EXPECT_TRUE(mentions(result.err, {"/etc/OpenCL/vendors/nvidia.icd"}));
+TEST_F(Tool, TakesCompilerFlags) {
+  folder.write("my headers/pair.h", "typedef struct { T a; U b; } Pair;");
+  folder.write("a.cl", "#include <pair.h>\nkernel void f(Pair z) {}\n");
+  for (std::vector<std::string> words : std::vector<std::vector<std::string>>{
+           {"--", "-DT=short", "-D", "U=unsigned short", "-I", "my headers", "-cl-mad-enable"},
+           {"--", "-DT=short -DU=short -I\"my headers\""},
+           {"-DT=short -DU=short", "-I\"my headers\""}}) {
+    words.insert(words.begin(), {"check", "a.cl"});
+    const RunResult result = ceria(words);
+    EXPECT_TRUE(mentions(result.out, {"Pair has 4 bytes"})) << result;
+  }
+  EXPECT_EQ(ceria({"check", "a.cl", "a.cl"}).status, 2);
 }
 
 TEST_F(Tool, ChecksAFileThenShowsAndClearsTheCache) {
@@ -72,6 +68,18 @@ TEST_F(Tool, ChecksAFileThenShowsAndClearsTheCache) {
   for (const char* file : others) {
     EXPECT_TRUE(exists(folder / file)) << file;
   }
+}
+
+TEST_F(Tool, SaysWhichKernelsTheWorkersTake) {
+  if (find_program("ceria-compiler").empty()) {
+    GTEST_SKIP() << "the compiler is not built";
+  }
+  unsetenv("CERIA_COMPILER");
+  folder.write("a.cl", answering("1") + "kernel void spin(volatile global int* p) { while (*p); }");
+  const RunResult result = ceria({"check", "a.cl"});
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_TRUE(mentions(result.out, {"CPU workers\n  answer(global int* result)\n  spin(",
+                                    "does not run here: a.cl:2"}));
 }
 
 TEST_F(Tool, ReportsErrorsByFileAndLine) {

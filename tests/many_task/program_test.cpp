@@ -107,7 +107,7 @@ TEST_F(ManyTask, NamesTheCauseOfAnErrorAndKeepsTheOutput) {
   expect_error({"--input", "twelve", "--output", "/dev/full"}, "No space");
   expect_error({"--input", "twelve", "--length", "3", "--output", "out"}, "--length");
   expect_error({"--length", "-1", "--output", "out"}, "--length");
-  expect_error({"--length", "4611686018427387904", "--output", "out"}, "do not fit");
+  expect_error({"--length", "4611686018427387904", "--output", "out"}, "EiB of memory, but");
   expect_error({"--type", "u16", "--output", "out"}, "u16");
   expect_error({"--on", "device", "--output", "out"}, "no OpenCL device");
   EXPECT_EQ(read_file(folder / "out"), "precious");

@@ -1,10 +1,10 @@
 // The rule, spelled out: tasks run one after another, and failures follow the data.
 
-#include "tests/model/program.hpp"
+#include "tests/model/contents.hpp"
 
-#include <map>
-#include <numeric>
+#include <set>
 #include <sstream>
+#include <utility>
 
 namespace ceria::model {
 namespace {
@@ -22,73 +22,108 @@ void expect(bool condition, Word id, const Parts&... parts) {
   }
 }
 
-bool certain(Causes causes) { return (causes & ~in_doubt) != 0; }
+/// A cause may stand for several failures. To hear of one of them says nothing about the others.
+struct Hearing {
+  Causes occurred = 0;
+  Causes repeated = by_fault;
+  Causes rethrown = 0;
+
+  void occur(Causes cause) {
+    repeated |= occurred & cause;
+    occurred |= cause;
+  }
+};
 
 /// What a thread or a running task has made.
 struct Scope {
   std::map<Word, Causes> outcomes;
-  std::map<Word, const Step*> graphs;
+  Recordings graphs;
   Word param = 0;
+  std::set<Word> unawaited{};  ///< tasks that use some data, and were not waited for
 };
 
 class Interpreter {
  public:
-  Interpreter(const Program& program, Log& log, Faults faults) : log_(log), faults_(faults) {
-    for (const bool wrapped : program.wrapped) {
-      const auto region = static_cast<Word>(values_.size());
-      values_.emplace_back(program.words);
-      marks_.emplace_back(program.words);
-      for (Word index = 0; wrapped && index < program.words; ++index) {
-        values_[region][index] = first_value(region, index);
-      }
-    }
-  }
+  Interpreter(const Program& program, const Log& log, Faults faults)
+      : program_(program),
+        log_(log),
+        faults_(faults),
+        used_(log.size()),
+        turns_(log.size()),
+        contents_(program) {}
 
-  void run(const std::vector<Step>& steps, Scope& scope) {
-    for (const Step& step : steps) {
-      run(step, scope);
+  void run() {
+    Scope scope;
+    run(program_.steps, scope);
+    run(program_.closing, scope);
+    for (Word id = 0; id < log_.size(); ++id) {
+      expect(used_[id] == log_[id].size(), id, "ran more often than it should");
     }
   }
 
  private:
-  std::span<Word> words(const Slice& slice) {
-    return std::span(values_[slice.region]).subspan(slice.offset, slice.count);
-  }
-  std::span<Causes> marks(const Slice& slice) {
-    return std::span(marks_[slice.region]).subspan(slice.offset, slice.count);
-  }
-  Causes causes(const Slice& slice) {
-    const std::span<Causes> all = marks(slice);
-    return std::accumulate(all.begin(), all.end(), Causes{0}, std::bit_or<>());
-  }
-  void mark(const Slice& slice, Causes with) { std::ranges::fill(marks(slice), with); }
+  [[nodiscard]] bool in_task() const { return hearings_.size() > 1; }
+  [[nodiscard]] Region kind_of(const Slice& slice) const { return program_.regions[slice.region]; }
 
-  Sight next_sight(Word id) {
-    expect(!log_[id].empty(), id, "should have run");
-    Sight sight = std::move(log_[id].front());
-    log_[id].pop_front();
+  const Sight& next_sight(Word id) {
+    expect(used_[id] < log_[id].size(), id, "should have run");
+    const Sight& sight = log_[id][used_[id]++];
     reported_ |= sight.thrown;
+    heard_.possibly |= sight.thrown;
+    // When a task hears of a failure is not known to the code around it.
+    heard_.certainly |= in_task() ? 0 : sight.thrown & ~hearings_[0].repeated;
+    for (Hearing& hearing : hearings_) {
+      hearing.rethrown |= sight.thrown;
+    }
     return sight;
   }
 
   static void check_thrown(Word id, Causes thrown, Causes expected) {
-    const Causes allowed = expected | ((expected & in_doubt) != 0 ? by_fault : 0);
-    expect((thrown & ~allowed) == 0 && (thrown != 0 || !certain(expected)), id, "threw ", std::hex,
-           thrown, ", and should have thrown one of ", expected);
+    expect((thrown & ~expected) == 0 && (thrown != 0 || !certain(expected)), id, "threw ", std::hex,
+           thrown, certain(expected) ? ", and should have thrown" : ", and may only throw",
+           " one of ", expected & ~surely);
   }
 
-  /// Spoiled words are unspecified, so the model takes them from the run.
-  void compare(Word id, const Slice& slice, std::span<const Word> seen, Causes unspecified) {
-    const std::span<Word> expected = words(slice);
-    const std::span<Causes> spoiled = marks(slice);
-    for (Word index = 0; index < slice.count; ++index) {
-      if (seen[index] != expected[index]) {
-        expect((spoiled[index] & unspecified) != 0, id, "sees ", seen[index], " in r", slice.region,
-               '[', slice.offset + index, "], which should hold ", expected[index]);
-        expected[index] = seen[index];
+  void compare(Word id, const Slice& slice, std::span<const Word> seen, Causes excused) {
+    if (const std::optional<Word> index = contents_.compare(slice, seen, excused)) {
+      expect(false, id, "sees ", seen[*index], " in r", slice.region, '[', slice.offset + *index,
+             "], which should hold ", contents_.words(slice)[*index]);
+    }
+  }
+
+  /// Words with a mark in `excused` may hold anything.
+  void take_over(const Step& step, const Sight& sight, Causes excused) {
+    std::span<const Word> seen = sight.words;
+    for (const Slice& slice : sight.taken) {
+      compare(step.id, slice, seen, excused);
+      reuse(contents_.words(slice), step.salt);
+      for (Contents::State& state : contents_.states(slice)) {
+        state.seen = state.idle = true;
+      }
+      seen = seen.subspan(slice.count);
+    }
+  }
+
+  void reclaim(const Step& step) {
+    if (!step.owned.empty()) {
+      take_over(step, next_sight(step.id + 1), ~Causes{0});
+    }
+  }
+
+  /// The step makes handles to its data, or replays it. A task's own data has an unfinished user.
+  void wrap(const Step& step, const Scope& scope) {
+    for (const Slice& slice : footprint(step, scope.graphs).all()) {
+      if (kind_of(slice) == Region::loose && !in_task()) {
+        contents_.drop_marks(slice, heard_, true);
       }
     }
-    mark(slice, 0);
+  }
+
+  /// An exception destroys a handle from `wrap`, which then acts as a borrowed one.
+  void unwind(const Slice& slice) {
+    if (kind_of(slice) != Region::allocated && !is_cuda(kind_of(slice)) && !in_task()) {
+      contents_.drop_marks(slice, heard_);
+    }
   }
 
   [[nodiscard]] Causes risk(const Step& step, bool replayed) const {
@@ -96,34 +131,26 @@ class Interpreter {
         step.action != Action::call && step.where != Where::cpu && step.where != Where::io;
     // A task that has the CPU to fall back on survives a passing fault, unless it is fused.
     const bool exposed = faults_ == Faults::device_lost || step.where >= Where::device || replayed;
-    return faults_ != Faults::none && leaves_cpu && exposed ? in_doubt : 0;
+    return faults_ != Faults::none && leaves_cpu && exposed ? by_fault : 0;
   }
 
-  void compute(const Step& step, Word salt) {
-    const Form& form = step.form;
-    const Word* from = words(step.from).data();
-    const std::span<Word> to = words(step.to);
-    std::vector<Word> middle(step.action == Action::detour ? step.from.count : 0);
-    for (Word i = 0; i < middle.size(); ++i) {
-      blend_at(i, from, middle.data(), {form.other, form.other, 0, 0, 0, 0, 0, 0}, salt);
+  /// The task throws, unless one of `skips` keeps it from running.
+  Causes meet_doom(const Step& step, Causes skips) {
+    const Causes cause = by_doom(step.form.doom);
+    for (Hearing& hearing : hearings_) {
+      hearing.occur(cause);
     }
-    for (Word i = 0; i < step.rows; ++i) {
-      if (step.action == Action::fill) {
-        to[i] = salt;
-      } else if (step.action == Action::total) {
-        add_term(to[i % form.count], scramble(from[i], salt), form);
-      } else if (step.action != Action::stencil) {
-        blend_at(i, middle.empty() ? from : middle.data(), to.data(), form, salt);
-      }
-      for (Word x = 0; step.action == Action::stencil && x < form.width; ++x) {
-        stencil_at(x, i, from, words(step.table).data(), to.data(), form, salt, step.rows, 0, 0,
-                   step.from.count / form.width - step.rows);
-      }
-    }
+    heard_.certainly &= ~cause;
+    may_report_ |= cause;
+    must_report_ |= skips == 0 ? cause : 0;
+    return skips | cause | surely;
   }
 
-  void run_children(const Step& step) {
+  /// Returns the failures that the parent takes from its children.
+  Causes run_children(const Step& step) {
     next_sight(step.id + 1);
+    const Causes older = contents_.causes(step.table) | contents_.causes(step.to);
+    hearings_.push_back({.repeated = older | by_fault});
     Scope inner;
     run(step.body, inner);
     if (step.joins) {
@@ -132,8 +159,42 @@ class Interpreter {
         all |= outcome;
       }
       check_thrown(step.id, next_sight(step.id + 1).thrown, all);
-      touch_up(words(step.to), step.salt);
+      inner.unawaited.clear();
+      touch_up(contents_.words(step.reduces ? Slice{} : step.to), step.salt);
     }
+    const Hearing own = hearings_.back();
+    hearings_.pop_back();
+    const Heard heard{own.rethrown & ~(own.repeated & hearings_[0].repeated), own.rethrown};
+    Causes inherited = 0;
+    for (const Word child : inner.unawaited) {
+      inherited |= heard.rest_of(inner.outcomes[child]);
+    }
+    return inherited;
+  }
+
+  [[nodiscard]] bool was_skipped(const Step& call) const {
+    return std::ranges::count(log_[call.id + 1], turns_[call.id], &Sight::turn) == 0;
+  }
+
+  Causes run_call(const Step& step, Causes skips) {
+    if (certain(skips) || (skips != 0 && was_skipped(step))) {
+      contents_.mark(step.to, skips | surely);
+      return skips | surely;
+    }
+    if (!step.reduces) {
+      contents_.compute(step, step.salt);
+      contents_.mark(step.to, 0);
+    }
+    Causes outcome = run_children(step);
+    outcome = step.form.doom != 0 ? meet_doom(step, 0) : outcome;
+    if (step.reduces) {
+      outcome |= certain(outcome) ? 0 : contents_.causes(step.to);
+      contents_.compute(step, step.salt);
+    }
+    if (step.reduces || step.form.doom != 0) {
+      contents_.mark(step.to, outcome);
+    }
+    return outcome;
   }
 
   /// `forced` skips the task. Returns what waiting for it may throw.
@@ -141,9 +202,11 @@ class Interpreter {
     if (step.action == Action::replay) {
       return replay(step, scope, forced);
     }
-    const bool keeps = step.form.keeps != 0 || (step.rows == 0 && step.action != Action::call);
-    Causes outcome = causes(step.from) | risk(step, replayed);
-    outcome |= step.action != Action::call ? causes(step.table) : 0;  // a call takes it lazily
+    for (const Slice& slice : {step.from, step.table, step.to}) {
+      contents_.use(slice);
+    }
+    Causes outcome = contents_.causes(step.from) | risk(step, replayed);
+    outcome |= step.action != Action::call ? contents_.causes(step.table) : 0;  // that is lazy
     for (const Word earlier : step.after) {
       outcome |= scope.outcomes.contains(earlier) ? scope.outcomes[earlier] : 0;
     }
@@ -151,27 +214,19 @@ class Interpreter {
       scope.outcomes[step.id + 1] = outcome;  // of its first half
     }
     // A reduction works on copies, so it runs, and may throw, before its target is looked at.
-    const bool throws_first = step.action == Action::total && step.form.doom != 0 && step.rows != 0;
-    outcome |= keeps && !throws_first ? causes(step.to) : 0;
-    if (step.action == Action::call && outcome == in_doubt && log_[step.id + 1].empty()) {
-      outcome = by_fault;
-    }
+    const bool throws = step.form.doom != 0 && step.rows != 0;
+    const bool runs_first = step.reduces && (throws || step.action == Action::call);
+    outcome |= step.form.keeps != 0 && !runs_first ? contents_.causes(step.to) : 0;
     outcome = forced != 0 ? forced : outcome;
+    if (step.action == Action::call) {
+      turns_[step.id] += replayed && forced != 0 ? 0 : 1;
+      return run_call(step, outcome);
+    }
     if (!certain(outcome)) {
-      compute(step, step.shared_param ? scope.param : step.salt);
-      if (step.action == Action::call) {
-        outcome = 0;
-        mark(step.to, 0);
-        run_children(step);
-      }
-      if (step.form.doom != 0 && (step.rows != 0 || step.action == Action::call)) {
-        outcome = by_doom(step.form.doom);
-        occurred_ |= outcome;
-      }
+      contents_.compute(step, step.shared_param ? scope.param : step.salt);
+      outcome = throws ? meet_doom(step, outcome) : outcome;
     }
-    if (outcome != 0 || step.action != Action::call) {
-      mark(step.to, outcome);
-    }
+    contents_.mark(step.to, outcome);
     return outcome;
   }
 
@@ -186,98 +241,173 @@ class Interpreter {
         }
       }
     }
-    return outcome;
+    return outcome | forced;
   }
 
   void submit(const Step& step, Scope& scope) {
-    const Sight sight = next_sight(step.id);
+    const Sight& sight = next_sight(step.id);
     scope.param = step.action == Action::replay ? step.salt : scope.param;
+    if (step.rounds != 0) {
+      wrap(step, scope);
+    }
+    if (step.action == Action::detour && step.from.count != 0) {
+      scope.unawaited.insert(step.id + 1);
+    }
     if (sight.thrown != 0) {
       check_thrown(step.id, sight.thrown, step.where >= Where::device ? risk(step, false) : 0);
-      scope.outcomes[step.id + 1] = in_doubt;
+      scope.outcomes[step.id + 1] = by_fault;
+      for (const Slice& slice : {step.from, step.table, step.to}) {
+        contents_.use(slice);
+        unwind(slice);
+      }
       return;
     }
-    occurred_ |= sight.cancelled ? by_cancel : 0;
-    scope.outcomes[step.id] = run_task(step, scope, sight.cancelled ? by_cancel : 0, false);
+    may_report_ |= sight.cancelled ? by_cancel : 0;
+    must_report_ |= sight.cancelled ? by_cancel : 0;
+    scope.outcomes[step.id] =
+        run_task(step, scope, sight.cancelled ? by_cancel | surely : 0, false);
+    const Footprint data = footprint(step, scope.graphs);
+    if (!(step.action == Action::detour ? data.written : data.all()).empty()) {
+      scope.unawaited.insert(step.id);
+    }
+    if (kind_of(step.to) == Region::cuda_loose) {
+      contents_.drop_all_marks(step.to);
+    }
+  }
+
+  void record(const Step& step, Scope& scope) {
+    for (const Step& task : step.body) {
+      if (task.action != Action::replay) {
+        wrap(task, scope);
+      }
+    }
+    scope.graphs[step.id] = &step;
   }
 
   void view(const Step& step, Scope& scope) {
     const Slice& slice = step.action == Action::write ? step.to : step.from;
-    const Sight sight = next_sight(step.id);
-    check_thrown(step.id, sight.thrown, causes(slice));
+    wrap(step, scope);
+    contents_.use(slice);
+    const Sight& sight = next_sight(step.id);
+    check_thrown(step.id, sight.thrown, contents_.causes(slice));
     if (sight.thrown == 0) {
       compare(step.id, slice, sight.words, 0);
-      touch_up(words(step.to), step.salt);
+      touch_up(contents_.words(step.to), step.salt);
+      // Another thread may have met a mark before it was dropped.
+      contents_.mark(in_threads_ ? step.to : slice, 0);
+    } else {
+      unwind(step.to);
     }
+    reclaim(step);
     run(step.body, scope);
+    reclaim(step);
   }
 
-  void release(const Step& step) {
-    const Sight sight = next_sight(step.id);
+  void release(const Step& step, const Scope& scope) {
+    wrap(step, scope);
+    const Sight& sight = next_sight(step.id);
     const bool silent = step.action == Action::borrow;
-    check_thrown(step.id, sight.thrown, silent ? 0 : causes(step.to));
-    compare(step.id, step.to, sight.words, silent || sight.thrown != 0 ? ~Causes{0} : 0);
-    touch_up(words(step.to), step.salt);
+    check_thrown(step.id, sight.thrown, silent ? 0 : contents_.causes(step.to));
+    take_over(step, sight, silent || sight.thrown != 0 ? ~Causes{0} : 0);
+    if (silent) {
+      contents_.drop_marks(step.to, heard_);
+    } else {
+      contents_.drop_all_marks(step.to);
+    }
+    reclaim(step);
+  }
+
+  void await(const Step& step, Scope& scope) {
+    const Causes thrown = next_sight(step.id).thrown;
+    check_thrown(step.id, thrown, scope.outcomes[step.subject]);
+    scope.outcomes[step.subject] = thrown != 0 ? thrown | surely : 0;
+    scope.unawaited.erase(step.subject);
+    reclaim(step);
   }
 
   void wait(const Step& step) {
-    const Sight sight = next_sight(step.id);
-    expect((sight.thrown & ~occurred_ & ~(faults_ != Faults::none ? by_fault : 0)) == 0, step.id,
-           "reports failures that did not occur: ", std::hex, sight.thrown & ~occurred_);
-    expect((occurred_ & ~reported_) == 0, step.id, "leaves failures unreported: ", std::hex,
-           occurred_ & ~reported_);
-    occurred_ = 0;
+    const Sight& sight = next_sight(step.id);
+    const Causes surplus = sight.thrown & ~may_report_ & ~(faults_ != Faults::none ? by_fault : 0);
+    expect(surplus == 0, step.id, "reports failures that did not occur: ", std::hex, surplus);
+    expect((must_report_ & ~reported_) == 0, step.id, "leaves failures unreported: ", std::hex,
+           must_report_ & ~reported_);
+    may_report_ = must_report_ = 0;
     reported_ &= by_fault;
-    std::span<const Word> seen = sight.words;
+    heard_.certainly = hearings_[0].occurred;
+    take_over(step, sight, reported_ != 0 ? ~Causes{0} : ~by_fault);
     for (const Slice& slice : step.owned) {
-      compare(step.id, slice, seen, reported_ != 0 ? ~Causes{0} : ~in_doubt);
-      touch_up(words(slice), step.salt);
-      seen = seen.subspan(slice.count);
+      contents_.drop_all_marks(slice);
     }
   }
 
-  void run(const Step& step, Scope& scope) {
-    if (step.action <= Action::replay) {
-      submit(step, scope);
-    } else if (step.action == Action::record) {
-      scope.graphs[step.id] = &step;
-    } else if (step.action == Action::read || step.action == Action::write) {
-      view(step, scope);
-    } else if (step.action == Action::release || step.action == Action::borrow) {
-      release(step);
-    } else if (step.action == Action::await && scope.outcomes.contains(step.subject)) {
-      check_thrown(step.id, next_sight(step.id).thrown, scope.outcomes[step.subject]);
-    } else if (step.action == Action::wait) {
-      wait(step);
-    } else if (step.action >= Action::threads) {
+  /// They share only what they read, but any of them may be the first to wrap that or hear of it.
+  void run_threads(const Step& step) {
+    heard_.possibly |= hearings_[0].occurred | by_fault;
+    for (Word region = 0; region < program_.regions.size(); ++region) {
+      contents_.use({region, 0, program_.words});
+    }
+    const Causes before = heard_.certainly;
+    Causes after = 0;
+    in_threads_ = true;
+    for (const Step& thread : step.body) {
       Scope own;
-      run(step.body, own);
+      run(thread.body, own);
+      after |= heard_.certainly;
+      heard_.certainly &= before;
+    }
+    in_threads_ = false;
+    heard_.certainly |= after & ~hearings_[0].repeated;
+  }
+
+  void run(const std::vector<Step>& steps, Scope& scope) {
+    for (const Step& step : steps) {
+      if (step.action <= Action::replay) {
+        submit(step, scope);
+      } else if (step.action == Action::record) {
+        record(step, scope);
+      } else if (step.action == Action::prefetch) {
+        wrap(step, scope);
+      } else if (step.action == Action::read || step.action == Action::write) {
+        view(step, scope);
+      } else if (step.action == Action::release || step.action == Action::borrow) {
+        release(step, scope);
+      } else if (step.action == Action::rewrap && step.to.count != 0) {
+        contents_.drop_all_marks({step.to.region, 0, program_.words});
+      } else if (step.action == Action::await && scope.outcomes.contains(step.subject)) {
+        await(step, scope);
+      } else if (step.action == Action::reuse) {
+        reclaim(step);
+      } else if (step.action == Action::wait) {
+        wait(step);
+      } else if (step.action == Action::threads) {
+        run_threads(step);
+      }
     }
   }
 
-  Log& log_;
+  const Program& program_;
+  const Log& log_;
   const Faults faults_;
-  std::vector<std::vector<Word>> values_;
-  std::vector<std::vector<Causes>> marks_;
-  Causes occurred_ = 0;  ///< since the last wait
-  Causes reported_ = 0;
+  std::vector<std::size_t> used_;  ///< how many sights of each step
+  std::vector<Word> turns_;        ///< how often each call has come up
+  Contents contents_;
+  std::vector<Hearing> hearings_{1};  ///< of the whole program, and of each task under way
+  Heard heard_;
+  Causes may_report_ = 0;  ///< at the next wait
+  Causes must_report_ = 0;
+  Causes reported_ = 0;  ///< since the last wait
+  bool in_threads_ = false;
 };
 
 }  // namespace
 
-std::string judge(const Program& program, Log log, Faults faults) {
+std::string judge(const Program& program, const Log& log, Faults faults) {
   try {
-    Interpreter interpreter(program, log, faults);
-    Scope scope;
-    interpreter.run(program.steps, scope);
-    interpreter.run(program.closing, scope);
-    for (Word id = 0; id < log.size(); ++id) {
-      expect(log[id].empty(), id, "ran more often than it should");
-    }
+    Interpreter(program, log, faults).run();
+    return {};
   } catch (const Difference& difference) {
     return difference.text;
   }
-  return {};
 }
 
 }  // namespace ceria::model

@@ -1,10 +1,12 @@
 // Random programs against a serial interpreter, with and without injected faults.
 //
-//     model_test [--programs N] [--seed S] [--sweeps N] [--soak SECONDS] [--gtest_filter=...]
+//     model_test [--programs N] [--seed S] [--sweeps N] [--soak SECONDS] [--shrink SECONDS]
 //
-// Each venue runs N programs. The sweep fails every call of N programs, one call at a time.
+// Each venue runs N programs, and shrinks the first that differs.
+// The sweep fails every call of N programs, one call at a time.
 
-#include "TaskManager/support/text.hpp"
+#include "Runtime/assemble.hpp"
+#include "TaskManager/base/text.hpp"
 #include "tests/model/rig.hpp"
 
 #include <gtest/gtest.h>
@@ -46,6 +48,7 @@ struct Venue {
   /// The real devices, or nothing if the machine lacks them.
   std::optional<std::string> (*devices)() = nullptr;
   Word words = 256;
+  std::string file{};  ///< whose kernels the workers run
 };
 void PrintTo(const Venue& venue, std::ostream* out) { *out << venue.name; }
 
@@ -63,6 +66,14 @@ std::optional<std::string> first_devices() {
 
 std::optional<std::string> no_devices() { return "none"; }
 
+std::optional<std::string> workers_with_compiler() {
+  return detail::worker_compiler() ? no_devices() : std::nullopt;
+}
+
+bool has_devices(const Venue& venue) {
+  return venue.devices == nullptr || venue.devices() != "none";
+}
+
 std::optional<std::string> both_apis() {
   return first_devices<Api::opencl, false, 1>() && first_devices<Api::cuda, false, 1>()
              ? std::optional<std::string>("auto")
@@ -79,6 +90,9 @@ const Venue one_card{"fake_two_apis", 300, {{.uuid = "card"}, {.api = Api::cuda,
 
 std::vector<Venue> venues() {
   return {{"cpu", 500, {}, no_devices},
+          {"workers_opencl", 200, {}, workers_with_compiler, 256, "steps.cl"},
+          {"workers_cuda", 200, {}, workers_with_compiler, 256, "steps.cu"},
+          {"large_workers", 4, {}, workers_with_compiler, large, "steps.cl"},
           opencl_fake,
           cuda_fake,
           several_fakes,
@@ -132,7 +146,7 @@ std::unique_ptr<Rig> make_rig(const Venue& venue, std::uint64_t seed) {
   if (settings.device_memory != 0) {
     config.device_memory = settings.device_memory;
   }
-  return std::make_unique<Rig>(config);
+  return std::make_unique<Rig>(config, venue.file);
 }
 
 /// Ends a rig, and checks that it gave everything back.
@@ -145,11 +159,15 @@ void dismantle(std::unique_ptr<Rig>& rig) {
   }
 }
 
+bool has_fake_cuda(const Venue& venue) {
+  return std::ranges::count(venue.fakes, Api::cuda, &fake::Options::api) != 0;
+}
+
 rc::Gen<Program> programs(const Venue& venue) {
-  return [&venue](rc::Random random, int size) {
+  return [&venue, devices = has_devices(venue)](rc::Random random, int size) {
     const Shape shape{venue.words,
-                      4 + static_cast<std::size_t>(size) / (venue.words == large ? 8 : 3),
-                      venue.devices != no_devices};
+                      4 + static_cast<std::size_t>(size) / (venue.words == large ? 8 : 3), devices,
+                      has_fake_cuda(venue)};
     return rc::shrinkable::shrinkRecur(make_program(random.next(), shape), [](const Program& old) {
       return rc::seq::fromContainer(simpler_programs(old));
     });
@@ -163,7 +181,7 @@ class Campaign {
       : venue_(venue),
         rig_seed_(seed << 32U),
         per_rig_(venue.words == large                              ? 1 + count / 20
-                 : venue.devices == nullptr || venue.name == "cpu" ? 20
+                 : venue.devices == nullptr || !has_devices(venue) ? 20
                                                                    : 30 + count / 12) {}
 
   std::string check(const Program& program) {
@@ -179,6 +197,13 @@ class Campaign {
       failed_at_ = Clock::now();
       std::cout << "with " << describe(random_settings(venue_, rig_seed_)) << ": " << problem
                 << std::endl;
+      // A race does not show every time, so it gets more tries than a fault that does.
+      tries_ = venue_.words == large ? 1 : 40;
+      int seen = 0;
+      while (seen < 3 && venue_.words != large && !rig_->check(program).empty()) {
+        ++seen;
+      }
+      tries_ = seen == 3 ? 2 : tries_;
     }
     return problem;
   }
@@ -197,13 +222,10 @@ class Campaign {
   }
 
  private:
-  /// A race does not show every time, so a simpler program gets many tries, while time lasts.
   std::string check_simpler(const Program& program) {
     std::string problem;
-    const int tries = venue_.words == large ? 1 : 40;
-    for (int turn = 0;
-         turn < tries && problem.empty() && Clock::now() - *failed_at_ < std::chrono::seconds(10);
-         ++turn) {
+    const Clock::time_point until = *failed_at_ + std::chrono::seconds(flag("--shrink", 20));
+    for (int turn = 0; turn < tries_ && problem.empty() && Clock::now() < until; ++turn) {
       if (turn == 0 && venue_.devices == nullptr) {
         rig_ = make_rig(venue_, rig_seed_);
       }
@@ -219,6 +241,7 @@ class Campaign {
   std::unique_ptr<Rig> rig_;
   Counters totals_;
   std::optional<Clock::time_point> failed_at_;
+  int tries_ = 0;  ///< of each simpler program
 };
 
 class Model : public testing::TestWithParam<Venue> {};
@@ -249,7 +272,7 @@ TEST_P(Model, ProgramsGiveTheSerialResult) {
   }
   std::cout << venue.name << ": " << count << " programs, " << totals.cpu_tasks << " CPU tasks, "
             << totals.device_tasks << " device tasks, " << totals.evictions << " evictions\n";
-  EXPECT_EQ(totals.device_tasks != 0, venue.devices != no_devices);
+  EXPECT_EQ(totals.device_tasks != 0, has_devices(venue));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Model, testing::ValuesIn(venues()), testing::PrintToStringParamName());
@@ -258,7 +281,7 @@ TEST(Interpreter, NoticesAWrongKernel) {
   Rig rig(Config{.cpu_workers = 1, .devices = "none"});
   const Program program = make_program(1, {.devices = false, .for_faults = true});
   EXPECT_EQ(rig.check(program), "");
-  rig.blend.add([](Block, std::span<const Word>, std::span<Word>, Form, Word) {});
+  rig.kernels.blend.add([](Block, std::span<const Word>, std::span<Word>, Form, Word) {});
   EXPECT_NE(rig.check(program).find("should hold"), std::string::npos);
 }
 
@@ -327,10 +350,10 @@ double allocated_mib() {
 }
 
 TEST(Soak, OneManagerKeepsItsMemoryFlat) {
-  const std::chrono::milliseconds length = std::chrono::seconds(flag("--soak", 0));
-  if (length.count() == 0) {
-    GTEST_SKIP() << "runs with --soak SECONDS";
-  }
+  const std::chrono::milliseconds length = std::chrono::seconds(flag("--soak", 30));
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "the sanitizers keep memory of their own";
+#endif
   // On the GPU where there is one.
   const Venue venue = both_apis() ? Venue{"gpu", 0, {}, both_apis} : several_fakes;
   std::uint64_t seed = flag("--seed", 1);
@@ -340,7 +363,7 @@ TEST(Soak, OneManagerKeepsItsMemoryFlat) {
   for (std::size_t count = 0; resident.size() < 10;) {
     const auto until = length * (resident.size() + 1) / 10;
     for (; Clock::now() - begin < until; ++count) {
-      const Program program = make_program(seed++, {});
+      const Program program = make_program(seed++, {.wrap_cuda = has_fake_cuda(venue)});
       ASSERT_EQ(rig->check(program), "") << program;
     }
     resident.push_back(resident_mib());

@@ -3,7 +3,7 @@ if(NOT TARGET Ceria::mpi)
 endif()
 
 # What each rank runs. mpi_test starts it through mpirun.
-add_executable(mpi_ranks ranks.cpp)
+add_executable(mpi_ranks late_rank.cpp ranks.cpp)
 ceria_set_warnings(mpi_ranks)
 target_compile_options(mpi_ranks PRIVATE -O0)
 target_include_directories(mpi_ranks PRIVATE ${PROJECT_SOURCE_DIR})

@@ -28,6 +28,10 @@ class Mpi : public testing::Test {
 
 TEST_F(Mpi, MessagesBetweenThreeRanks) { expect_passes(3, "Messages"); }
 TEST_F(Mpi, CollectivesOfFiveRanks) { expect_passes(5, "Together"); }
+TEST_F(Mpi, CyclesOfOneRank) { expect_passes(1, "Cycles"); }
+TEST_F(Mpi, CyclesOfThreeRanks) { expect_passes(3, "Cycles"); }
+TEST_F(Mpi, ALateRankOfTwo) { expect_passes(2, "LateRank"); }
+TEST_F(Mpi, ALateRankOfThree) { expect_passes(3, "LateRank"); }
 TEST_F(Mpi, AMessagePast2GiB) { expect_passes(2, "Huge"); }
 TEST_F(Mpi, TheThreadLevelIsChecked) { expect_passes(1, "SingleThreaded"); }
 

@@ -2,12 +2,14 @@
 
 #include "tests/runtime/support.hpp"
 
+#include <ceria/detail/thread.hpp>
 #include <ceria/mpi.hpp>
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <climits>
+#include <cmath>
 #include <cstring>
 
 namespace ceria::test {
@@ -47,6 +49,13 @@ class Ranks : public testing::Test {
 class Messages : public Ranks {};
 class Together : public Ranks {};
 class Huge : public Ranks {};
+class Cycles : public Ranks {
+ protected:
+  testing::AssertionResult deadlocks() {
+    return fails(ErrorCode::deadlock, {"receive from rank", "submit the send"},
+                 [&] { manager.wait(); });
+  }
+};
 
 TEST_F(Messages, MatchInTheOrderOfSubmissionNotOfReadiness) {
   for (const std::size_t size : both_sizes) {
@@ -205,6 +214,84 @@ TEST_F(Messages, MistakesAreNamedAtSubmission) {
                     [&] { ranks.receive(buffer, previous).wait(); }));
 }
 
+TEST_F(Cycles, AReceiveBeforeItsSendIsADeadlockOnOneRankAndRoundARing) {
+  for (const auto& [from, to] : {std::pair{rank, rank}, {previous, next}}) {
+    for (const std::size_t size : both_sizes) {
+      const Buffer<int> buffer = filled(size, 1);
+      ranks.receive(buffer, from);
+      ranks.send(buffer, to);
+      EXPECT_TRUE(deadlocks());
+      const Buffer<int> got = filled(size, 0);
+      ranks.receive(got, from);
+      ranks.send(filled(size, 5), to);
+      EXPECT_TRUE(all_are(5, got)) << "later messages go on";
+    }
+  }
+}
+
+TEST_F(Cycles, OtherTasksMayLieBetween) {
+  const std::array buffers{filled(3, 1), filled(3, 1), filled(3, 1)};
+  ranks.receive(buffers[0], rank);
+  const Task copy = manager.spawn([](ConstInts, Ints) {}, in(buffers[0]), out(buffers[1]));
+  manager.create_task(add_one).wait_for(copy).spawn(inout(buffers[2]));
+  ranks.send(buffers[2].slice(0, 3), rank);
+  EXPECT_TRUE(deadlocks());
+}
+
+TEST_F(Cycles, TheMessagesMayBeRecorded) {
+  for (const auto& [from, to] : {std::pair{rank, rank}, {previous, next}}) {
+    const Buffer<int> buffer = filled(3, 1);
+    const Graph graph = manager.record([&, from = from, to = to] {
+      ranks.receive(buffer, from);
+      manager.spawn(add_one, inout(buffer));
+      ranks.send(buffer, to);
+    });
+    graph.replay(3);
+    EXPECT_TRUE(deadlocks());
+  }
+}
+
+TEST_F(Cycles, ASlowSenderIsNoDeadlock) {
+  const Buffer<int> buffer = filled(3, 0);
+  const auto pass_round = [&] {
+    if (rank == 0) {
+      manager.spawn([](Ints) { std::this_thread::sleep_for(std::chrono::milliseconds(700)); },
+                    inout(buffer));
+      ranks.send(buffer, next);
+    }
+    ranks.receive(buffer, previous);
+    manager.spawn(add_one, inout(buffer));
+    if (rank != 0) {
+      ranks.send(buffer, next);
+    }
+  };
+  pass_round();
+  const Graph once = manager.record(pass_round);
+  manager.record([&] { once.replay(2); }).replay();
+  EXPECT_TRUE(all_are(rank == 0 ? 3 * ranks.size() : 2 * ranks.size() + rank, buffer));
+}
+
+TEST_F(Together, ANanOnAnyRankIsTheResultOfAnAllReduce) {
+  const auto check = [&]<class T>(T own) {
+    for (const Reduction reduction : {sum, minimum, maximum}) {
+      std::vector<T> values(ranks.size() + 1, own);
+      values[rank] = NAN;
+      ranks.all_reduce(manager.borrow(values), reduction);
+      EXPECT_EQ(std::ranges::count_if(values, [](T value) { return std::isnan(value); }),
+                ranks.size());
+      EXPECT_FALSE(std::isnan(values.back()));
+    }
+  };
+  check(static_cast<float>(rank));
+  check(static_cast<double>(rank));
+}
+
+TEST_F(Together, ARankThatCannotStartItsThreadTellsTheOthers) {
+  detail::Thread::fail_starts(rank == 1 ? 1 : 0);
+  EXPECT_TRUE(fails(ErrorCode::out_of_memory, {"ceria-mpi"},
+                    [&] { const mpi::Communicator second(manager, MPI_COMM_WORLD); }));
+}
+
 TEST_F(Together, AllReduceWorksOnEveryNumberOfRanks) {
   for (int count = 1; count <= ranks.size(); ++count) {
     MPI_Comm some = MPI_COMM_NULL;
@@ -242,6 +329,14 @@ TEST_F(Together, AFailureInAnAllReduceReachesEveryRank) {
   const Buffer<int> ones = filled(2, 1);
   ranks.all_reduce(ones, sum);
   EXPECT_TRUE(all_are(ranks.size(), ones));
+  EXPECT_NO_THROW(manager.wait()) << "each returned task has reported its only failure";
+}
+
+TEST_F(Together, AnAllReduceOfSpoiledDataAddsNoFailureOfItsOwn) {
+  for (const std::size_t size : both_sizes) {
+    EXPECT_THROW(ranks.all_reduce(spoiled(size), sum).wait(), Boom);
+  }
+  EXPECT_NO_THROW(manager.wait());
 }
 
 TEST_F(Together, HalosHoldTheNeighboursRows) {

@@ -232,5 +232,41 @@ TEST(Misuse, IsRefusedAtSubmission) {
   EXPECT_EQ(manager.stats().cpu_tasks, 1U);
 }
 
+struct alignas(256) Wide {
+  int value = 0;
+};
+
+TEST(Alignment, HoldsForValuesParamsAndLocalMemory) {
+  TaskManager manager{cpu_only()};
+  std::atomic<int> aligned{0};
+  const auto count = [&](const char& /*odd*/, const Wide& value, const Wide& param,
+                         std::span<char> /*odd*/, std::span<Wide> scratch) {
+    for (const Wide* volatile place : {&value, &param, &std::as_const(scratch[0])}) {
+      aligned += reinterpret_cast<std::uintptr_t>(place) % alignof(Wide) == 0 ? 1 : 0;
+    }
+  };
+  const Kernel kernel = manager.register_task("count", count);
+  const Param<Wide> param;
+  const auto submit = [&] {
+    manager.spawn(kernel, 'a', Wide{}, param, local<char>(3), local<Wide>(2));
+  };
+  for (int turn = 0; turn < 20; ++turn) {
+    submit();
+  }
+  const Graph inner = manager.record(submit);
+  const Graph outer = manager.record([&] { inner.replay(20); });
+  outer.replay();
+  manager.wait();
+  EXPECT_EQ(aligned, 3 * 40);
+}
+
+TEST(Misuse, LocalMemoryPastAnyMachinesIsRefused) {
+  TaskManager manager{cpu_only()};
+  for (const std::size_t count : {(std::size_t{1} << 62) + 4, std::size_t{1} << 50}) {
+    EXPECT_TRUE(fails(ErrorCode::limit_exceeded, {"local memory", "argument 1"},
+                      [&] { manager.spawn([](std::span<float>) {}, local<float>(count)).wait(); }));
+  }
+}
+
 }  // namespace
 }  // namespace ceria::test

@@ -1,5 +1,5 @@
 #include "Cpu/topology.hpp"
-#include "TaskManager/core.hpp"
+#include "TaskManager/api/core.hpp"
 #include "tests/runtime/support.hpp"
 #include "tests/support/run_program.hpp"
 
@@ -21,8 +21,7 @@ class Variable {
 };
 
 std::size_t live_nodes(TaskManager& manager) {
-  const std::lock_guard lock(manager.core().order.lock);
-  return manager.core().order.pool.live().size();
+  return manager.core().order.state.lock()->pool.live().size();
 }
 
 std::ptrdiff_t thread_count() {
@@ -149,7 +148,7 @@ TEST(History, ForgetsFinishedReaders) {
   }
   manager.wait();
   std::size_t readers = SIZE_MAX;
-  manager.core().order.history.for_each(
+  manager.core().order.state.lock()->history.for_each(
       detail::Span::of(constant.data(), sizeof(int)),
       [&](const auto& segment) { readers = segment.readers.size(); });
   EXPECT_LE(readers, 200U);
@@ -184,7 +183,7 @@ TEST(History, ManyDifferentWideReadsNeedFewEdgesAndKeepTheirOrder) {
     }
   }
   std::size_t edges = 0;
-  for (const detail::Node* node : manager.core().order.pool.live()) {
+  for (const detail::Node* node : manager.core().order.state.atomics().pool.live()) {
     edges += node->successors.size();
   }
   gate.open();

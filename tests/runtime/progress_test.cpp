@@ -1,5 +1,5 @@
-#include "TaskManager/core.hpp"
-#include "TaskManager/task/draft.hpp"
+#include "TaskManager/api/core.hpp"
+#include "TaskManager/order/draft.hpp"
 #include "tests/runtime/support.hpp"
 
 #include <oneapi/tbb/parallel_invoke.h>
@@ -12,14 +12,13 @@ void increment(Ints values) { ++values[0]; }
 
 /// The edges and list entries that the pending tasks take.
 std::size_t links(TaskManager& manager) {
-  detail::Order& order = manager.core().order;
-  const std::lock_guard lock(order.lock);
+  const auto order = manager.core().order.state.lock();
   std::size_t count = 0;
-  for (const detail::Node* node : order.pool.live()) {
+  for (const detail::Node* node : order->pool.live()) {
     count += node->successors.size();
   }
-  order.history.for_each({0, UINTPTR_MAX},
-                         [&](const auto& segment) { count += segment.readers.size(); });
+  order->history.for_each({0, UINTPTR_MAX},
+                          [&](const auto& segment) { count += segment.readers.size(); });
   return count;
 }
 
@@ -114,7 +113,7 @@ TEST(Progress, TheOverdraftStartsSmallAndCompounds) {
     std::size_t pending = detail::tuning::max_pending;
     for (auto stalls = seconds * 1'000'000'000 / detail::tuning::stalled_submitter; stalls > 0;
          --stalls) {
-      pending += detail::overdraft_step(pending);
+      pending += detail::stall_allowance(pending);
     }
     return pending;
   };
@@ -139,7 +138,7 @@ TEST(Progress, ChildrenThatFollowOnlyEachOtherNeedNoSearch) {
         inout(total));
   }
   EXPECT_EQ(total.read()[0], 20);
-  EXPECT_EQ(manager.core().order.searches, 0U);
+  EXPECT_EQ(manager.core().order.state.lock()->searches, 0U);
 }
 
 TEST(Progress, ACycleThroughASiblingIsStillRefused) {

@@ -31,6 +31,19 @@ TEST(Replay, GivesWhatSubmittingAgainWould) {
   EXPECT_EQ(run(true), run(false));
 }
 
+TEST(Replay, DoesNotFailWithWhatARefusedTaskWasToWaitFor) {
+  TaskManager manager{cpu_only()};
+  const auto cells = manager.allocate<int>(2);
+  const Task failed = manager.spawn([] { throw Boom(); });
+  EXPECT_THROW(failed.wait(), Boom);
+  const Graph graph = manager.record([&] {
+    auto refused = manager.create_task([](ConstInts, Ints) {}).wait_for(failed);
+    EXPECT_THROW(refused.spawn(in(cells), out(cells.slice(0, 1))), Error);
+    manager.fill(cells, 1);
+  });
+  EXPECT_NO_THROW(graph.replay().wait());
+}
+
 TEST(Replay, OfManyBuffersIsFollowedByLaterTasks) {
   TaskManager manager{cpu_only()};
   std::vector<Buffer<int>> cells;
@@ -160,6 +173,75 @@ TEST(Replay, ExportsNamesToDotAsText) {
   EXPECT_EQ(graph.to_dot(),
             "digraph ceria {\n  t0 [label=\"a\\\"];\\\\N&amp;lt; \"];\n  t1 [label=\"fill\"];\n  "
             "t0 -> t1;\n}\n");
+}
+
+TEST(Replay, ATaskThatSetsItsParamIsRefused) {
+  TaskManager manager{cpu_only()};
+  Param<int> step{1};
+  const auto total = manager.allocate<int>(1);
+  const auto add = [](Ints sum_so_far, int amount) { sum_so_far[0] += amount; };
+  const Graph changes = manager.record([&] {
+    manager.spawn(add, inout(total), step);
+    manager.spawn([&](ConstInts) { step.set(5); }, in(total));
+  });
+  EXPECT_TRUE(
+      fails(ErrorCode::invalid_state, {"Param::set", "buffer"}, [&] { changes.replay(2).wait(); }));
+  EXPECT_EQ(step.get(), 1);
+
+  // Before a replay of its own, or after another's, is a moment that the task knows.
+  const Graph adds = manager.record([&] { manager.spawn(add, inout(total), step); });
+  adds.replay();
+  const auto drive = [&](Ints) {
+    for (const int amount : {10, 100}) {
+      step.set(amount);
+      adds.replay();
+    }
+  };
+  manager.spawn(drive, inout(total));
+  EXPECT_EQ(total.read()[0], 113);
+}
+
+TEST(Replay, ATaskAfterARecordedReplayFollowsOnlyWhatItMust) {
+  TaskManager manager{cpu_only()};
+  const auto cells = manager.allocate<int>(2);
+  Gate gate;
+  const Graph inner = manager.record([&] {
+    manager.spawn([&](Ints) { gate.pass(); }, out(cells.slice(0, 1)));
+    manager.spawn([](Ints cell) { cell[0] = 7; }, out(cells.slice(1, 1)));
+  });
+  const Graph outer = manager.record([&] {
+    inner.replay();
+    manager.spawn([&](ConstInts) { gate.open(); }, in(cells.slice(1, 1)));
+  });
+  const Task replay = outer.replay();
+  EXPECT_TRUE(comes_true([&] { return replay.done(); }));
+  gate.open();
+}
+
+TEST(Replay, ACallableThatGraphsShareNeverRunsTwiceAtOnce) {
+  TaskManager manager{cpu_only(4)};
+  std::atomic<int> inside{0};
+  std::atomic<int> overlaps{0};
+  std::atomic<int> calls{0};
+  const Graph inner = manager.record([&] {
+    manager.spawn([&] {
+      overlaps += inside++;
+      if (calls++ % 1024 < 8) {
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+      }
+      --inside;
+    });
+  });
+  const Graph outer = manager.record([&] {
+    inner.replay(8);
+    inner.replay(20000);
+    inner.replay(20000);
+  });
+  outer.replay(2);
+  inner.replay(8);
+  manager.wait();
+  EXPECT_EQ(calls, 2 * 40008 + 8);
+  EXPECT_EQ(overlaps, 0);
 }
 
 }  // namespace

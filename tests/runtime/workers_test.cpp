@@ -1,5 +1,5 @@
-#include "TaskManager/schedule/loop_memory.hpp"
-#include "TaskManager/support/core_map.hpp"
+#include "TaskManager/cost/loop_memory.hpp"
+#include "TaskManager/exec/core_map.hpp"
 #include "tests/runtime/support.hpp"
 
 #include <sys/syscall.h>

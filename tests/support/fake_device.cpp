@@ -2,8 +2,8 @@
 
 #include "Gpu/combiner.hpp"
 #include "Runtime/assemble.hpp"
-#include "TaskManager/schedule/partials.hpp"
-#include "TaskManager/tuning.hpp"
+#include "TaskManager/base/tuning.hpp"
+#include "TaskManager/kernel/reduction.hpp"
 #include "tests/support/fake_driver.hpp"
 
 #include <numeric>
@@ -108,6 +108,16 @@ std::shared_ptr<std::byte> Device::allocate_foreign(std::size_t bytes) const {
 }
 
 void* Device::foreign_stream() const { return &machine_->lanes[foreign_lane]; }
+
+void Device::finish_foreign_stream() const {
+  const Lock lock(machine_->mutex);
+  Machine::Lane& lane = machine_->lanes[foreign_lane];
+  for (; !lane.waiting.empty(); lane.waiting.pop_front()) {
+    lane.waiting.front().second();
+    ++lane.ended;
+    --machine_->counts.queued;
+  }
+}
 
 void Device::enqueue(void* stream, std::function<void()> work) {
   const auto& lane = *static_cast<Machine::Lane*>(stream);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Gpu/device.hpp"
-#include "TaskManager/settings.hpp"
+#include "TaskManager/base/settings.hpp"
 
 #include <ceria/task_manager.hpp>
 
@@ -78,7 +78,7 @@ struct Options {
 struct Counts {
   std::array<std::size_t, op_count> calls{};
   std::size_t injected = 0;  ///< failures that were asked for and have happened
-  std::size_t captures = 0;
+  std::size_t graph_builds = 0;
   std::size_t graph_launches = 0;
   std::size_t memory = 0;  ///< bytes now allocated
   std::size_t peak_memory = 0;
@@ -92,6 +92,9 @@ struct Counts {
     return allocations + pinned + events + graphs + kernels;
   }
 };
+
+/// Above 0 while the calling thread runs a fake device's queued work, or keeps its books.
+inline constinit thread_local int driver_depth = 0;
 
 class Machine;
 
@@ -133,6 +136,8 @@ class Device {
   /// Device memory and a stream of the program's own, as `wrap_cuda` takes them.
   [[nodiscard]] std::shared_ptr<std::byte> allocate_foreign(std::size_t bytes) const;
   [[nodiscard]] void* foreign_stream() const;
+  /// Runs all that is queued on that stream.
+  void finish_foreign_stream() const;
   /// Queues `work` on that stream, or on the one in a native call's context, whose buffers arrive
   /// as host pointers. The work must not use the device.
   static void enqueue(void* stream, std::function<void()> work);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "TaskManager/support/clock.hpp"
+#include "TaskManager/base/clock.hpp"
 #include "tests/support/fake_machine.hpp"
 
 #include <ceria/cuda.hpp>
@@ -87,6 +87,7 @@ class Driver final : public detail::Device {
     }
     auto memory = std::make_unique<Memory>(machine_);
     memory->bytes = {data, bytes};
+    memory->adopted = true;
     return memory;
   }
 
@@ -170,7 +171,9 @@ class Driver final : public detail::Device {
       } else if (extent.memory == nullptr) {
         call.arguments.emplace_back();
       } else {
-        machine_->require(extent.offset % alignment() == 0, "an argument is not aligned");
+        machine_->require(
+            extent.offset % alignment() == 0 || static_cast<Memory*>(extent.memory)->adopted,
+            "an argument is not aligned");
         call.arguments.push_back(bytes_of(extent));
         operation.uses.push_back(use(extent, !parameter->is_const));
       }
@@ -182,7 +185,7 @@ class Driver final : public detail::Device {
 
   EventPtr call(std::size_t queue, const detail::NativeLaunch& launch, Track track) override {
     const auto lock = begin(Op::launch);
-    machine_->require(capturing_ == nullptr, "a native call is captured");
+    machine_->require(building_ == nullptr, "a native call is put in a graph");
     Operation operation{[] {}, {}};
     std::vector<detail::Slot> slots;
     for (const detail::LaunchArgument& argument : launch.arguments) {
@@ -205,26 +208,26 @@ class Driver final : public detail::Device {
     return submit(Op::launch, queue, track, std::move(operation));
   }
 
-  std::unique_ptr<detail::DeviceGraph> capture(
-      std::size_t /*queue*/, const std::function<void()>& launches,
+  std::unique_ptr<detail::DeviceGraph> build_graph(
+      const std::function<void()>& operations,
       std::unique_ptr<detail::DeviceGraph> previous) override {
     if (!machine_->options.graphs) {
       return nullptr;
     }
     const auto lock = begin(Op::other);
-    ++machine_->counts.captures;
+    ++machine_->counts.graph_builds;
     if (!previous) {
       previous = std::make_unique<Graph>(machine_);
     }
-    capturing_ = static_cast<Graph*>(previous.get());
-    capturing_->launches.clear();
+    building_ = static_cast<Graph*>(previous.get());
+    building_->launches.clear();
     try {
-      launches();
+      operations();
     } catch (...) {
-      std::exchange(capturing_, nullptr)->uses = {};  // a driver lets a running graph finish
+      std::exchange(building_, nullptr)->uses = {};  // a driver lets a running graph finish
       throw;
     }
-    capturing_ = nullptr;
+    building_ = nullptr;
     return previous;
   }
   EventPtr launch_graph(std::size_t queue, detail::DeviceGraph& given, Track track) override {
@@ -346,10 +349,11 @@ class Driver final : public detail::Device {
   }
 
   EventPtr submit(Op op, std::size_t queue, Track track, Operation operation) {
-    if (capturing_ != nullptr) {
-      machine_->require(track == Track::none && (op == Op::launch || op == Op::fill),
-                        "something tracked, or other than a launch or a fill, is captured");
-      capturing_->launches.push_back(std::move(operation));
+    if (building_ != nullptr) {
+      machine_->require(
+          track == Track::none && (op == Op::launch || op == Op::fill || op == Op::copy),
+          "a graph gets something tracked, or no launch, fill or copy");
+      building_->launches.push_back(std::move(operation));
       return nullptr;
     }
     machine_->require(queue < machine_->queues, "there is no such queue");
@@ -363,23 +367,23 @@ class Driver final : public detail::Device {
         interval->end = detail::now();
       };
     }
+    auto event = track != Track::none ? end_of(queue) : nullptr;  // it may throw, so it comes first
     machine_->enqueue(queue, std::move(operation.work));
     for (const auto& [uses, write] : operation.uses) {
       if (uses != nullptr) {
         machine_->use(queue, *uses, write);
       }
     }
-    if (track == Track::none) {
-      return nullptr;
+    if (event) {
+      event->clock = machine_->lanes.at(queue).clock;
+      event->interval = interval;
     }
-    auto event = end_of(queue);
-    event->interval = interval;
     return event;
   }
 
   std::shared_ptr<Machine> machine_;
   DeviceInfo info_;
-  Graph* capturing_ = nullptr;
+  Graph* building_ = nullptr;
   DeviceStorage storage_;
   std::array<DeviceStorage, lane_count> queue_storage_;
 };

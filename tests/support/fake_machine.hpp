@@ -197,7 +197,10 @@ class Machine {
   std::size_t favoured_ = 0;
 };
 
-using Lock = std::lock_guard<std::recursive_mutex>;
+struct Lock : std::lock_guard<std::recursive_mutex> {
+  explicit Lock(std::recursive_mutex& mutex) : lock_guard(mutex) { ++driver_depth; }
+  ~Lock() { --driver_depth; }
+};
 
 /// A resource that is counted while it lives, and must not die while queued work uses it.
 template <class Base, std::size_t Counts::*Live>
@@ -221,7 +224,13 @@ struct Counted : Base {
 
 struct Memory : Counted<detail::DeviceMemory, &Counts::allocations> {
   using Counted::Counted;
+  ~Memory() override {
+    const Lock lock(machine->mutex);
+    uses = adopted ? Uses{} : uses;
+  }
+
   std::span<std::byte> bytes;
+  bool adopted = false;  ///< the program's own, which is used where it lies and is not freed here
 };
 
 struct Event : Counted<detail::Event, &Counts::events> {

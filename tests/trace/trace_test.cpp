@@ -1,7 +1,8 @@
-#include "TaskManager/support/clock.hpp"
+#include "TaskManager/base/clock.hpp"
 #include "TaskManager/trace/tracer.hpp"
 #include "tests/runtime/support.hpp"
 #include "tests/support/run_program.hpp"
+#include "tests/support/stand_in.hpp"
 #include "tests/trace/version_1.hpp"
 
 #include <sys/resource.h>
@@ -169,6 +170,7 @@ TEST_F(Trace, DevicesShowKernelsAndTransfers) {
   std::vector<int> values(1 << 18);
   {
     TaskManager manager(config("opencl:0"));
+    stand_in_for_gpus(manager);
     const Kernel add = manager.register_source(
         "kernel void add(global int* values) { ++values[get_global_id(0)]; }", "add");
     const auto data = manager.wrap(values);

@@ -1,5 +1,5 @@
-#include "Gpu/program_store.hpp"
-#include "TaskManager/settings.hpp"
+#include "TaskManager/base/settings.hpp"
+#include "TaskManager/kernel/program_store.hpp"
 #include "tools/ceria/commands.hpp"
 
 #include <ceria/error.hpp>

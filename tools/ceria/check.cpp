@@ -1,8 +1,11 @@
 #include "Gpu/cuda/compiler.hpp"
 #include "Gpu/cuda/cuda_devices.hpp"
 #include "Gpu/opencl/opencl_devices.hpp"
-#include "Gpu/program_cache.hpp"
-#include "TaskManager/settings.hpp"
+#include "Runtime/assemble.hpp"
+#include "TaskManager/base/settings.hpp"
+#include "TaskManager/kernel/flags.hpp"
+#include "TaskManager/kernel/program_cache.hpp"
+#include "TaskManager/kernel/worker_kernel.hpp"
 #include "tools/ceria/commands.hpp"
 
 #include <ceria/error.hpp>
@@ -66,29 +69,56 @@ void check_on(detail::Device& device, const detail::BuildRequest& request) {
   print_kernels(device.info().id + "  " + device.info().name, kernels, request.source->api);
 }
 
+/// Returns why the workers can run nothing of the file, if that is so.
+std::optional<Error> check_on_workers(const detail::BuildRequest& request) try {
+  const auto compiler = detail::worker_compiler();
+  if (!compiler) {
+    return Error(ErrorCode::unsupported, detail::no_worker_compiler);
+  }
+  const auto program =
+      detail::ProgramCache(*compiler, detail::resolve_settings({}).cache_dir).get(request);
+  if (!program->refusal) {
+    std::cout << "CPU workers\n" << (program->kernels.empty() ? "  no kernels\n" : "");
+  }
+  for (const auto& kernel : program->kernels) {
+    print_kernel(kernel->signature, request.source->api);
+    if (const std::string& why = static_cast<const detail::WorkerKernel&>(*kernel).why_not;
+        !why.empty()) {
+      std::cout << "    does not run here: " << why << '\n';
+    }
+  }
+  return program->refusal;
+} catch (const Error& error) {
+  return error;
+}
+
 }  // namespace
 
-int check_file(const std::string& file, const std::vector<std::string>& defines,
-               const std::vector<std::string>& include_dirs) {
-  KernelOptions options{.include_dirs = {include_dirs.begin(), include_dirs.end()}};
-  for (const std::string& define : defines) {
-    options.defines.push_back(detail::parse_define(define));
-  }
+int check_file(const std::string& file, const std::vector<std::string>& flags) {
+  // Macros go where `KernelOptions::defines` puts them, so that the program finds this in the
+  // cache.
+  const detail::CompilerFlags given = detail::parse_flags(flags);
   const detail::BuildRequest request{
-      std::make_shared<detail::Source>(detail::load_source(file, options)),
-      detail::define_lines(options.defines),
-      {},
+      std::make_shared<detail::Source>(detail::load_source(file, {.options = flags})),
+      detail::define_lines(given.defines),
+      given.others,
       {}};
 
   const bool cuda = request.source->api == Api::cuda;
   const auto targets = cuda ? detail::cuda_devices() : detail::opencl_devices();
-  if (targets.empty() && cuda && detail::has_cuda_compiler()) {
+  const bool by_nvrtc = targets.empty() && cuda && detail::has_cuda_compiler();
+  const std::optional<Error> refusal = check_on_workers(request);
+  if (refusal && (by_nvrtc || !targets.empty())) {
+    std::cout << "CPU workers\n  do not run this file: " << refusal->what() << '\n';
+  }
+  if (by_nvrtc) {
     const int architecture = detail::oldest_cuda_architecture();
     print_kernels("no CUDA device; compiled for sm_" + std::to_string(architecture),
                   detail::compile_cuda(request, architecture).signatures, Api::cuda);
-  } else if (targets.empty()) {
-    throw Error(ErrorCode::unsupported,
-                "cannot check " + file + ": this machine has " +
+  } else if (targets.empty() && refusal) {
+    throw Error(refusal->code(),
+                std::string(refusal->what()) + "\nno driver can check " + file +
+                    ": this machine has " +
                     (cuda ? "no CUDA device and no NVRTC; set CUDA_HOME to a CUDA toolkit"
                           : "no OpenCL device; see `ceria devices`"));
   }

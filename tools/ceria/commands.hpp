@@ -10,9 +10,8 @@ namespace ceria::tool {
 
 int list_devices(bool json);
 
-/// `defines` are "NAME" or "NAME=VALUE".
-int check_file(const std::string& file, const std::vector<std::string>& defines,
-               const std::vector<std::string>& include_dirs);
+/// `flags` are as in `KernelOptions::options`.
+int check_file(const std::string& file, const std::vector<std::string>& flags);
 
 /// Where to draw a trace, and which milliseconds of its run.
 struct PictureOptions {

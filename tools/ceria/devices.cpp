@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 
 namespace ceria::tool {
@@ -54,7 +55,7 @@ void print_device(const DeviceInfo& device) {
   }
 }
 
-/// Containers often get NVIDIA's libraries without the file that tells OpenCL about them.
+/// Says what to do if a driver seems to be missing.
 void advise(const std::vector<DeviceInfo>& found) {
   const bool nvidia_opencl = std::any_of(found.begin(), found.end(), [](const DeviceInfo& device) {
     return device.api == Api::opencl && device.platform.starts_with("NVIDIA");
@@ -64,12 +65,14 @@ void advise(const std::vector<DeviceInfo>& found) {
   if (nvidia_opencl) {
     return;
   }
-  if (dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr) {
-    std::cerr << "NVIDIA's driver is installed, but OpenCL lists none of its devices. If "
-                 "/etc/OpenCL/vendors has no ICD file for it, make one:\n"
-                 "  sudo mkdir -p /etc/OpenCL/vendors\n"
-                 "  echo libnvidia-opencl.so.1 | sudo tee /etc/OpenCL/vendors/nvidia.icd\n"
-                 "Without root, put that file in a folder and set OCL_ICD_VENDORS to the folder.\n";
+  const char* vendors = secure_getenv("OCL_ICD_VENDORS");
+  const bool installed = dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr;
+  if (vendors != nullptr && *vendors != '\0' && (installed || found.empty())) {
+    std::cerr << "OCL_ICD_VENDORS allows only the OpenCL drivers in " << vendors
+              << ". Unset it to use " << (installed ? "NVIDIA's too" : "the system's") << ".\n";
+  } else if (installed) {
+    std::cerr << "NVIDIA's OpenCL driver is installed, but has no device. Check that nvidia-smi "
+                 "lists the card, and that CUDA_VISIBLE_DEVICES does not hide it.\n";
   } else if (cuda) {
     std::cerr << "NVIDIA's driver is installed without libnvidia-opencl.so.1, so .cl files cannot "
                  "run on its devices. Install the driver's OpenCL package (nvidia-opencl-icd on "

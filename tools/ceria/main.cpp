@@ -23,6 +23,7 @@ int run(int argc, char** argv) {
   std::string file;
   std::vector<std::string> defines;
   std::vector<std::string> include_dirs;
+  std::vector<std::string> flags;
   CLI::App* check =
       app.add_subcommand("check", "Compile a kernel file for each device, and print its kernels");
   check->add_option("FILE", file, "A .cl or .cu file")->required();
@@ -32,7 +33,21 @@ int run(int argc, char** argv) {
   check->add_option("-I", include_dirs, "Look for headers in a folder")
       ->type_name("DIR")
       ->allow_extra_args(false);
-  check->callback([&] { status = check_file(file, defines, include_dirs); });
+  check->add_option("FLAGS", flags, "After --, flags for the compiler");
+  check->callback([&] {
+    if (!flags.empty() && !flags.front().starts_with('-')) {
+      throw CLI::ExtrasError(flags);
+    }
+    std::vector<std::string> all;
+    for (const std::string& define : defines) {
+      all.insert(all.end(), {"-D", define});
+    }
+    for (const std::string& folder : include_dirs) {
+      all.insert(all.end(), {"-I", folder});
+    }
+    all.insert(all.end(), flags.begin(), flags.end());
+    status = check_file(file, all);
+  });
 
   CLI::App* cache = app.add_subcommand("cache", "Show the cache of compiled programs");
   const CLI::App* clear = cache->add_subcommand("clear", "Empty it, cost model included");

@@ -1,5 +1,6 @@
-#include "TaskManager/support/text.hpp"
-#include "TaskManager/trace/draft_file.hpp"
+#include "TaskManager/base/draft_file.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/base/utf8.hpp"
 #include "tools/ceria/commands.hpp"
 #include "tools/ceria/trace_file.hpp"
 
@@ -288,13 +289,13 @@ std::string readable_time(double nanoseconds) {
 }
 
 int report_trace(const std::string& file, const PictureOptions& options) {
-  std::unique_ptr<detail::trace::DraftFile> picture;
+  std::unique_ptr<detail::DraftFile> picture;
   if (const auto& svg = options.svg) {
-    const std::string name = detail::trace::printable(*svg);
+    const std::string name = detail::printable(*svg);
     if (std::error_code error; std::filesystem::equivalent(file, *svg, error)) {
       throw std::runtime_error(name + ": the picture would replace the trace; give another name");
     }
-    picture = detail::trace::DraftFile::open(*svg, "the picture");
+    picture = detail::DraftFile::open(*svg, "the picture");
     if (!picture) {
       throw std::runtime_error(name + ": another program is writing this file");
     }

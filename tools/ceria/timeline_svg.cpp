@@ -1,4 +1,4 @@
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/text.hpp"
 #include "tools/ceria/trace_file.hpp"
 
 #include <algorithm>

@@ -1,6 +1,8 @@
 #include "tools/ceria/trace_file.hpp"
 
-#include "TaskManager/support/text.hpp"
+#include "TaskManager/base/utf8.hpp"
+
+#include "TaskManager/base/text.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -114,7 +116,7 @@ class TraceReader final : public nlohmann::json_sax<nlohmann::json> {
   static constexpr std::size_t item_depth = 3;
 
   [[noreturn]] void refuse(const std::string& why) const {
-    throw std::runtime_error(format::printable(path_) + ": " + why);
+    throw std::runtime_error(detail::printable(path_) + ": " + why);
   }
   [[noreturn]] void refuse_as_foreign() const {
     refuse("not a Ceria trace; run a program with CERIA_TRACE=FILE to get one");
@@ -181,9 +183,9 @@ class TraceReader final : public nlohmann::json_sax<nlohmann::json> {
         refuse_as_foreign();
       }
     } else if (phase == "M" && name == "process_name") {
-      trace_.processors[number("pid")].name = format::printable(fields_["args.name"].text);
+      trace_.processors[number("pid")].name = detail::printable(fields_["args.name"].text);
     } else if (phase == "M" && name == "thread_name") {
-      row().name = format::printable(fields_["args.name"].text);
+      row().name = detail::printable(fields_["args.name"].text);
     } else if (phase == "X") {
       for (const Category category :
            {Category::task, Category::upload, Category::download, Category::copy}) {
@@ -197,7 +199,7 @@ class TraceReader final : public nlohmann::json_sax<nlohmann::json> {
   void take_slice(Category category, const std::string& name) {
     const auto [known, fresh] = name_indices_.try_emplace(name, trace_.names.size());
     if (fresh) {
-      trace_.names.push_back(format::printable(name));
+      trace_.names.push_back(detail::printable(name));
     }
     const std::int64_t begin = time("ts");
     TraceFile::Slice slice{begin, begin + time("dur"), category, known->second};
@@ -232,7 +234,7 @@ TraceFile read_trace(const std::string& path) {
   if (!file) {
     const int cause = errno;
     throw std::system_error(cause, std::generic_category(),
-                            format::printable(path) + ": cannot be read");
+                            detail::printable(path) + ": cannot be read");
   }
   return TraceReader(path, file.get()).read();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ceria/buffer.hpp>
+#include <ceria/detail/public_call.hpp>
 #include <ceria/range.hpp>
 
 #include <cstddef>
@@ -29,6 +30,7 @@ namespace detail {
 enum class Role : std::uint8_t {
   in,
   out,
+  discard,
   inout,
   lazy,  ///< ordered like `in`, but the task itself does not touch the bytes
   reduce,
@@ -66,9 +68,17 @@ Access<T, detail::Role::in> in(Buffer<T> buffer) {
   return {std::move(buffer)};
 }
 
-/// The task overwrites the buffer. Nothing is uploaded: unwritten elements become unspecified.
+/// The task writes the buffer and does not read it. Elements that it leaves unwritten keep their
+/// values; spoiled ones become 0.
 template <class T>
 requires(!std::is_const_v<T>) Access<T, detail::Role::out> out(Buffer<T> buffer) {
+  return {std::move(buffer)};
+}
+
+/// Like `out`, but the old values do not matter: they are not moved to where the task runs, and
+/// elements that it leaves unwritten become unspecified.
+template <class T>
+requires(!std::is_const_v<T>) Access<T, detail::Role::discard> discard(Buffer<T> buffer) {
   return {std::move(buffer)};
 }
 
@@ -106,7 +116,7 @@ template <Role Mode, class T>
 AccessList<T, Mode> list_of(const std::vector<Buffer<T>>& buffers,
                             Reduction reduction = Reduction::sum) {
   AccessList<T, Mode> list;
-  list.members.reserve(buffers.size());
+  public_call([&] { list.members.reserve(buffers.size()); });
   for (const Buffer<T>& buffer : buffers) {
     list.members.push_back({buffer, reduction});
   }
@@ -123,6 +133,11 @@ template <class T>
 requires(!std::is_const_v<T>)
     AccessList<T, detail::Role::out> out(const std::vector<Buffer<T>>& buffers) {
   return detail::list_of<detail::Role::out>(buffers);
+}
+template <class T>
+requires(!std::is_const_v<T>)
+    AccessList<T, detail::Role::discard> discard(const std::vector<Buffer<T>>& buffers) {
+  return detail::list_of<detail::Role::discard>(buffers);
 }
 template <class T>
 requires(!std::is_const_v<T>)

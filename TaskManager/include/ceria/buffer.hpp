@@ -5,6 +5,8 @@
 #include <ceria/view.hpp>
 
 #include <cstddef>
+#include <cstdint>
+#include <exception>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -13,8 +15,13 @@ namespace ceria {
 namespace detail {
 struct BufferAccess;
 
+/// When a handle's destructor waits for the buffer's tasks, although other handles may be left.
+enum class HandBack : std::uint8_t { never, when_unwinding, always };
+
 CERIA_API void release_bytes(Storage* storage, const void* data, std::size_t bytes);
-CERIA_API void end_borrow(Storage* storage, const void* data, std::size_t bytes) noexcept;
+CERIA_API void end_borrow(Storage* storage, const void* data, std::size_t bytes,
+                          HandBack when) noexcept;
+CERIA_API std::shared_ptr<Storage> handle_without_loan(Storage* storage);
 CERIA_API void prefetch_bytes(Storage* storage, const void* data, std::size_t bytes);
 [[noreturn]] CERIA_API void throw_bad_slice(std::size_t offset, std::size_t count,
                                             std::size_t size);
@@ -37,7 +44,7 @@ class Buffer {
       : storage_(std::move(other.storage_)),
         data_(other.data_),
         size_(other.size_),
-        borrowed_(std::exchange(other.borrowed_, false)) {}
+        hand_back_(std::exchange(other.hand_back_, detail::HandBack::never)) {}
 
   Buffer& operator=(Buffer other) noexcept {
     swap(other);
@@ -45,10 +52,12 @@ class Buffer {
   }
 
   /// The handle that `TaskManager::borrow` gave, or one moved from it, releases the memory. If
-  /// waiting for its tasks would never end, the next `TaskManager::wait` throws to say so.
+  /// waiting for its tasks would never end, the next `TaskManager::wait` throws to say so. While an
+  /// exception unwinds, the handle that `wrap` gave does the same, and so does the last handle.
   ~Buffer() {
-    if (borrowed_) {
-      detail::end_borrow(storage_.get(), data_, size_bytes());
+    if (hand_back_ == detail::HandBack::always ||
+        (hand_back_ == detail::HandBack::when_unwinding && std::uncaught_exceptions() > 0)) {
+      detail::end_borrow(storage_.get(), data_, size_bytes(), hand_back_);
     }
   }
 
@@ -98,13 +107,13 @@ class Buffer {
     storage_.swap(other.storage_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
-    std::swap(borrowed_, other.borrowed_);
+    std::swap(hand_back_, other.hand_back_);
   }
 
   std::shared_ptr<detail::Storage> storage_;
   T* data_ = nullptr;
   std::size_t size_ = 0;
-  bool borrowed_ = false;
+  detail::HandBack hand_back_ = detail::HandBack::never;
 };
 
 namespace detail {
@@ -118,10 +127,15 @@ struct Memory {
 /// The library's way into a `Buffer`.
 struct BufferAccess {
   template <class T>
-  static Buffer<T> make(Memory memory, std::size_t size, bool borrowed = false) {
+  static Buffer<T> make(Memory memory, std::size_t size, HandBack when = HandBack::never) {
     Buffer<T> buffer(std::move(memory.storage), static_cast<T*>(memory.data), size);
-    buffer.borrowed_ = borrowed;
+    buffer.hand_back_ = when;
     return buffer;
+  }
+  /// For a task's own use: it does not keep wrapped memory from being handed back.
+  template <class T>
+  static Buffer<T> without_loan(const Buffer<T>& buffer) {
+    return {handle_without_loan(buffer.storage_.get()), buffer.data_, buffer.size_};
   }
   template <class T>
   static Storage* storage(const Buffer<T>& buffer) {

@@ -21,6 +21,8 @@ typedef struct ceria_view ceria_view;
 typedef struct ceria_kernel ceria_kernel;
 typedef struct ceria_builder ceria_builder;
 typedef struct ceria_task ceria_task;
+typedef struct ceria_running_task ceria_running_task;
+typedef struct ceria_in_task ceria_in_task;
 typedef struct ceria_graph ceria_graph;
 typedef struct ceria_param ceria_param;
 
@@ -80,7 +82,8 @@ typedef struct ceria_stats {
 /* `config` may be null. */
 CERIA_API ceria_status ceria_manager_create(const ceria_config* config, ceria_manager** manager);
 
-/* Finishes the work and brings wrapped memory home. */
+/* Finishes the work and brings wrapped memory home. A failure that the program has not heard of
+ * ends it, here or when the last handle that could report the failure is destroyed. */
 CERIA_API void ceria_manager_destroy(ceria_manager* manager);
 
 /* Waits for the tasks so far, hands wrapped memory back, and returns the first failure not yet
@@ -116,11 +119,12 @@ typedef int ceria_mode;
 enum {
   CERIA_VALUE, /* not a buffer; for ceria_parameter only */
   CERIA_IN,
-  CERIA_OUT,
+  CERIA_OUT, /* written and not read; what is left unwritten keeps its values */
   CERIA_INOUT,
   CERIA_REDUCE_SUM,
   CERIA_REDUCE_MINIMUM,
-  CERIA_REDUCE_MAXIMUM
+  CERIA_REDUCE_MAXIMUM,
+  CERIA_DISCARD /* written, and the old values do not matter: they are not moved */
 };
 
 /* Takes `count` elements of the program's own memory, which must live until it is handed back. */
@@ -138,10 +142,16 @@ CERIA_API ceria_status ceria_slice(const ceria_buffer* buffer, size_t offset, si
 CERIA_API ceria_status ceria_fill(ceria_manager* manager, const ceria_buffer* buffer,
                                   const void* value);
 
+/* A task that copies every element. The buffers have the same type and size, and do not overlap. */
+CERIA_API ceria_status ceria_copy(ceria_manager* manager, const ceria_buffer* from,
+                                  const ceria_buffer* to);
+
 /* Waits for the buffer's tasks and hands its memory back. */
 CERIA_API ceria_status ceria_release(const ceria_buffer* buffer);
 
-/* Drops the handle. Wrapped memory is handed back by ceria_wait or ceria_release, not by this. */
+/* Drops the handle, and does not wait for tasks. Wrapped memory with no handle left is handed back
+ * by the time the program learns that its tasks have ended. A builder holds its buffers' handles.
+ */
 CERIA_API void ceria_buffer_destroy(ceria_buffer* buffer);
 
 /* Waits until the elements are at `*data` on the host, to read (CERIA_IN) or to change
@@ -181,7 +191,8 @@ typedef struct ceria_parameter {
   ceria_type type;
 } ceria_parameter;
 
-/* Compiles `entry` in a .cl or .cu file. `defines` is null or like "TILE=16 FAST". */
+/* Compiles `entry` in a .cl or .cu file. `defines` is null or like "TILE=16 FAST", and may
+ * also hold compiler flags, such as -DTILE=16 or -I"my headers". */
 CERIA_API ceria_status ceria_register_task(ceria_manager* manager, const char* file,
                                            const char* entry, const char* defines,
                                            ceria_kernel** kernel);
@@ -247,13 +258,21 @@ CERIA_API ceria_status ceria_spawn(ceria_builder* builder, ceria_task** task);
 CERIA_API ceria_status ceria_iterate(ceria_builder* builder, int dimensions, const size_t* extents,
                                      ceria_task** task);
 
-/* Waits, and returns the task's failure. Moves no data. */
+/* Waits, and returns the task's failure. Moves no data that has a handle. */
 CERIA_API ceria_status ceria_task_wait(const ceria_task* task);
 CERIA_API ceria_status ceria_task_done(const ceria_task* task, int* done);
 
 /* `cancelled` is null, or learns whether the task had not started. */
 CERIA_API ceria_status ceria_task_cancel(const ceria_task* task, int* cancelled);
 CERIA_API void ceria_task_destroy(ceria_task* task);
+
+/* For threads, such as OpenMP's, that work for the CPU task that the calling thread runs. Between
+ * ceria_in_task_create and ceria_in_task_destroy on one thread, what that submits are the task's
+ * children. */
+CERIA_API ceria_status ceria_this_task(ceria_running_task** task);
+CERIA_API void ceria_running_task_destroy(ceria_running_task* task);
+CERIA_API ceria_status ceria_in_task_create(const ceria_running_task* task, ceria_in_task** inside);
+CERIA_API void ceria_in_task_destroy(ceria_in_task* inside);
 
 /* ---- Record and replay ---- */
 

@@ -14,3 +14,4 @@
 #include <ceria/task.hpp>
 #include <ceria/task_builder.hpp>
 #include <ceria/task_manager.hpp>
+#include <ceria/this_task.hpp>

@@ -7,16 +7,16 @@
 
 namespace ceria {
 namespace detail {
-struct Node;
+struct Deferral;
 }
 
 /// Ends a task that called `defer`. Any thread may do so; only the first call counts.
 class CERIA_API Completion {
  public:
   Completion() = default;
-  Completion(Completion&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  Completion(Completion&& other) noexcept : deferral_(std::exchange(other.deferral_, nullptr)) {}
   Completion& operator=(Completion other) noexcept {
-    std::swap(node_, other.node_);
+    std::swap(deferral_, other.deferral_);
     return *this;
   }
   /// Fails the task as cancelled, unless it was ended.
@@ -25,11 +25,17 @@ class CERIA_API Completion {
   /// Ends the task: as if it had thrown `failure`, unless that is null.
   void finish(const std::exception_ptr& failure = nullptr);
 
-  /// For the library's own use: takes over one hold on `node`.
-  explicit Completion(detail::Node* node) : node_(node) {}
+  /// A wait that has stalled while an exception unwinds, or at exit, cancels the task. Before an
+  /// event that may come so late uses the task's spans, it asks here whether it still may. After a
+  /// yes, only `finish` ends the task.
+  [[nodiscard]] bool claim();
+
+  /// For the library's own use: takes ownership.
+  explicit Completion(detail::Deferral* deferral) : deferral_(deferral) {}
+  [[nodiscard]] detail::Deferral* deferral() const { return deferral_; }
 
  private:
-  detail::Node* node_ = nullptr;
+  detail::Deferral* deferral_ = nullptr;
 };
 
 /// Keeps the calling CPU task unfinished after it returns, without holding a thread, for work that

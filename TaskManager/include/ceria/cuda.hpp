@@ -45,7 +45,8 @@ struct CudaConvention {
   using BufferParameter = T*;
 };
 
-CERIA_API Memory wrap_cuda_bytes(Core& core, const void* pointer, std::size_t bytes, void* stream);
+CERIA_API Memory wrap_cuda_bytes(Core& core, const void* pointer, std::size_t count,
+                                 const Type& element, void* stream);
 
 }  // namespace detail
 
@@ -63,7 +64,9 @@ requires std::is_trivially_copyable_v<T> Buffer<T> wrap_cuda(TaskManager& manage
                                                              Size count,
                                                              CUstream_st* stream = nullptr) {
   return detail::BufferAccess::make<T>(
-      detail::wrap_cuda_bytes(manager.core(), pointer, count * sizeof(T), stream), count);
+      detail::wrap_cuda_bytes(manager.core(), pointer, count,
+                              detail::type_of<std::remove_const_t<T>>, stream),
+      count, detail::HandBack::when_unwinding);
 }
 
 }  // namespace ceria

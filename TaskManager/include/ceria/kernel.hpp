@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ceria/detail/implementation.hpp>
+#include <ceria/detail/public_call.hpp>
 #include <ceria/export.hpp>
 #include <ceria/kernel_options.hpp>
 
@@ -36,7 +37,8 @@ class CERIA_API Kernel {
   /// first parameter is a `Block` is called for parts of the range, from several threads at once.
   template <detail::HasSignature Callable>
   Kernel& add(Callable callable) {
-    return add(detail::make_implementation(std::move(callable)));
+    return add(
+        detail::public_call([&] { return detail::make_implementation(std::move(callable)); }));
   }
   Kernel& add(detail::HostImplementation implementation);
 

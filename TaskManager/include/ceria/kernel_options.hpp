@@ -48,7 +48,7 @@ struct Define {
 struct KernelOptions {
   std::vector<Define> defines{};
   std::vector<std::filesystem::path> include_dirs{};
-  /// Compiler flags, one to an element, such as "-cl-fast-relaxed-math".
+  /// Compiler flags, such as "-cl-fast-relaxed-math" or "-DA=1 -DB=2".
   std::vector<std::string> options{};
   /// The language. Default: by the file's extension; for source text, CUDA if it has `__global__`.
   std::optional<Api> api{};

@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,6 +34,10 @@ void combine_elements(const MessageShape& shape, const void* left, const void* r
   const auto* first = static_cast<const T*>(left);
   std::transform(first, first + shape.bytes / sizeof(T), static_cast<const T*>(right),
                  static_cast<T*>(result), [how = shape.reduction](T a, T b) {
+                   // A comparison with a NaN is false, so `min` and `max` keep only a first one.
+                   if constexpr (std::is_floating_point_v<T>) {
+                     a = std::isnan(b) ? b : a;
+                   }
                    return how == sum ? T(a + b) : how == minimum ? std::min(a, b) : std::max(a, b);
                  });
 }
@@ -99,8 +104,9 @@ class CERIA_API Communicator {
     return receive_bytes(buffer.template as<std::byte>(), detail::shape_of(buffer), from, tag);
   }
 
-  /// Combines the ranks' buffers element by element, and leaves the same bits in each. Every rank
-  /// submits its all-reduces in the same order. Returns the task that writes the result.
+  /// Combines the ranks' buffers element by element, and leaves the same bits in each: NaN where
+  /// any has one. Every rank submits its all-reduces in the same order. Returns the task that
+  /// writes the result.
   template <class T>
   requires requires(Buffer<T> buffer) { reduce(buffer, sum); }
   Task all_reduce(const Buffer<T>& buffer, Reduction reduction) {

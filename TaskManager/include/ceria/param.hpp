@@ -23,6 +23,8 @@ class Param {
  public:
   explicit Param(T value = T{}) : cell_(detail::make_param(&value, sizeof(T))) {}
 
+  /// A task that calls this during a replay that uses the value gets an error, unless the replay is
+  /// its own.
   void set(T value) { detail::store_param(*cell_, &value); }
 
   [[nodiscard]] T get() const {

@@ -23,10 +23,64 @@
   local T ceria_room_##use[CERIA_ROOM_];           \
   ceria_##op##_##T(total, value, ceria_room_##use)
 
-#define CERIA_ROOM_ 256
 #define CERIA_ADD_(a, b) ((a) + (b))
 #define CERIA_LESSER_(a, b) ((b) < (a) || (a) != (a) ? (b) : (a))
 #define CERIA_GREATER_(a, b) ((a) < (b) || (a) != (a) ? (b) : (a))
+
+// Each of the two gives the combination of a group's values, in `room[0]`, to the work-item that
+// `leads`.
+#ifdef __CERIA_WORKERS__
+
+// One thread runs the whole group, so one work-item does it all, in the lanes of a vector. That is
+// any which has not returned, and those which have count as the identity.
+#define CERIA_ROOM_ (4096 + 1)
+#define CERIA_GATHER_(T, COMBINE, identity)                                            \
+  local uint* const leader = (local uint*)(room + CERIA_ROOM_ - 1);                    \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                        \
+  *leader = me;                                                                        \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                        \
+  if (me == *leader) {                                                                 \
+    for (uint other = 0; other < size; ++other) {                                      \
+      room[other] = (T)(identity);                                                     \
+    }                                                                                  \
+  }                                                                                    \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                        \
+  room[me] = value;                                                                    \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                        \
+  const bool leads = me == *leader;                                                    \
+  if (leads) {                                                                         \
+    T##16 lanes = (T)(identity);                                                       \
+    for (uint first = 0; first + 16 <= size; first += 16) {                            \
+      lanes = COMBINE(lanes, vload16(0, room + first));                                \
+    }                                                                                  \
+    const T##4 four =                                                                  \
+        COMBINE(COMBINE(lanes.lo.lo, lanes.lo.hi), COMBINE(lanes.hi.lo, lanes.hi.hi)); \
+    T all = COMBINE(COMBINE(four.x, four.y), COMBINE(four.z, four.w));                 \
+    for (uint rest = size / 16 * 16; rest < size; ++rest) {                            \
+      all = COMBINE(all, room[rest]);                                                  \
+    }                                                                                  \
+    room[0] = all;                                                                     \
+  }
+
+#else
+
+#define CERIA_ROOM_ 256
+#define CERIA_GATHER_(T, COMBINE, identity)                                     \
+  const bool leads = me == 0;                                                   \
+  for (uint first = 0; first < size; first += CERIA_ROOM_) {                    \
+    if (me - first < CERIA_ROOM_) {                                             \
+      room[me - first] = first == 0 ? value : COMBINE(room[me - first], value); \
+    }                                                                           \
+    barrier(CLK_LOCAL_MEM_FENCE);                                               \
+  }                                                                             \
+  for (uint half_way = CERIA_ROOM_ / 2; half_way > 0; half_way /= 2) {          \
+    if (me < half_way && me + half_way < size) {                                \
+      room[me] = COMBINE(room[me], room[me + half_way]);                        \
+    }                                                                           \
+    barrier(CLK_LOCAL_MEM_FENCE);                                               \
+  }
+
+#endif
 
 // A group's result is swapped into the total, and what comes out is combined and swapped in again.
 // Groups that collide so merge their results, where with compare-and-swap all but one would retry.
@@ -35,19 +89,8 @@
     const uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);                  \
     const uint me = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + \
                     get_local_id(0);                                                              \
-    for (uint first = 0; first < size; first += CERIA_ROOM_) {                                    \
-      if (me - first < CERIA_ROOM_) {                                                             \
-        room[me - first] = first == 0 ? value : COMBINE(room[me - first], value);                 \
-      }                                                                                           \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                               \
-    }                                                                                             \
-    for (uint half_way = CERIA_ROOM_ / 2; half_way > 0; half_way /= 2) {                          \
-      if (me < half_way && me + half_way < size) {                                                \
-        room[me] = COMBINE(room[me], room[me + half_way]);                                        \
-      }                                                                                           \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                               \
-    }                                                                                             \
-    if (me == 0) {                                                                                \
+    CERIA_GATHER_(T, COMBINE, identity)                                                           \
+    if (leads) {                                                                                  \
       volatile global BITS* const cell = (volatile global BITS*)total;                            \
       const BITS nothing = as_##BITS((T)(identity));                                              \
       for (BITS held = as_##BITS(room[0]); held != nothing;) {                                    \
@@ -118,6 +161,33 @@ __device__ void combine_atomically(T* total, T value) {
   }
 }
 
+#ifdef __CERIA_WORKERS__
+
+/// Returns true for one thread, which gets the combination of the block's values. Threads that have
+/// returned are left out.
+template <Op op, class T>
+__device__ bool reduce_block(T& value, unsigned me, unsigned size) {
+  __shared__ T room[1024];
+  __shared__ bool present[1024];
+  __shared__ unsigned leader;
+  __syncthreads();  // an earlier use may still be reading these
+  leader = me;
+  __syncthreads();
+  if (me == leader) {
+    memset(present, 0, size);
+  }
+  __syncthreads();
+  room[me] = value;
+  present[me] = me != leader;
+  __syncthreads();
+  for (unsigned other = 0; me == leader && other < size; ++other) {
+    value = present[other] ? combine<op>(value, room[other]) : value;
+  }
+  return me == leader;
+}
+
+#else
+
 /// Gives the first of a warp's `lanes` threads the combination of the first `count` values.
 template <Op op, class T>
 __device__ T reduce_warp(T value, unsigned lane, unsigned lanes, unsigned count) {
@@ -130,12 +200,10 @@ __device__ T reduce_warp(T value, unsigned lane, unsigned lanes, unsigned count)
   return value;
 }
 
+/// Returns true for one thread, which gets the combination of the block's values.
 template <Op op, class T>
-__device__ void reduce(T* total, T value) {
-  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "a reduction takes a number of 32 or 64 bits");
+__device__ bool reduce_block(T& value, unsigned me, unsigned size) {
   __shared__ T room[32];
-  const unsigned size = blockDim.x * blockDim.y * blockDim.z;
-  const unsigned me = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const unsigned lane = me % 32;
   const unsigned lanes = size - (me - lane);
   value = reduce_warp<op>(value, lane, lanes, lanes);
@@ -148,7 +216,16 @@ __device__ void reduce(T* total, T value) {
     const unsigned warps = (size + 31) / 32;
     value = reduce_warp<op>(room[lane < warps ? lane : 0], lane, lanes, warps);
   }
-  if (me == 0) {
+  return me == 0;
+}
+
+#endif
+
+template <Op op, class T>
+__device__ void reduce(T* total, T value) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "a reduction takes a number of 32 or 64 bits");
+  const unsigned me = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  if (reduce_block<op>(value, me, blockDim.x * blockDim.y * blockDim.z)) {
     if constexpr (sizeof(T) == 4) {
       combine_atomically<op, T, unsigned>(total, value);
     } else {

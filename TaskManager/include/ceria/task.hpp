@@ -6,7 +6,7 @@
 
 namespace ceria {
 namespace detail {
-struct Node;
+class Node;
 }
 
 /// A handle to a submitted task. It stays valid after the task, and its manager, have finished.
@@ -22,7 +22,8 @@ class CERIA_API Task {
   }
   ~Task();
 
-  /// Waits until the task has finished, and rethrows its failure. Moves no data.
+  /// Waits until the task has finished, and rethrows its failure or that of a child that took its
+  /// place. Moves no data, but for handing back wrapped memory that has no handle left.
   void wait() const;
 
   /// Whether the task has run, failed or been skipped.
@@ -34,6 +35,7 @@ class CERIA_API Task {
   /// For the library's own use: takes over one reference to `node`.
   explicit Task(detail::Node* node) : node_(node) {}
   [[nodiscard]] detail::Node* node() const { return node_; }
+  [[nodiscard]] detail::Node* take_node() { return std::exchange(node_, nullptr); }
 
  private:
   detail::Node* node_ = nullptr;

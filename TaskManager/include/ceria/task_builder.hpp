@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ceria/detail/public_call.hpp>
 #include <ceria/detail/submit.hpp>
 #include <ceria/device_info.hpp>
 #include <ceria/task_options.hpp>
@@ -25,17 +26,18 @@ class TaskBuilder {
   /// Runs the task on this one of `TaskManager::devices()`.
   TaskBuilder& on(const DeviceInfo& device) {
     options_.target = Target::device;
-    options_.device = device.id;
+    detail::public_call([&] { options_.device = device.id; });
     return *this;
   }
 
   /// Starts only after `task`, and is skipped if that fails.
   TaskBuilder& wait_for(Task task) {
-    options_.wait_for.push_back(std::move(task));
+    detail::public_call([&] { options_.wait_for.push_back(std::move(task)); });
     return *this;
   }
   TaskBuilder& wait_for(std::span<const Task> tasks) {
-    options_.wait_for.insert(options_.wait_for.end(), tasks.begin(), tasks.end());
+    detail::public_call(
+        [&] { options_.wait_for.insert(options_.wait_for.end(), tasks.begin(), tasks.end()); });
     return *this;
   }
 
@@ -60,7 +62,9 @@ class TaskBuilder {
   /// Calls `handler(cause)` in the task's place, whenever that is skipped or cancelled: to tell
   /// someone outside who waits for it. The task still fails with `cause`. For the CPU only.
   TaskBuilder& on_skip(detail::SkipHandler handler) {
-    options_.on_skip = std::make_shared<const detail::SkipHandler>(std::move(handler));
+    detail::public_call([&] {
+      options_.on_skip = std::make_shared<const detail::SkipHandler>(std::move(handler));
+    });
     return *this;
   }
 

@@ -2,6 +2,7 @@
 
 #include <ceria/buffer.hpp>
 #include <ceria/config.hpp>
+#include <ceria/detail/public_call.hpp>
 #include <ceria/device_info.hpp>
 #include <ceria/export.hpp>
 #include <ceria/graph.hpp>
@@ -35,10 +36,14 @@ concept Wrappable = std::ranges::contiguous_range<R> && std::ranges::sized_range
 
 template <class R>
 using ElementOf = std::remove_reference_t<std::ranges::range_reference_t<R>>;
+
+/// What a manager's destructor does first. It reports no failure.
+CERIA_API void finish_tasks(Core& core) noexcept;
 }  // namespace detail
 
 /// Runs tasks on CPU workers and devices, with the result they would give one after another.
-/// Any thread may submit. The destructor finishes the work and brings the data home.
+/// Any thread may submit. The destructor finishes the work and brings the data home. A failure that
+/// the program has not heard of by then, and that no handle can report, calls `std::terminate`.
 class CERIA_API TaskManager {
  public:
   TaskManager();
@@ -54,7 +59,9 @@ class CERIA_API TaskManager {
   /// Makes a kernel that has a CPU implementation (or a native call) only.
   template <detail::HasSignature Callable>
   Kernel register_task(std::string_view name, Callable callable) {
-    return register_task(name, detail::make_implementation(std::move(callable)));
+    return register_task(name, detail::public_call([&] {
+                           return detail::make_implementation(std::move(callable));
+                         }));
   }
   Kernel register_task(std::string_view name, detail::HostImplementation implementation);
 
@@ -67,18 +74,17 @@ class CERIA_API TaskManager {
   /// The kernel last registered under `name`. Throws if there is none.
   [[nodiscard]] Kernel find_task(std::string_view name) const;
 
-  /// Takes the program's own memory, which must live until it is handed back.
+  /// Takes the program's own memory, which must live until it is handed back: by `wait`, by
+  /// `Buffer::release`, or once its handles are gone and its tasks have ended.
   template <detail::Wrappable Memory>
   Buffer<detail::ElementOf<Memory>> wrap(Memory&& memory) {
-    return detail::BufferAccess::make<detail::ElementOf<Memory>>(
-        wrap_bytes(std::ranges::data(memory)), std::ranges::size(memory));
+    return lend(memory, detail::HandBack::when_unwinding);
   }
 
   /// Like `wrap`, but the handle's destructor releases the memory.
   template <detail::Wrappable Memory>
   [[nodiscard]] Buffer<detail::ElementOf<Memory>> borrow(Memory&& memory) {
-    return detail::BufferAccess::make<detail::ElementOf<Memory>>(
-        wrap_bytes(std::ranges::data(memory)), std::ranges::size(memory), true);
+    return lend(memory, detail::HandBack::always);
   }
 
   /// Zeroed memory that lives as long as its handles and tasks.
@@ -92,7 +98,15 @@ class CERIA_API TaskManager {
   /// A task that sets every element, on the processor where the buffer lies.
   template <class T>
   Task fill(const Buffer<T>& buffer, const std::type_identity_t<T>& value) {
-    return fill_bytes(detail::erase(out(buffer)), detail::erase(value));
+    return overwrite(detail::erase(discard(buffer)), detail::erase(value));
+  }
+
+  /// A task that copies every element, on the processor where the data lies. The buffers must
+  /// have the same size, and must not overlap.
+  template <class From, class To>
+  requires std::is_same_v<std::remove_const_t<From>, To> Task copy(const Buffer<From>& from,
+                                                                   const Buffer<To>& to) {
+    return overwrite(detail::erase(discard(to)), detail::erase(in(from)));
   }
 
   /// Starts a task with options. `body` is a `Kernel`, a callable or a native call.
@@ -149,10 +163,18 @@ class CERIA_API TaskManager {
   [[nodiscard]] detail::Core& core() const { return *core_; }
 
  private:
-  detail::Memory wrap_bytes(const void* data);
+  template <class Memory>
+  Buffer<detail::ElementOf<Memory&>> lend(Memory& memory, detail::HandBack when) {
+    using Element = detail::ElementOf<Memory&>;
+    const std::size_t count = std::ranges::size(memory);
+    return detail::BufferAccess::make<Element>(
+        wrap_bytes(std::ranges::data(memory), count * sizeof(Element)), count, when);
+  }
+
+  detail::Memory wrap_bytes(const void* data, std::size_t bytes);
   detail::Memory allocate_bytes(std::size_t count, std::size_t size, std::size_t alignment,
                                 Usage usage);
-  Task fill_bytes(const detail::Argument& buffer, const detail::Argument& value);
+  Task overwrite(const detail::Argument& buffer, const detail::Argument& source);
   Graph record_call(void (*call)(void*), void* function);
 
   std::shared_ptr<detail::Core> core_;

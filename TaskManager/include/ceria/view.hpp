@@ -10,13 +10,17 @@
 namespace ceria {
 namespace detail {
 class Storage;
-struct Node;
+class Node;
 
-CERIA_API Node* open_view(Storage* storage, const void* data, std::size_t bytes, bool write);
-CERIA_API void close_view(Storage* storage, Node* view) noexcept;
+CERIA_API Node* open_view(Storage* storage, const void* data, std::size_t bytes, bool write,
+                          const void* object);
+/// Tells where the `View` lies now, which shows whether the thread that opened it still has it.
+CERIA_API void move_view(Node* view, const void* object) noexcept;
+CERIA_API void close_view(std::shared_ptr<Storage> storage, Node* view) noexcept;
 }  // namespace detail
 
 /// A buffer's elements on the host, as a contiguous range, for as long as the view lives.
+/// It may be moved to another thread or into a task.
 template <class T>
 class View {
  public:
@@ -32,7 +36,7 @@ class View {
   }
   ~View() {
     if (node_ != nullptr) {
-      detail::close_view(storage_.get(), node_);
+      detail::close_view(std::move(storage_), node_);
     }
   }
 
@@ -51,7 +55,7 @@ class View {
 
   View(std::shared_ptr<detail::Storage> storage, T* data, std::size_t size)
       : storage_(std::move(storage)),
-        node_(detail::open_view(storage_.get(), data, size * sizeof(T), !std::is_const_v<T>)),
+        node_(detail::open_view(storage_.get(), data, size * sizeof(T), !std::is_const_v<T>, this)),
         data_(data),
         size_(size) {}
 
@@ -60,6 +64,8 @@ class View {
     std::swap(node_, other.node_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    detail::move_view(node_, this);
+    detail::move_view(other.node_, &other);
   }
 
   std::shared_ptr<detail::Storage> storage_;

@@ -1,7 +1,7 @@
 # The library does not export its argument check, so the suite compiles the same files.
 set(root ${PROJECT_SOURCE_DIR}/TaskManager)
 file(GLOB check CONFIGURE_DEPENDS
-  ${root}/kernel/argument_check*.cpp ${root}/kernel/number*.cpp ${root}/support/text*.cpp)
+  ${root}/kernel/argument_check*.cpp ${root}/kernel/number*.cpp ${root}/base/text*.cpp)
 ceria_add_suite(kernels kernels_suite.cpp ${check})
 target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 # One unity file would let the compiler fold the check into the timed loop.

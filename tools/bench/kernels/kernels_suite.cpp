@@ -2,32 +2,14 @@
 
 #include "TaskManager/kernel/argument_check.hpp"
 #include "harness/bench.hpp"
+#include "harness/fresh_cache.hpp"
 
 #include <array>
 #include <ceria/ceria.hpp>
-#include <cstdlib>
-#include <filesystem>
 #include <random>
 
 namespace bench {
 namespace {
-
-/// An empty cache folder, removed at the end.
-struct FreshCache {
-  FreshCache() {
-    if (mkdtemp(folder.data()) == nullptr) {
-      throw std::runtime_error("cannot make " + folder);
-    }
-  }
-  FreshCache(const FreshCache&) = delete;
-  FreshCache& operator=(const FreshCache&) = delete;
-  ~FreshCache() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-  }
-
-  std::string folder = std::filesystem::temp_directory_path() / "ceria-bench-XXXXXX";
-};
 
 void verify_product(ceria::TaskManager& manager, const ceria::Kernel& product, unsigned salt) {
   constexpr unsigned n = 32;
@@ -35,7 +17,7 @@ void verify_product(ceria::TaskManager& manager, const ceria::Kernel& product, u
   std::vector<unsigned> result(n * n);
   const auto factor = manager.wrap(threes);
   manager.create_task(product).group_size({8, 8}).iterate(
-      {n, n}, ceria::in(factor), ceria::in(factor), ceria::out(manager.wrap(result)), n);
+      {n, n}, ceria::in(factor), ceria::in(factor), ceria::discard(manager.wrap(result)), n);
   manager.wait();
   require(result == std::vector(n * n, 9 * n + salt), "the product");
 }
@@ -73,8 +55,8 @@ void registration(Session& session, ceria::Api api, const char* file) {
                   .bar = faster_by(20)});
 }
 
-/// Checks `(in(a), in(b), out(c), 2.5, 1000)` against `(const float*, const float*, float*, float,
-/// uint)`, so that both numbers need converting.
+/// Checks `(in(a), in(b), discard(c), 2.5, 1000)` against `(const float*, const float*, float*,
+/// float, uint)`, so that both numbers need converting.
 void argument_check(Session& session) {
   using namespace ceria::detail;
   const Type real{Scalar::f32, 1, 4};
@@ -93,7 +75,7 @@ void argument_check(Session& session) {
   const double weight = 2.5;
   int count = 1000;
   const std::array arguments{erase(ceria::in(buffer)), erase(ceria::in(buffer)),
-                             erase(ceria::out(buffer)), erase(weight), erase(count)};
+                             erase(ceria::discard(buffer)), erase(weight), erase(count)};
   const int checks = session.size(1'000'000, 1000);
   const auto run = [&] {
     for (int i = 0; i < checks; ++i) {

@@ -139,7 +139,7 @@ void cuda_stream(Session& session) {
 
   std::vector<Contender> contenders{checked([&] {
     manager.iterate(light, count, ceria::split(ceria::in(manager.wrap(from))),
-                    ceria::split(ceria::out(manager.wrap(to))), ceria::piece_size);
+                    ceria::split(ceria::discard(manager.wrap(to))), ceria::piece_size);
     manager.wait();
   })};
 #ifdef BENCH_LAUNCH_CUDASTF

@@ -148,7 +148,7 @@ double single_launches(ceria::TaskManager& manager, const char* file, std::size_
   const auto run = [&] {
     for (std::size_t i = 0; i < steps; ++i) {
       std::swap(now, before);
-      step.iterate({side, side}, in(before), out(now), side, side, 0, 0);
+      step.iterate({side, side}, in(before), discard(now), side, side, 0, 0);
     }
     manager.wait();
   };

@@ -57,7 +57,7 @@ class Scramble {
             .run =
                 [this, target] {
                   manager_.create_task(kernel_).on(target).iterate(
-                      from_.size(), ceria::split(in(from_)), ceria::split(out(to_)), rounds_);
+                      from_.size(), ceria::split(in(from_)), ceria::split(discard(to_)), rounds_);
                   const auto on_host = to_.read();
                 },
             .verify = [this] { verify(sample_spacing); }};

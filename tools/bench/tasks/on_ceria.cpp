@@ -51,7 +51,8 @@ class CeriaInferred : public Runtime {
           const std::array<const Cell*, sizeof...(from)> cells{from.data()...};
           graph.execute(step, point, cells, to.front());
         },
-        out(cells_[graph_.index(step, point)]), in(cells_[graph_.index(step - 1, points[I])])...);
+        discard(cells_[graph_.index(step, point)]),
+        in(cells_[graph_.index(step - 1, points[I])])...);
   }
 
   std::vector<ceria::Buffer<Cell>> cells_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ceria/access.hpp>
+#include <ceria/detail/public_call.hpp>
 #include <ceria/detail/type.hpp>
 #include <ceria/param.hpp>
 
@@ -22,13 +23,7 @@ struct Argument {
   Storage* storage = nullptr;
   std::size_t stride = 0;
   std::size_t halo = 0;
-  std::uint32_t reuse = 1;  ///< set by the library: uses that may share one transfer
 };
-
-/// Whether a buffer argument leaves the bytes as they are.
-inline bool only_reads(const Argument& argument) {
-  return argument.role == Role::in || argument.role == Role::lazy;
-}
 
 template <class T, Role Mode>
 Argument erase(const Access<T, Mode>& access) {
@@ -67,8 +62,8 @@ Argument erase(const LazyIn<T>& /*lazy*/) {
 template <class T>
 Argument erase(const T& value) {
   static_assert(std::is_trivially_copyable_v<T>,
-                "a kernel takes in(), out(), inout() or reduce() of a buffer, local<T>(), "
-                "or a trivially copyable value");
+                "a kernel takes in(), out(), discard(), inout() or reduce() of a buffer, "
+                "local<T>(), or a trivially copyable value");
   return {.role = Role::value, .type = &type_of<T>, .data = &value};
 }
 
@@ -91,7 +86,7 @@ auto erase_all([[maybe_unused]] Describe describe, const A&... arguments) {
         erased.push_back(describe(argument));
       }
     };
-    (append(arguments), ...);
+    public_call([&] { (append(arguments), ...); });
     return erased;
   } else {
     return std::array<Argument, sizeof...(A)>{describe(arguments)...};

@@ -3,6 +3,7 @@
 #include <ceria/detail/argument.hpp>
 #include <ceria/detail/call.hpp>
 #include <ceria/detail/implementation.hpp>
+#include <ceria/detail/public_call.hpp>
 #include <ceria/export.hpp>
 
 #include <array>
@@ -73,7 +74,7 @@ struct Bound<Convention, AccessList<T, Mode>> {
 
   static Bound make(const AccessList<T, Mode>& list) {
     Bound bound;
-    bound.members.reserve(list.members.size());
+    public_call([&] { bound.members.reserve(list.members.size()); });
     for (const Access<T, Mode>& access : list.members) {
       bound.members.push_back(Member::make(access));
     }
@@ -83,7 +84,7 @@ struct Bound<Convention, AccessList<T, Mode>> {
 
   /// Calls run at once with different slots, so each has a `room`, which lasts to its end.
   std::span<const typename Member::Passed> get(const Slot* slot, Passed&& room = {}) {
-    room.reserve(members.size());
+    public_call([&] { room.reserve(members.size()); });
     for (Member& member : members) {
       room.push_back(member.get(slot != nullptr ? slot + room.size() : nullptr));
     }
@@ -97,7 +98,7 @@ struct Bound<Convention, LazyIn<T>> {
                 "lazy_in() is for a callable on the CPU; a native call takes in()");
   Buffer<const T> buffer;
 
-  static Bound make(const LazyIn<T>& lazy) { return {lazy.buffer}; }
+  static Bound make(const LazyIn<T>& lazy) { return {BufferAccess::without_loan(lazy.buffer)}; }
   static Argument describe(const LazyIn<T>& lazy) {
     return erase(Access<const T, Role::lazy>{lazy.buffer});
   }

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+/// How compiled kernels are called. A change here needs a new `format_version`.
+///
+/// On both targets a kernel's arguments are a list of pointers, one to each parameter's value:
+///
+///   | Parameter         | The value                                                        |
+///   | global, constant  | the address of element 0                                         |
+///   | local             | a `std::uint32_t`: its offset in the launch's local memory       |
+///   | any other         | its bytes, as the kernel's language lays them out                |
+///
+/// The caller lays out the `local` arguments, each at a multiple of `local_alignment`.
+namespace ceria::compiler {
+
+/// Suits every type: the widest is `double16`.
+inline constexpr std::size_t local_alignment = 128;
+/// Of the two stretches of memory that native code is lent.
+inline constexpr std::size_t scratch_alignment = 4096;
+/// The most work-items in one native work-group.
+inline constexpr std::uint64_t max_group_items = 1U << 20;
+
+/// The whole range of a launch, whichever part of it is run. Unused dimensions have a size of 1.
+/// The group size must divide the size if the kernel `sees_groups`. Otherwise any will do, and
+/// work-items past the end are not run.
+struct Grid {
+  using Extent = std::array<std::uint64_t, 3>;
+
+  Extent size{1, 1, 1};
+  Extent offset{0, 0, 0};
+  Extent group_size{1, 1, 1};
+  Extent group_count{1, 1, 1};  ///< `size` over `group_size`, rounded up
+  std::uint64_t dimensions = 1;
+
+  Grid() = default;
+  Grid(unsigned used, Extent items, Extent group, Extent first = {})
+      : size(items), offset(first), group_size(group), dimensions(used) {
+    for (std::size_t d = 0; d < size.size(); ++d) {
+      group_count[d] = size[d] / group[d] + (size[d] % group[d] != 0 ? 1 : 0);
+    }
+  }
+
+  [[nodiscard]] std::uint64_t groups() const {
+    return group_count[0] * group_count[1] * group_count[2];
+  }
+  [[nodiscard]] std::uint64_t group_items() const {
+    return group_size[0] * group_size[1] * group_size[2];
+  }
+};
+
+/// Runs the work-groups from `first` up to `end`, counted with dimension 0 fastest, on this thread.
+/// `group_memory` has the kernel's `group_bytes` and then the launch's local memory; `item_memory`
+/// has its `item_bytes` for each work-item of one group. Neither keeps anything between calls.
+using NativeEntry = void(const Grid* grid, const void* const* arguments, std::uint64_t first,
+                         std::uint64_t end, std::byte* group_memory, std::byte* item_memory);
+
+/// One more argument of a PTX kernel, after its own. The CUDA block is the work-group, and the
+/// launch's local memory is CUDA's dynamic shared memory.
+struct PtxLaunch {
+  Grid grid;
+  Grid::Extent first_group;  ///< the work-group that CUDA's block 0 stands for
+  // Worked out here, so that no thread has to.
+  Grid::Extent first_id{};    ///< the global id of that group's first work-item
+  Grid::Extent items_left{};  ///< from there to the end of the range
+
+  explicit PtxLaunch(const Grid& whole, Grid::Extent first = {}) : grid(whole), first_group(first) {
+    for (std::size_t d = 0; d < first.size(); ++d) {
+      first_id[d] = grid.offset[d] + first[d] * grid.group_size[d];
+      items_left[d] = grid.size[d] - first[d] * grid.group_size[d];
+    }
+  }
+};
+
+/// The one import of native code that the loader supplies itself: C's `printf` in the "C" locale.
+inline constexpr const char* print_symbol = "ceria_print";
+
+}  // namespace ceria::compiler

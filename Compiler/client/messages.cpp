@@ -1,0 +1,118 @@
+#include "Compiler/client/messages.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <stdexcept>
+
+namespace ceria::detail {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Scalar, {{Scalar::none, "none"},
+                                      {Scalar::boolean, "boolean"},
+                                      {Scalar::byte, "byte"},
+                                      {Scalar::i8, "i8"},
+                                      {Scalar::u8, "u8"},
+                                      {Scalar::i16, "i16"},
+                                      {Scalar::u16, "u16"},
+                                      {Scalar::i32, "i32"},
+                                      {Scalar::u32, "u32"},
+                                      {Scalar::i64, "i64"},
+                                      {Scalar::u64, "u64"},
+                                      {Scalar::f16, "f16"},
+                                      {Scalar::f32, "f32"},
+                                      {Scalar::f64, "f64"}})
+
+}  // namespace ceria::detail
+
+namespace ceria::compiler {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Language, {{Language::opencl, "opencl"}, {Language::cuda, "cuda"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Parameter::Kind, {{Parameter::Kind::unsupported, "unsupported"},
+                                               {Parameter::Kind::buffer, "buffer"},
+                                               {Parameter::Kind::value, "value"},
+                                               {Parameter::Kind::local, "local"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Result::Status, {{Result::Status::failed, "failed"},
+                                              {Result::Status::not_taken, "not_taken"},
+                                              {Result::Status::compiled, "compiled"}})
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, file, language, embedded, defines,
+                                   include_dirs, options, instances, cpu_level, compute_capability,
+                                   libdevice, most_seconds, print_after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, type_name, scalar, lanes, size, is_const,
+                                   constant_memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeKernel, not_taken, entry, group_bytes, item_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, place, parameters, required_group, max_group_size,
+                                   static_local_memory, has_dynamic_shared, sees_groups, native,
+                                   ptx)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Import, symbol, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, cpu_level, imports, pointers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRead, path, hash, embedded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, version, status, reason, log, files, absent, kernels,
+                                   image, ptx, ir)
+
+namespace {
+
+using nlohmann::json;
+
+template <class Work>
+auto explain(const std::string& what, Work work) {
+  try {
+    return work();
+  } catch (const json::exception& error) {
+    throw std::invalid_argument(what + ": " + error.what());
+  }
+}
+
+void check_version(const json& message) {
+  if (message.at("version") != format_version) {
+    throw std::invalid_argument("the message has version " + message.at("version").dump() +
+                                ", not " + std::to_string(format_version) +
+                                ": use the ceria-compiler that was built with this library");
+  }
+}
+
+}  // namespace
+
+std::string encode(const Request& request) {
+  return explain("a request's paths and text must be UTF-8", [&] { return json(request).dump(); });
+}
+
+std::string encode(const Result& result) {
+  json message = result;
+  message["image"]["size"] = result.image.bytes.size();
+  // Diagnostics quote the source, which may hold any bytes.
+  return message.dump(-1, ' ', false, json::error_handler_t::replace) + '\n' + result.image.bytes;
+}
+
+Request decode_request(std::string_view text) {
+  return explain("not a request", [&] {
+    json message = Request{};
+    message.update(json::parse(text));
+    check_version(message);
+    auto request = message.get<Request>();
+    const json understood = request;
+    for (const auto& field : message.items()) {
+      if (understood.value(field.key(), json()) != field.value()) {
+        throw std::invalid_argument("a request cannot have \"" + field.key() +
+                                    "\": " + field.value().dump());
+      }
+    }
+    return request;
+  });
+}
+
+Result decode_result(std::string_view text) {
+  return explain("not a result of ceria-compiler", [&] {
+    const std::size_t end = text.find('\n');
+    const json message = json::parse(text.substr(0, end));
+    check_version(message);
+    if (end == std::string_view::npos || message.at("image").at("size") != text.size() - end - 1) {
+      throw std::invalid_argument("the result of ceria-compiler was cut short");
+    }
+    auto result = message.get<Result>();
+    result.image.bytes = text.substr(end + 1);
+    return result;
+  });
+}
+
+}  // namespace ceria::compiler

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "Compiler/client/messages.hpp"
+
+#include <string>
+#include <vector>
+
+namespace clang {
+class ASTContext;
+}
+
+namespace ceria::compiler {
+
+struct FoundKernel {
+  Kernel kernel;
+  std::string symbol;  ///< its name in Clang's IR
+};
+
+/// The kernels that a file defines, in its order. An instance is named as the request spells it.
+std::vector<FoundKernel> find_kernels(clang::ASTContext& tree, const Request& request);
+
+}  // namespace ceria::compiler

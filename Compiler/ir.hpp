@@ -1,0 +1,93 @@
+#pragma once
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+/// What all passes know of the IR. The front end compiles for NVPTX whatever the target, so these
+/// address spaces, and the names and parameters of built-in functions, are NVPTX's.
+namespace ceria::compiler {
+
+inline constexpr unsigned private_space = 0;  ///< also the generic one
+inline constexpr unsigned global_space = 1;
+inline constexpr unsigned local_space = 3;
+inline constexpr unsigned constant_space = 4;
+
+inline constexpr const char* front_end_triple = "nvptx64-nvidia-cuda";
+
+/// Thrown for code that may be right, but needs another compiler.
+struct NotTaken : std::runtime_error {
+  using std::runtime_error::runtime_error;
+  /// "file:line: `reason`", with the place of the user's code that `where` came from.
+  NotTaken(const llvm::Instruction& where, const std::string& reason);
+};
+
+/// The function of kernel number `index`, from the front end to the output.
+inline std::string kernel_symbol(std::size_t index) { return "kernel." + std::to_string(index); }
+
+/// Built-ins are written in terms of a few functions that only passes define, all named so.
+inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
+inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
+
+/// A call of a primitive that tells a work-item where it is, such as `__ceria_local_id_2`.
+struct Query {
+  enum Kind : std::uint8_t {
+    global_id,
+    local_id,
+    group_id,
+    group_size,
+    group_count,
+    global_size,
+    global_offset,
+    dimensions,
+    group_memory,  ///< native code's pointer of that name
+  };
+
+  Kind kind;
+  unsigned dimension;
+
+  static std::optional<Query> of(const llvm::Value& value);
+  [[nodiscard]] bool differs_by_item() const { return kind == global_id || kind == local_id; }
+  /// The offset of the answer in a `Grid`, where it is there.
+  [[nodiscard]] std::optional<std::size_t> place_in_grid() const;
+};
+
+/// The name of the function that `value` calls; empty if it is no direct call.
+llvm::StringRef callee_name(const llvm::Value& value);
+
+inline bool is_barrier(const llvm::Value& value) { return callee_name(value) == barrier_symbol; }
+
+/// Those instructions of a function that are a `T`, as a list that outlasts changes to it.
+template <class T>
+std::vector<T*> all_of_type(llvm::Function& function) {
+  std::vector<T*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* match = llvm::dyn_cast<T>(&instruction)) {
+      found.push_back(match);
+    }
+  }
+  return found;
+}
+
+/// The variables that an instruction names, also through constants and their initial values.
+std::vector<llvm::GlobalVariable*> variables_of(llvm::Instruction& instruction);
+
+/// The same for a whole function, each once.
+std::vector<llvm::GlobalVariable*> variables_of(llvm::Function& function);
+
+/// The size of all of a function's variables that are not in registers.
+std::uint64_t private_array_bytes(llvm::Function& function);
+
+inline llvm::Value* at_offset(llvm::IRBuilder<>& builder, llvm::Value* base, std::uint64_t bytes) {
+  return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), base, bytes);
+}
+
+}  // namespace ceria::compiler

@@ -1,0 +1,24 @@
+#include "Compiler/native/native.hpp"
+
+namespace ceria::compiler {
+
+// The optimiser removes the copy again unless the kernel changes it.
+void copy_struct_arguments(llvm::Function& function, Kernel& /*kernel*/) {
+  llvm::IRBuilder<> builder(&function.front().front());
+  for (llvm::Argument& argument : function.args()) {
+    if (!argument.hasByValAttr()) {
+      continue;
+    }
+    llvm::Type* type = argument.getParamByValType();
+    llvm::AllocaInst* copy = builder.CreateAlloca(type);
+    copy->setAlignment(std::max(copy->getAlign(), argument.getParamAlign().valueOrOne()));
+    argument.replaceAllUsesWith(copy);
+    builder.CreateMemCpy(copy, copy->getAlign(), &argument, copy->getAlign(),
+                         function.getParent()->getDataLayout().getTypeAllocSize(type));
+    argument.removeAttr(llvm::Attribute::ByVal);
+    argument.addAttr(llvm::Attribute::NoAlias);
+    argument.addAttr(llvm::Attribute::ReadOnly);
+  }
+}
+
+}  // namespace ceria::compiler

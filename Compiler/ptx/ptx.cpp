@@ -1,0 +1,124 @@
+#include "Compiler/ptx/ptx.hpp"
+
+#include "Compiler/passes/passes.hpp"
+#include "Compiler/pipeline.hpp"
+#include "Compiler/resources.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+namespace ceria::compiler {
+namespace {
+
+/// CUDA's limits on one `printf`, and on a thread's own memory.
+constexpr std::size_t most_printed_values = 32;
+constexpr std::uint64_t most_private_bytes = 512 << 10;
+constexpr llvm::StringLiteral vprintf_stand_in = "__ceria_vprintf";
+
+/// The driver compiles PTX for any later card, so the latest that LLVM 16 knows will do for those.
+std::string architecture(int compute_capability) {
+  for (const int known : {90, 86, 80, 75, 70, 61, 60, 52, 50}) {
+    if (known <= compute_capability) {
+      return "sm_" + std::to_string(known);
+    }
+  }
+  throw std::invalid_argument("\"compute_capability\" is " + std::to_string(compute_capability) +
+                              ", but PTX is made only for 50 and above");
+}
+
+llvm::Value* call_vprintf(llvm::IRBuilder<>& builder, llvm::Value* format,
+                          llvm::ArrayRef<llvm::Value*> values) {
+  std::vector<llvm::Type*> types(values.size());
+  llvm::transform(values, types.begin(), [](llvm::Value* value) { return value->getType(); });
+  auto* packed = llvm::StructType::get(builder.getContext(), types);
+  llvm::Function& function = *builder.GetInsertBlock()->getParent();
+  llvm::Value* buffer = llvm::IRBuilder<>(&function.front().front()).CreateAlloca(packed);
+  for (unsigned i = 0; i < values.size(); ++i) {
+    builder.CreateStore(values[i], builder.CreateStructGEP(packed, buffer, i));
+  }
+  return builder.CreateCall(
+      function.getParent()->getOrInsertFunction(vprintf_stand_in, builder.getInt32Ty(),
+                                                builder.getPtrTy(), builder.getPtrTy()),
+      {format, buffer});
+}
+
+void screen_private_memory(llvm::Function& function, const Kernel& kernel) {
+  const std::uint64_t bytes = private_array_bytes(function);
+  if (bytes > most_private_bytes) {
+    throw NotTaken(kernel.place + ": " + kernel.name + " has " + std::to_string(bytes) +
+                   " bytes of private arrays, but a GPU's thread may have " +
+                   std::to_string(most_private_bytes) + ": pass a buffer instead");
+  }
+}
+
+/// Constant memory becomes global memory. This keeps it in the cache for data that never changes.
+void mark_constant_loads(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::LoadInst* load : all_of_type<llvm::LoadInst>(function)) {
+      if (load->getPointerAddressSpace() == constant_space && load->isSimple()) {
+        load->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                          llvm::MDNode::get(module.getContext(), {}));
+      }
+    }
+  }
+}
+
+void link_ptx_builtins(llvm::Module& module, const std::string& path, const Machine& machine) {
+  if (path.empty()) {
+    link_builtins(module, {resources::ptx_builtins}, machine);
+    return;
+  }
+  const auto libdevice = llvm::MemoryBuffer::getFile(path);
+  if (!libdevice) {
+    throw std::invalid_argument("cannot read " + path + ": " + libdevice.getError().message());
+  }
+  link_builtins(module,
+                {resources::libdevice_builtins, (*libdevice)->getBuffer(), resources::ptx_builtins},
+                machine);
+  // libdevice asks the compiler for its settings by calls that this pass answers.
+  machine.optimise(module, "function(nvvm-reflect)");
+}
+
+}  // namespace
+
+void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, Result& result) {
+  // With a small code model LLVM turns tables of pointers into offsets, which PTX cannot express.
+  const Machine machine(front_end_triple, architecture(request.compute_capability), "+ptx78",
+                        LLVMCodeModelLarge);
+  Pipeline ptx(std::move(module), request, result,
+               [](Kernel& kernel, const std::string& reason) { kernel.ptx.not_taken = reason; });
+
+  ptx.run_on_kernels("ptx-printf", [&](llvm::Function& function, const Kernel& kernel) {
+    if (request.language == Language::cuda) {
+      throw NotTaken(kernel.place + ": on a GPU, CUDA files are compiled by NVRTC");
+    }
+    lower_printf(function, most_printed_values, call_vprintf);
+  });
+  ptx.run("ptx-link", [&] { link_ptx_builtins(*ptx.module, request.libdevice, machine); });
+  ptx.run_on_kernels("ptx-screen", [](llvm::Function& function, Kernel& kernel) {
+    screen_calls(function, kernel);
+    screen_private_memory(function, kernel);
+  });
+  llvm::StripDebugInfo(*ptx.module);
+  ptx.run("ptx-address-spaces", [&] {
+    mark_constant_loads(*ptx.module);
+    ptx.module = merge_address_spaces(*ptx.module, {constant_space}, global_space);
+  });
+  ptx.run_on_kernels("ptx-entry", make_ptx_entry);
+  if (llvm::Function* print = ptx.module->getFunction(vprintf_stand_in)) {
+    print->setName("vprintf");
+  }
+  ptx.verify();
+  ptx.run("ptx-optimise", [&] { machine.optimise(*ptx.module, "default<O3>"); });
+  ptx.run("ptx-rotations", [&] { mask_rotations(*ptx.module); });
+  // Only now, since the optimiser must not take them for one thread's own. PTX wants them internal.
+  for (llvm::GlobalVariable& variable : ptx.module->globals()) {
+    if (!variable.isDeclaration()) {
+      variable.setLinkage(llvm::GlobalValue::InternalLinkage);
+      variable.setName("variable");  // PTX allows few characters in a name
+    }
+  }
+  result.ptx = machine.emit(*ptx.module, LLVMAssemblyFile);
+}
+
+}  // namespace ceria::compiler

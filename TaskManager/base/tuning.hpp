@@ -1,0 +1,141 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// The numbers that trade one cost for another, each with its reason. Times are in nanoseconds.
+namespace ceria::detail::tuning {
+
+inline constexpr std::size_t kib = std::size_t{1} << 10;
+inline constexpr std::size_t mib = std::size_t{1} << 20;
+inline constexpr std::int64_t microsecond = 1'000;
+inline constexpr std::int64_t millisecond = 1'000'000;
+
+// Tasks
+
+/// 16 to 40 MB of nodes: far enough ahead for any device, and small beside a program's data.
+inline constexpr std::size_t max_pending = 32768;
+/// What pending tasks may keep alive beside their nodes: buffers whose handles are gone, and the
+/// copies of reductions. A few of any size are let through, so that a pipeline stays full.
+inline constexpr std::size_t pending_bytes = 256 * mib;
+inline constexpr std::size_t pending_blocks = 16;
+/// Smaller ones are counted well enough by the nodes.
+inline constexpr std::size_t counted_block = 4 * kib;
+/// A held-back submitter goes on after this long without progress, in case the pending work
+/// waits for it in a way that Ceria cannot see.
+inline constexpr std::int64_t stalled_submitter = 5000 * millisecond;
+/// How long a wait lasts that may be for ever, in a way that Ceria cannot tell: for work that makes
+/// no progress at exit, for a view that was moved away, or for a `Completion` after an exception.
+inline constexpr std::int64_t stalled_wait = 3000 * millisecond;
+/// A replay within a recording is written out up to this many items, which take a few megabytes.
+inline constexpr std::size_t written_out_items = 16384;
+/// Idle history segments are kept up to this count, since finding one again beats making it.
+inline constexpr std::size_t idle_segments = 131072;
+/// A join costs about as much as this many edges, so fewer users are followed one by one.
+inline constexpr std::size_t join_width = 32;
+/// A span of many segments gets a record of its own after this many unfinished readers.
+inline constexpr std::size_t wide_readers = 8;
+/// Such records are searched one by one.
+inline constexpr std::size_t wide_reads = 64;
+/// Near the square root of the most pending tasks, where a wide read needs the fewest edges.
+inline constexpr std::size_t tile_segments = 128;
+/// A sleep and a wake-up cost about this much, so spinning for as long at most doubles a wait.
+inline constexpr std::int64_t spin_before_sleep = 100 * microsecond;
+/// A thread that submits a task this often keeps a core busy enough to need one of its own.
+inline constexpr std::int64_t core_for_submission = 60 * microsecond;
+/// Submissions this close together come from a loop that does little else.
+inline constexpr std::int64_t burst_gap = 2 * microsecond;
+/// How long a burst's ready tasks are gathered. A submitter then meets the workers once in about a
+/// hundred tasks, and the delay is no longer than a sleeping worker's.
+inline constexpr std::int64_t gather_for = 60 * microsecond;
+/// What it takes to get a sleeping thread going on a core that is awake.
+inline constexpr std::int64_t wake_up = 12 * microsecond;
+/// Moving a thread to a core that is really idle takes far less than this.
+inline constexpr std::int64_t slow_move = 500 * microsecond;
+/// The search for a deadlock visits all later tasks, so only a wait this long makes one.
+inline constexpr std::int64_t suspect_deadlock = 50 * millisecond;
+/// Awaited children run on their parent's stack up to this depth, which any thread's stack holds.
+inline constexpr int inline_depth = 128;
+
+/// A loop runs on one worker for this long first: about what calling in the others costs.
+inline constexpr std::int64_t loop_alone = 3 * microsecond;
+inline constexpr double shortest_part = 3 * microsecond;
+
+// Threads
+
+/// The usual `ulimit -s`. A task should not need more care than the same code in `main`.
+inline constexpr std::size_t least_stack = 8 * mib;
+/// For `ulimit -s unlimited`. It costs only address space until it is used.
+inline constexpr std::size_t unlimited_stack = 256 * mib;
+/// Under `ulimit -v`, such a stack takes at most this part of the limit.
+inline constexpr std::size_t stacks_in_limit = 256;
+/// While tasks run, the watching thread looks at the workers this often, for some microseconds.
+inline constexpr std::int64_t watch_every = 50 * millisecond;
+/// Ready tasks get more threads when all workers have slept this long. Far longer than a lock is
+/// usually held, so that only a program that would hang or crawl runs more than `cpu_workers`.
+inline constexpr std::int64_t stalled_workers = 250 * millisecond;
+/// If no thread can be started either, they fail after this long.
+inline constexpr std::int64_t stalled_without_threads = 3000 * millisecond;
+
+// Host memory
+
+/// Smaller buffers are staged faster than a driver pins them.
+inline constexpr std::size_t smallest_pinned_buffer = mib;
+/// Pinning costs 0.6 s a GiB, so freed pinned buffers are kept, up to this total.
+inline constexpr std::size_t pinned_pool = 512 * mib;
+
+// Devices
+
+inline constexpr std::size_t stages = 8;
+/// Large enough that a copy's fixed cost is 5% on PCIe 5; small enough to fill the pipeline soon.
+inline constexpr std::size_t stage_bytes = 4 * mib;
+/// What all stage buffers of one device may take.
+inline constexpr std::size_t stage_total = 192 * mib;
+/// One thread's share of a staging copy. Anything smaller is copied without waking a thread.
+inline constexpr std::size_t copy_slice = 256 * kib;
+/// More threads than this gain no memory bandwidth.
+inline constexpr std::size_t copier_threads = 12;
+/// More queues of kernels than this rarely run at once.
+inline constexpr std::size_t compute_queues = 4;
+/// Going from one queue to another takes two events, which cost about as much as such a kernel.
+inline constexpr std::int64_t brief_kernel = 10 * microsecond;
+/// Below the depth at which drivers block the launching thread.
+inline constexpr std::size_t launches_in_flight = 512;
+/// An event costs about as much as a launch, so a long chain gets one only this often.
+inline constexpr std::uint64_t launches_per_event = 128;
+/// The rest is left to the driver and to the program's own allocations.
+inline constexpr double device_memory_share = 0.9;
+/// Launches in one CUDA graph: enough to hide the cost of starting it.
+inline constexpr std::size_t graph_launches = 256;
+/// A larger reduction is combined on the host: a round trip is small beside its transfer.
+inline constexpr std::size_t largest_kept_copy = 4 * mib;
+
+// Placement
+
+/// Starting values, replaced by measurements: bytes per nanosecond.
+inline constexpr double link_rate = 20;
+inline constexpr double staging_rate = 20;
+inline constexpr double launch_cost = 8 * microsecond;
+inline constexpr double graph_launch_cost = 1 * microsecond;
+inline constexpr double transfer_latency = 20 * microsecond;
+/// From handing a task to a sleeping device thread to hearing that it is done.
+inline constexpr double device_round_trip = 40 * microsecond;
+/// Forking and joining a loop on the workers takes no longer than this, unless they are busy.
+inline constexpr std::int64_t longest_fork = 40 * microsecond;
+/// A move is spread over at most this many uses, so that noise cannot make data wander.
+inline constexpr std::uint32_t most_reuse = 64;
+/// A loop is shared only if that is expected to take less than this part of the time.
+inline constexpr double sharing_gain = 0.87;
+/// A piece is a few stage buffers: enough to amortise its launch, and still many to a large loop.
+inline constexpr std::size_t largest_piece = 16 * mib;
+inline constexpr std::size_t smallest_piece = mib;
+/// A piece should outlast the cost of handing it out.
+inline constexpr double shortest_piece = 150 * microsecond;
+
+/// Timing a launch costs up to 10 us, which is little beside one this long or shared by this many.
+inline constexpr std::int64_t always_traced = 400 * microsecond;
+inline constexpr std::size_t untimed_launches = 31;
+/// What a trace may record: about half a million tasks, whose file viewers can still open.
+inline constexpr std::size_t trace_bytes = 32 * mib;
+
+}  // namespace ceria::detail::tuning

@@ -1,0 +1,120 @@
+#include "TaskManager/device/pieces.hpp"
+
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/number.hpp"
+
+namespace ceria::detail {
+namespace {
+
+Window with_halo(const Argument& argument, Window window) {
+  return {window.begin - std::min(window.begin, argument.halo),
+          std::min(window.end + argument.halo, argument.count / argument.stride)};
+}
+
+const Argument* first_with_halo(const Work& work) {
+  const auto found = std::ranges::find_if(work.arguments,
+                                          [](const Argument& a) { return a.split && a.halo != 0; });
+  return found != work.arguments.end() ? &*found : nullptr;
+}
+
+std::size_t piece_value(const Work& work, Role role, Window window) {
+  if (role == Role::piece_size || role == Role::piece_offset) {
+    return role == Role::piece_size ? window.size() : window.begin;
+  }
+  const Argument* argument = first_with_halo(work);
+  const Window wide = argument != nullptr ? with_halo(*argument, window) : window;
+  return role == Role::piece_halo_front ? window.begin - wide.begin : wide.end - window.end;
+}
+
+}  // namespace
+
+void check_split(Work& work) {
+  const auto refuse = [&](const Argument& argument, const std::string& why) {
+    throw Error(ErrorCode::invalid_argument,
+                text(work.label(), ": argument ", &argument - work.arguments.data() + 1, " ", why));
+  };
+  const Range& range = work.range;
+  const std::size_t extent = last_extent(range);
+  bool asks_for_halos = false;
+  for (Argument& argument : work.arguments) {
+    asks_for_halos |= argument.role >= Role::piece_halo_front;
+    if (!argument.split) {
+      if (writes(argument)) {
+        refuse(argument,
+               "is written by every piece of a split task; split it too, or use reduce()");
+      }
+      continue;
+    }
+    if (argument.halo != 0 && argument.role != Role::in) {
+      refuse(argument, "has a halo, which only in() may have");
+    }
+    if (range.count() == 0) {
+      argument.count = 0;
+      continue;
+    }
+    argument.stride = argument.stride != 0 ? argument.stride : range.count() / extent;
+    const std::size_t indices = argument.count / argument.stride;
+    if (indices < extent) {
+      refuse(argument, text("has ", argument.count, " elements, too few for ", extent,
+                            " indices with a stride of ", argument.stride));
+    }
+    argument.halo = std::min(argument.halo, indices);
+    argument.count = std::min(indices, extent + argument.halo) * argument.stride;
+  }
+  const Argument* first = first_with_halo(work);
+  for (const Argument& argument : work.arguments) {
+    if (asks_for_halos && range.count() != 0 && argument.split && argument.halo != 0 &&
+        (argument.halo != first->halo ||
+         argument.count / argument.stride != first->count / first->stride)) {
+      refuse(argument,
+             "has another halo than an earlier one, so piece_halo_front and "
+             "piece_halo_back cannot describe both");
+    }
+  }
+}
+
+Argument piece_of(const Argument& argument, Window window) {
+  Argument piece = argument;
+  if (argument.split && argument.count != 0) {
+    const Window wide = with_halo(argument, window);
+    piece.data = span_of(argument).data() + wide.begin * argument.stride * argument.type->size;
+    piece.count = wide.size() * argument.stride;
+  }
+  return piece;
+}
+
+Footprint footprint_of(const Work& work, std::size_t indices) {
+  Footprint footprint;
+  for (const Argument& argument : work.arguments) {
+    const auto covers = [&](const Argument& earlier) {
+      return is_data(earlier) && !earlier.split && span_of(earlier) == span_of(argument);
+    };
+    if (!is_buffer(argument) ||
+        (is_data(argument) &&
+         std::any_of<const Argument*>(work.arguments.data(), &argument, covers))) {
+      continue;
+    }
+    const std::size_t count =
+        argument.split ? std::min(argument.count, (indices + 2 * argument.halo) * argument.stride)
+                       : argument.count;
+    footprint.bytes += count * argument.type->size;
+    footprint.largest = std::max(footprint.largest, count * argument.type->size);
+  }
+  return footprint;
+}
+
+const void* value_of(const Work& work, const Argument& argument, Window window,
+                     const ParamValues& params, const Type& wanted, std::uint64_t& cell) {
+  const void* value = value_of(argument, params);
+  if (argument.role >= Role::piece_size) {
+    cell = piece_value(work, argument.role, window);
+    value = &cell;
+  }
+  if (argument.type->scalar == wanted.scalar || !is_number(*argument.type) || !is_number(wanted)) {
+    return value;
+  }
+  convert_number(argument.type->scalar, value, wanted.scalar, cell);  // checked at submission
+  return &cell;
+}
+
+}  // namespace ceria::detail

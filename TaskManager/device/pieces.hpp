@@ -1,0 +1,47 @@
+#pragma once
+
+#include "TaskManager/device/work.hpp"
+
+#include <cstddef>
+#include <cstdint>
+
+/// What a part of a split task looks like to its kernel.
+namespace ceria::detail {
+
+/// Indices of a range's last dimension.
+struct Window {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  [[nodiscard]] std::size_t size() const { return end - begin; }
+  friend bool operator==(Window, Window) = default;
+};
+
+inline std::size_t last_extent(const Range& range) { return range[range.dimensions - 1]; }
+inline Window whole_window(const Work& work) { return {0, last_extent(work.range)}; }
+
+inline Range range_of(const Work& work, Window window) {
+  Range range = work.range;
+  range.extent[range.dimensions - 1] = window.size();
+  return range;
+}
+
+/// Checks a split task's buffers, gives each its stride, and trims each to what pieces can reach.
+void check_split(Work& work);
+
+/// An argument of the whole task as the piece `window` gets it, halos included.
+Argument piece_of(const Argument& argument, Window window);
+
+/// The device memory that `indices` of a task need at most, and its largest single part.
+struct Footprint {
+  std::size_t bytes = 0;
+  std::size_t largest = 0;
+};
+Footprint footprint_of(const Work& work, std::size_t indices);
+
+/// The bytes of a value, a `Param` or a `piece_*` argument as `wanted`, which may be left in
+/// `cell`.
+const void* value_of(const Work& work, const Argument& argument, Window window,
+                     const ParamValues& params, const Type& wanted, std::uint64_t& cell);
+
+}  // namespace ceria::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "TaskManager/device/accelerator.hpp"
+#include "TaskManager/graph/sequence.hpp"
+
+#include <memory>
+
+namespace ceria::detail {
+
+/// Whether a recorded task may be part of a batch on `device`. A tail may if its task may.
+bool can_batch(const Work& work, const Accelerator& device);
+
+/// Null if the items' buffers do not fit the device together, or would lie unaligned.
+std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& sequence, Window part);
+
+}  // namespace ceria::detail

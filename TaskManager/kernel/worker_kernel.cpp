@@ -1,0 +1,85 @@
+#include "TaskManager/kernel/worker_kernel.hpp"
+
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/base/tuning.hpp"
+
+#include <bit>
+
+namespace ceria::detail {
+namespace {
+
+/// What a GPU's driver would choose, and so what kernels with local arrays have room for.
+constexpr std::size_t usual_group = 256;
+/// Starting a group costs about as much as a few dozen light work-items.
+constexpr std::size_t widest_group = 2048;
+/// The work-items of the widest vector.
+constexpr std::size_t narrowest_group = 16;
+
+/// Fills the dimensions in order with `fit(extent, most)`, up to `items` in all.
+template <class Fit>
+Range fill_group(const Range& range, std::size_t items, Fit fit) {
+  Range group = range;
+  for (std::size_t& extent : group.extent) {
+    extent = fit(extent, std::min(extent, items));
+    items /= extent;
+  }
+  return group;
+}
+
+std::size_t largest_divisor(std::size_t extent, std::size_t most) {
+  while (extent % most != 0) {
+    --most;
+  }
+  return most;
+}
+
+DeviceInfo make_limits(Api language) {
+  DeviceInfo limits;
+  limits.api = language;
+  limits.max_group_size = language == Api::cuda ? 1024 : 4096;  // <ceria/reduce.h> relies on these
+  limits.max_group_extent.fill(limits.max_group_size);
+  limits.local_memory = 64 * tuning::mib;
+  limits.constant_memory = SIZE_MAX;
+  return limits;
+}
+
+}  // namespace
+
+std::size_t Groups::count() const {
+  return divide_up(range[0], group[0]) * divide_up(range[1], group[1]) *
+         divide_up(range[2], group[2]);
+}
+
+const DeviceInfo& WorkerKernel::limits(Side language) {
+  // Never destroyed: a static manager may submit at exit.
+  static const auto* const both = new std::array{make_limits(Api::opencl), make_limits(Api::cuda)};
+  return both->at(language == Side::cuda ? 1 : 0);
+}
+
+Groups WorkerKernel::cut(const Range& range, const std::optional<Range>& asked,
+                         std::size_t workers) const {
+  if (!sees_groups) {
+    // Each worker gets several groups, as far as that leaves whole vectors.
+    const std::size_t share = std::max<std::size_t>(range.count() / workers, 1);
+    const std::size_t cached = 16 * tuning::kib / std::max<std::size_t>(item_bytes, 1);
+    const std::size_t items = std::min({share / 16, cached, widest_group});
+    const auto as_given = [](std::size_t /*extent*/, std::size_t most) { return most; };
+    return {range,
+            fill_group(range, std::bit_floor(std::min(std::max(items, narrowest_group), share)),
+                       as_given)};
+  }
+  Groups groups{range, asked.value_or(range)};
+  if (signature.required_group[0] != 0) {
+    groups.group.extent = signature.required_group;
+  } else if (!asked) {
+    // These groups divide the range, so a CUDA kernel without a guard stays within it too.
+    const std::size_t bound = signature.max_group_size != 0 ? signature.max_group_size : SIZE_MAX;
+    groups.group = fill_group(range, std::min(usual_group, bound), largest_divisor);
+  }
+  for (std::size_t dimension = 0; dimension < 3; ++dimension) {
+    groups.range.extent.at(dimension) = round_up(range[dimension], groups.group[dimension]);
+  }
+  return groups;
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,257 @@
+#include "TaskManager/registry/recipe.hpp"
+
+#include "TaskManager/base/garbage.hpp"
+#include "TaskManager/base/managers.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/flags.hpp"
+#include "TaskManager/kernel/number.hpp"
+#include "TaskManager/registry/variants.hpp"
+
+#include <ceria/detail/thread.hpp>
+
+namespace ceria::detail {
+namespace {
+
+bool same_parameters(const Variant& left, const Variant& right) {
+  const auto key = [](const Parameter& p) {
+    return std::tuple(p.kind, p.type.scalar, p.type.lanes, p.type.size, p.is_const);
+  };
+  const std::vector<Parameter>& a = left.signature->parameters;
+  const std::vector<Parameter>& b = right.signature->parameters;
+  return left.side == right.side &&
+         std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [&](const Parameter& x, const Parameter& y) { return key(x) == key(y); });
+}
+
+/// The macros that the recipe's files need, and that neither their options nor `defines` give.
+std::vector<std::string> undefined_macros(const Recipe& recipe,
+                                          const std::vector<Define>& defines) {
+  const auto name_of = [](std::string_view macro) { return macro.substr(0, macro.find('(')); };
+  std::vector<std::string> undefined;
+  for (const Recipe::Part& part : recipe.parts) {
+    if (!part.source) {
+      continue;
+    }
+    const KernelOptions& options = part.source->options;
+    const CompilerFlags flags = parse_flags(options.options);
+    for (const std::string& macro : options.needs) {
+      const auto gives = [&](const Define& define) {
+        return name_of(define.name) == name_of(macro);
+      };
+      if (std::ranges::none_of(options.defines, gives) && std::ranges::none_of(defines, gives) &&
+          std::ranges::none_of(flags.defines, gives) && std::ranges::count(undefined, macro) == 0) {
+        undefined.push_back(macro);
+      }
+    }
+  }
+  return undefined;
+}
+
+/// Fills in the variants of one `Implementations`.
+class VariantMaker {
+ public:
+  VariantMaker(const Processors& processors, const Recipe& recipe,
+               const std::vector<Define>& defines, Implementations& result)
+      : processors_(processors), recipe_(recipe), result_(result) {
+    for (const Api api : {Api::opencl, Api::cuda}) {
+      if (const std::optional<SourceEntry>& entry = recipe[side_of(api)].source) {
+        std::vector<Define> all = entry->options.defines;
+        all.insert(all.end(), defines.begin(), defines.end());
+        const bool instance = entry->entry.find('<') != std::string::npos;
+        files_.push_back({entry->entry,
+                          {entry->source, define_lines(all), entry->options.options,
+                           instance ? entry->entry : ""}});
+      }
+    }
+  }
+
+  void make() {
+    result_.devices.resize(processors_.devices.size());
+    std::vector<std::function<void()>> first;
+    std::vector<std::function<void()>> cpu_devices;
+    for (std::size_t index = 0; index < result_.devices.size(); ++index) {
+      plan_device(index, processors_.devices[index].type == DeviceType::cpu ? cpu_devices : first);
+    }
+    // With code of the program's own for the CPU, the compiler only checks the file in the place of
+    // the devices that are put off.
+    const std::shared_ptr<HostFunction>& own = recipe_[Side::cpu].host;
+    if (!own || !cpu_devices.empty()) {
+      first.emplace_back([this] { compile_for_workers(); });
+    }
+    run(first);
+    result_.lacks_cpu_devices = result_.cpu && !cpu_devices.empty() && !recipe_.for_cpu_devices &&
+                                result_.cpu.side == Side::opencl;
+    if (!result_.lacks_cpu_devices) {
+      run(cpu_devices);
+    }
+    if (own) {
+      result_.cpu = host_variant(result_.name, own);
+    } else if (!result_.cpu) {
+      refuse_wrong_file();
+    }
+  }
+
+  /// What tells this code from that of other kernels.
+  [[nodiscard]] std::string identity() const {
+    std::string all = result_.name + (result_.on_workers() != nullptr ? " compiled" : "");
+    for (const auto& [entry, request] : files_) {
+      all += request.defines + request.source->text + comma_list(request.options);
+    }
+    return all;
+  }
+
+ private:
+  struct File {
+    std::string entry;
+    BuildRequest request;
+  };
+
+  static void run(const std::vector<std::function<void()>>& steps) {
+    in_parallel(steps.size(), [&](std::size_t index) { steps[index](); });
+  }
+
+  void plan_device(std::size_t index, std::vector<std::function<void()>>& steps) {
+    const Api api = processors_.devices[index].api;
+    const auto file =
+        std::ranges::find(files_, api, [](const File& f) { return f.request.source->api; });
+    Variant& variant = result_.devices[index];
+    if (const std::shared_ptr<HostFunction>& host = recipe_[side_of(api)].host) {
+      variant = host_variant(result_.name, host);
+    } else if (file != files_.end()) {
+      steps.emplace_back([&variant, &device = *processors_.accelerators[index], file] {
+        variant = device_variant(device, file->entry, file->request);
+      });
+    } else {
+      variant.why_not = text("it has no ", api == Api::cuda ? "CUDA" : "OpenCL", " implementation");
+    }
+  }
+
+  /// From the first file that the compiler takes.
+  void compile_for_workers() {
+    result_.cpu.why_not = "it has no CPU implementation";
+    for (const File& file : files_) {
+      Variant variant = worker_variant(processors_.worker_programs.get(), file.entry, file.request);
+      if (variant || &file == &files_.front()) {
+        result_.cpu = std::move(variant);
+      }
+      if (result_.cpu) {
+        return;
+      }
+    }
+  }
+
+  /// A kernel that the compiler has not found may lie under a condition that holds for NVRTC.
+  [[nodiscard]] bool may_be_for_nvrtc(const Variant& refused) const {
+    if (refused.side != Side::cuda || refused.why_not_code != ErrorCode::not_found) {
+      return false;
+    }
+    const auto& [entry, request] = files_.front();
+    const std::string name = entry.substr(0, entry.find_first_of("<("));
+    const std::string& code = request.source->text;
+    return code.find("__CUDA") != std::string::npos &&
+           code.find(name.substr(name.rfind(':') + 1)) != std::string::npos;
+  }
+
+  /// The compiler's verdict on a file stands, unless a driver has taken that.
+  void refuse_wrong_file() const {
+    const Variant& refused = result_.cpu;
+    const auto took_it = [&](const Variant& other) { return other && other.side == refused.side; };
+    if (refused.why_not_code != ErrorCode::unsupported && !may_be_for_nvrtc(refused) &&
+        std::ranges::none_of(result_.devices, took_it)) {
+      throw Error(refused.why_not_code, refused.why_not);
+    }
+  }
+
+  const Processors& processors_;
+  const Recipe& recipe_;
+  Implementations& result_;
+  std::vector<File> files_;
+};
+
+}  // namespace
+
+void SourceEntry::load() {
+  source = std::make_shared<const Source>(text ? make_source(*text, "<source>", options)
+                                               : load_source(file, options));
+}
+
+std::shared_ptr<HostFunction> make_host_function(HostImplementation implementation) {
+  Signature signature;
+  for (const HostParameter& given : implementation.parameters) {
+    Parameter& parameter = signature.parameters.emplace_back();
+    parameter.kind = given.buffer ? Parameter::Kind::buffer : Parameter::Kind::value;
+    parameter.type = given.type;
+    parameter.is_const = given.is_const;
+  }
+  return std::make_shared<HostFunction>(
+      HostFunction{std::move(implementation), std::move(signature)});
+}
+
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& step) {
+  std::vector<std::exception_ptr> errors(count);
+  std::atomic<std::size_t> next{0};
+  const auto work = [&] {
+    for (std::size_t index = next++; index < count; index = next++) {
+      try {
+        step(index);
+      } catch (...) {
+        errors[index] = std::current_exception();
+      }
+    }
+  };
+  if (count != 0) {
+    const cpu_set_t cores = given_cores();
+    std::vector<Thread> helpers(std::clamp<std::size_t>(CPU_COUNT(&cores), 1, count) - 1);
+    for (Thread& helper : helpers) {
+      helper = Thread::try_start("ceria-compile", cores, work);  // or the others do its share
+    }
+    work();
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) {
+      std::rethrow_exception(error);
+    }
+  }
+}
+
+std::shared_ptr<const Implementations> build_implementations(const Processors& processors,
+                                                             CostModel& costs,
+                                                             const std::string& name,
+                                                             const Recipe& recipe,
+                                                             const std::vector<Define>& defines) {
+  // The last to let go may be a task, on any thread. At exit, the drivers may be gone.
+  const std::shared_ptr<Implementations> result(new Implementations, [](Implementations* unused) {
+    if (!process_exiting() ||
+        std::ranges::all_of(unused->devices, [](const Variant& v) { return !v.program; })) {
+      destroy_later(std::unique_ptr<Implementations>(unused));
+    }
+  });
+  result->name = name;
+  result->undefined = undefined_macros(recipe, defines);
+  if (!result->undefined.empty()) {
+    return result;
+  }
+  for (const Side side : {Side::cpu, Side::opencl, Side::cuda}) {
+    if (recipe[side].host || recipe[side].source) {
+      result->sides.push_back(side);
+    }
+  }
+  VariantMaker maker(processors, recipe, defines, *result);
+  maker.make();
+  const auto add_distinct = [&](const Variant& variant) {
+    if (variant &&
+        std::none_of(result->distinct.begin(), result->distinct.end(),
+                     [&](const Variant* other) { return same_parameters(*other, variant); })) {
+      result->distinct.push_back(&variant);
+    }
+  };
+  std::for_each(result->devices.begin(), result->devices.end(), add_distinct);
+  // Macros may give the workers other parameters than a driver, whose tasks that must not concern.
+  if (result->on_workers() == nullptr || result->distinct.empty()) {
+    add_distinct(result->cpu);
+  }
+  result->cost = costs.find(maker.identity() + define_lines(defines));
+  return result;
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "TaskManager/device/processors.hpp"
+
+/// Making a kernel's implementation for one processor. `entry` names a kernel of the request's
+/// file.
+namespace ceria::detail {
+
+/// Throws if the file is at fault. What concerns this device alone goes into `why_not`.
+Variant device_variant(Accelerator& device, const std::string& entry, const BuildRequest& request);
+
+/// Every fault goes into `why_not`: a driver may take a file that Ceria's compiler does not.
+/// `programs` is null in a build without that.
+Variant worker_variant(ProgramCache* programs, const std::string& entry,
+                       const BuildRequest& request);
+
+Variant host_variant(const std::string& name, const std::shared_ptr<HostFunction>& host);
+
+}  // namespace ceria::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "TaskManager/device/work.hpp"
+#include "TaskManager/exec/context.hpp"
+
+/// What makes a submission wrong on every processor. Each throws, naming the task.
+namespace ceria::detail {
+
+/// The buffers must be the manager's, and those that are written must not overlap others in part.
+void check_buffers(const Work& work, std::span<const Argument> arguments, const Context& manager);
+
+/// The range, the group, local memory, and the two sides of a copy.
+void check_sizes(const Work& work);
+
+}  // namespace ceria::detail

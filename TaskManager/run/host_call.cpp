@@ -1,0 +1,125 @@
+#include "TaskManager/run/host_call.hpp"
+
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/kernel/argument_check.hpp"
+#include "TaskManager/kernel/reduction.hpp"
+
+#include <cstring>
+
+namespace ceria::detail {
+namespace {
+
+void fill(const Work& work, const Block& block) {
+  const std::size_t size = work.arguments[1].type->size;
+  std::byte* start = span_of(work.arguments[0]).data() + block.begin[0] * size;
+  const std::size_t bytes = (block.end[0] - block.begin[0]) * size;
+  // The filled part is copied onto the rest, in steps that stay in the cache.
+  const std::size_t step = round_up(16 * tuning::kib, size);
+  std::memcpy(start, work.arguments[1].data, size);
+  for (std::size_t filled = size; filled < bytes;) {
+    const std::size_t more = std::min({filled, step, bytes - filled});
+    std::memcpy(start + filled, start, more);
+    filled += more;
+  }
+}
+
+void copy(const Work& work, const Block& block) {
+  const std::size_t size = work.arguments[0].type->size;
+  std::memcpy(span_of(work.arguments[0]).data() + block.begin[0] * size,
+              span_of(work.arguments[1]).data() + block.begin[0] * size,
+              (block.end[0] - block.begin[0]) * size);
+}
+
+/// Each call has memory of its own for its copy of a reduction, and for a `local` argument. A
+/// file's kernel brings the latter itself.
+bool is_private(const Work& work, const Argument& argument) {
+  return argument.role == Role::reduce ||
+         (argument.role == Role::local && work.worker_kernel() == nullptr);
+}
+
+std::size_t private_alignment(const Argument& argument) {
+  return std::max(alignment_of(*argument.type), 2 * cache_line);
+}
+
+Groups groups_of(const Work& work, Window window, std::size_t workers) {
+  return work.worker_kernel()->cut(range_of(work, window), work.group(), workers);
+}
+
+}  // namespace
+
+Range range_of_calls(const Work& work, Window window, std::size_t workers) {
+  return work.worker_kernel() != nullptr ? groups_of(work, window, workers).count()
+                                         : range_of(work, window);
+}
+
+void HostCall::invoke(const TaskFrame& frame, Window window, Call call) const {
+  if (const WorkerKernel* kernel = work.worker_kernel()) {
+    WorkerLaunch launch{groups_of(work, window, whole.context.executor->workers()), work.arguments};
+    call.context = &launch;
+    frame.call(kernel->invoke, const_cast<WorkerKernel*>(kernel), call, &piece);
+  } else if (work.kernel) {
+    const HostImplementation& host = work.kernel->cpu.host->implementation;
+    frame.call(host.invoke, host.function.get(), call, &piece);
+  } else {
+    frame.call(work.closure_type->invoke, work.closure, call, &piece);
+  }
+}
+
+void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Block& block) const {
+  const Variant* variant = work.kernel ? &work.kernel->cpu : nullptr;
+  SmallVector<Slot, 16> slots;
+  SmallVector<std::uint64_t, 16> cells;
+  std::size_t bytes = 0;
+  for (const Argument& argument : work.arguments) {
+    cells.push_back(0);
+    bytes += is_private(work, argument) ? bytes_of(argument) + private_alignment(argument) : 0;
+  }
+  Scratch<1024> scratch;
+  void* room = scratch.take(bytes, 1);
+  for (std::size_t index = 0, position = 0; index < work.arguments.size(); ++index) {
+    const Argument argument = piece_of(work.arguments[index], window);
+    if (argument.role == Role::captured) {
+      slots.push_back({});
+      continue;
+    }
+    const Type& wanted = variant != nullptr && has_parameter(argument, variant->side)
+                             ? variant->signature->parameters[position++].type
+                             : *argument.type;
+    const void* data = argument.data;
+    if (is_private(work, argument)) {
+      auto* own = static_cast<std::byte*>(std::align(private_alignment(argument), 0, room, bytes));
+      if (argument.role == Role::reduce) {
+        fill_identity(argument, own, argument.count);
+      }
+      data = own;
+      room = own + bytes_of(argument);
+    } else if (!is_buffer(argument) && argument.role != Role::local) {
+      data = value_of(work, argument, window, params, wanted, cells[index]);
+    }
+    slots.push_back(
+        {const_cast<void*>(data), bytes_of(argument) / std::max<std::size_t>(wanted.size, 1)});
+  }
+  invoke(frame, window, {block, slots.data()});
+  for (std::size_t index = 0, reduction = 0; work.reduces && index < slots.size(); ++index) {
+    if (work.arguments[index].role == Role::reduce) {
+      partials->merge(reduction++, static_cast<std::byte*>(slots[index].data));
+    }
+  }
+}
+
+void HostCall::operator()(Window window, const Block& block) const noexcept {
+  const TaskFrame frame(whole);
+  if (work.is_built_in()) {
+    (work.body == Work::Body::fill ? fill : copy)(work, block);
+  } else if (!work.needs_slots) {
+    frame.call(work.closure_type->invoke, work.closure, {block}, &piece);
+  } else {
+    try {
+      call_with_slots(frame, window, block);
+    } catch (...) {
+      piece.fail(current_failure());
+    }
+  }
+}
+
+}  // namespace ceria::detail

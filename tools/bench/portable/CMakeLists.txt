@@ -1,0 +1,7 @@
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_CXX_FOUND AND TARGET ceria-compiler)
+  ceria_add_suite(portable portable_suite.cpp plain.cpp)
+  target_link_libraries(bench_portable PRIVATE OpenMP::OpenMP_CXX)
+  set_source_files_properties(plain.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_UNITY_BUILD_INCLUSION ON)
+  ceria_embed_kernels(bench_portable FILES portable.cl)
+endif()

@@ -1,0 +1,168 @@
+// One .cl file on the workers, beside plain C++ and an OpenCL driver for the CPU.
+
+#include "harness/bench.hpp"
+#include "harness/fresh_cache.hpp"
+#include "plain.hpp"
+
+#include <algorithm>
+#include <ceria/ceria.hpp>
+#include <cmath>
+#include <random>
+#include <thread>
+
+namespace bench {
+namespace {
+
+struct Case {
+  const char* name;
+  void (*plain)(plain::Arrays);
+  int n;
+  int quick_n;
+  bool square = false;
+  double bar = 1.1;
+};
+
+constexpr std::array cases{Case{"triad", plain::triad, 1 << 26, 1 << 12},
+                           Case{"stencil", plain::stencil, 8192, 64, true},
+                           Case{"maths", plain::maths, 1 << 24, 1 << 12},
+                           Case{"sparse", plain::sparse, 1 << 22, 1 << 10},
+                           Case{"product", plain::product, 1024, 64, true, 1.5},
+                           Case{"bodies", plain::bodies, 1 << 14, 1 << 8},
+                           Case{"divergent", plain::divergent, 1 << 21, 1 << 10}};
+
+/// Rows of 8 to 23 entries near the diagonal.
+std::vector<std::uint32_t> sparse_index(std::uint32_t rows) {
+  std::minstd_rand random;
+  std::vector<std::uint32_t> index{0};
+  for (std::uint32_t row = 0; row < rows; ++row) {
+    index.push_back(index.back() + 8 + random() % 16);
+  }
+  for (std::uint32_t row = 0; row < rows; ++row) {
+    for (std::uint32_t entry = index[row]; entry < index[row + 1]; ++entry) {
+      index.push_back((row + random() % 4096) % rows);
+    }
+  }
+  return index;
+}
+
+std::vector<float> fractions(std::size_t count, unsigned seed) {
+  std::vector<float> values(count);
+  std::minstd_rand random(seed);
+  std::ranges::generate(values, [&] { return static_cast<float>(random() % 1024) / 1024; });
+  return values;
+}
+
+std::optional<ceria::DeviceInfo> cpu_driver() {
+  const std::vector<ceria::DeviceInfo> all = ceria::devices();
+  const auto found = std::ranges::find(all, ceria::DeviceType::cpu, &ceria::DeviceInfo::type);
+  return found != all.end() ? std::optional(*found) : std::nullopt;
+}
+
+/// Returns the driver's time over the workers', if there is a driver.
+std::optional<double> compare(Session& session, const Case& given) {
+  const int n = session.size(given.n, given.quick_n);
+  const ceria::Range range = given.square ? ceria::Range{n, n} : ceria::Range{n};
+  const bool sparse = given.plain == plain::sparse;
+  const std::vector<std::uint32_t> index = sparse_index(sparse ? n : 0);
+  const std::size_t inputs = given.plain == plain::bodies ? 3 * range.count() : range.count();
+  const std::vector<float> a = fractions(sparse ? index[n] : inputs, 1);
+  const std::vector<float> b = fractions(range.count(), 2);
+  std::vector<float> expected(range.count());
+
+  // Each contender's idle threads stop spinning before the next begins.
+  const auto rest = [] { std::this_thread::sleep_for(std::chrono::milliseconds(30)); };
+  std::vector<Contender> contenders{
+      {.prepare = rest, .run = [&] {
+         given.plain({a.data(), b.data(), index.data(), expected.data(), n});
+       }}};
+
+  // The driver's inputs stay on its device, and its result is fetched outside the timing.
+  const std::optional<ceria::DeviceInfo> driver = cpu_driver();
+  ceria::TaskManager manager{{.devices = driver ? driver->id : "none"}};
+  const ceria::Kernel kernel = manager.register_task("portable.cl", given.name);
+  const auto lent = std::tuple(manager.wrap(a), manager.wrap(b), manager.wrap(index));
+  std::array<std::vector<float>, 2> results{expected, expected};
+  const auto add = [&](ceria::Target target, const ceria::Buffer<float>& out) {
+    const auto run = [&, target, out] {
+      const auto& [first, second, third] = lent;
+      manager.create_task(kernel)
+          .on(target)
+          .iterate(range, in(first), in(second), in(third), inout(out), n)
+          .wait();
+    };
+    const auto verify = [&, out] {
+      const auto near = [](float x, float y) { return std::abs(x - y) <= 1e-4F * std::abs(y); };
+      require(std::ranges::equal(out.read(), expected, near), given.name);
+    };
+    contenders.push_back({rest, run, verify});
+  };
+  add(ceria::Target::cpu, manager.wrap(results[0]));
+  if (driver) {
+    add(ceria::Target::device, manager.wrap(results[1]));
+  }
+
+  const std::vector<double> times = session.medians(contenders);
+  session.report({.ceria = times[1],
+                  .baseline_name = "C++ with OpenMP",
+                  .baseline = times[0],
+                  .bar = at_most(given.bar)});
+  if (!driver) {
+    session.missing("no OpenCL driver for the CPU");
+    return std::nullopt;
+  }
+  session.report({.ceria = times[1],
+                  .baseline_name = driver->platform,
+                  .baseline = times[2],
+                  .bar = faster_by(1)});
+  return times[2] / times[1];
+}
+
+/// Each manager is new, as a later run's would be.
+void register_twice(Session& session) {
+  const FreshCache cache;
+  int salt = 0;
+  const auto register_it = [&](bool compiles) {
+    salt += compiles ? 1 : 0;
+    ceria::TaskManager manager{{.devices = "none", .cache_dir = cache.folder}};
+    const double time = seconds([&] {
+      manager.register_task("portable.cl", "triad", {.defines = {{"SALT", salt}}});
+    });
+    require(manager.stats().programs_compiled == (compiles ? 1 : 0), "the use of the cache");
+    return time;
+  };
+  for (const bool first : {true, false}) {
+    session.report({.detail = first ? "the first time" : "from the cache",
+                    .ceria = session.median_of([&] { return register_it(first); }),
+                    .baseline_name = "allowance",
+                    .baseline = first ? 0.5 : 0.002,
+                    .bar = at_most(1)});
+  }
+}
+
+void run_portable(Session& session) {
+  double product = 1;
+  std::size_t compared = 0;
+  for (const Case& given : cases) {
+    session.work(given.name + std::string(" on the workers"), [&] {
+      if (const std::optional<double> gain = compare(session, given)) {
+        product *= *gain;
+        ++compared;
+      }
+    });
+  }
+  if (compared == cases.size()) {
+    session.work("geometric mean on the workers", [&] {
+      session.report({.ceria = 1,
+                      .baseline_name = "the CPU's OpenCL driver",
+                      .baseline = std::pow(product, 1.0 / cases.size()),
+                      .bar = faster_by(2),
+                      .unit = "x"});
+    });
+  }
+  session.work("registering seven kernels", [&] { register_twice(session); });
+}
+
+const Suite portable_suite{"portable", "one kernel file on the CPU workers", run_portable};
+
+}  // namespace
+}  // namespace bench
