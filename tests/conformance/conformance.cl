@@ -18,8 +18,10 @@ kernel void number(global uint* cells, uint width, uint height, uint depth) {
   cells[i] += i + 1;
 }
 
+// The `min` keeps the address of an idle vector lane within the buffer: some CPUs are very slow to
+// skip a store to an unmapped page.
 kernel void note_last(global ulong* last, ulong first, ulong count) {
   if (get_global_id(0) >= first && get_global_id(0) <= count) {
-    last[get_global_id(0) - first] = get_global_id(0);
+    last[min((ulong)get_global_id(0) - first, count - first)] = get_global_id(0);
   }
 }
