@@ -54,6 +54,7 @@ class LateRank : public testing::Test {
     packets_sent = 0;
     start_late(submit);
     EXPECT_EQ(count.read()[0], rounds);
+    MPI_Barrier(MPI_COMM_WORLD);  // a send's task may end before its packet has left
     EXPECT_GE(packets_sent, rounds);
     EXPECT_LT(packets_sent, 2 * rounds) << "the probes outnumber the messages";
   }
