@@ -47,8 +47,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, place, parameters, required_gro
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Import, symbol, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, cpu_level, imports, pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRead, path, hash, embedded)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, version, status, reason, log, files, absent, kernels,
-                                   image, ptx, ir)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedHeader, header, condition)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, version, status, reason, log, files, absent, headers,
+                                   kernels, image, ptx, ir)
 
 namespace {
 

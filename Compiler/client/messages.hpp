@@ -92,6 +92,12 @@ struct FileRead {
   bool embedded = false;
 };
 
+/// The answer to a `#pragma ceria_header`.
+struct NamedHeader {
+  std::string header;     ///< `"name"` or `<name>`; empty if the tokens give neither
+  std::string condition;  ///< for an `#if`: true for a compiler that would name the same
+};
+
 struct Result {
   enum class Status : std::uint8_t {
     failed,     ///< the file or the request is wrong
@@ -105,6 +111,7 @@ struct Result {
   std::string log;     ///< errors and warnings, as "file:line:column: ..."
   std::vector<FileRead> files;
   std::vector<std::string> absent;  ///< paths that would have been read, had they existed
+  std::map<std::string, NamedHeader> headers;  ///< by site; also for a file with errors
   std::vector<Kernel> kernels;
   Image image;
   std::string ptx;

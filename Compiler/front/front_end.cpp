@@ -2,6 +2,7 @@
 
 #include "Compiler/front/files.hpp"
 #include "Compiler/front/flags.hpp"
+#include "Compiler/front/header_names.hpp"
 #include "Compiler/front/signatures.hpp"
 
 #include <clang/CodeGen/CodeGenAction.h>
@@ -52,12 +53,17 @@ class Diagnostics : public clang::TextDiagnosticPrinter {
 
 class Action : public clang::EmitLLVMOnlyAction {
  public:
-  Action(llvm::LLVMContext& context, const Request& request)
-      : EmitLLVMOnlyAction(&context), request_(request) {}
+  Action(llvm::LLVMContext& context, const Request& request, Result& result)
+      : EmitLLVMOnlyAction(&context), request_(request), result_(result) {}
 
   std::vector<FoundKernel> kernels;
 
  protected:
+  void ExecuteAction() override {
+    answer_header_questions(getCompilerInstance().getPreprocessor(), result_);
+    EmitLLVMOnlyAction::ExecuteAction();
+  }
+
   void EndSourceFileAction() override {
     clang::CompilerInstance& compiler = getCompilerInstance();
     if (compiler.hasASTContext() && !compiler.getDiagnostics().hasErrorOccurred()) {
@@ -68,6 +74,7 @@ class Action : public clang::EmitLLVMOnlyAction {
 
  private:
   const Request& request_;
+  Result& result_;
 };
 
 /// Gives each kernel a function of its own: two instances may be spellings of one.
@@ -105,7 +112,7 @@ std::unique_ptr<llvm::Module> parse(const Request& request, llvm::LLVMContext& c
   Diagnostics diagnostics(log, style);
   clang::CompilerInstance compiler;
   compiler.createDiagnostics(&diagnostics, false);
-  Action action(context, request);
+  Action action(context, request, result);
   if (clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), arguments,
                                                 compiler.getDiagnostics())) {
     compiler.createDiagnostics(&diagnostics, false);  // again, now with -w and -Werror

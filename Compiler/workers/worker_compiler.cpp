@@ -45,6 +45,17 @@ Error refusal_of(const Result& result, const std::string& file) {
           text(file, " does not compile:\n", log.substr(0, log.find_last_not_of('\n') + 1))};
 }
 
+detail::HeaderNames headers_of(const Result& result, const std::string& file) {
+  detail::HeaderNames names;
+  for (const auto& [site, answer] : result.headers) {
+    names.by_site[site] = {answer.header, answer.condition};
+  }
+  if (result.files.empty()) {  // it did not get as far as reading the text
+    names.why_none = refusal_of(result, file).what();
+  }
+  return names;
+}
+
 /// Calls `step`. If that fails in the client's terms, the fault is not the file's.
 template <class Step>
 auto as_unsupported(Step step) try {
@@ -77,10 +88,11 @@ class WorkerCompiler final : public detail::ProgramCompiler {
   detail::Program load(const detail::Binary& binary) override {
     return as_unsupported([&]() -> detail::Program {
       const Result result = decode_result(binary.code);
-      if (result.status != Result::Status::compiled) {
-        return {{}, refusal_of(result, binary.notes)};
-      }
-      return load_kernels(result);
+      detail::Program program = result.status == Result::Status::compiled
+                                    ? load_kernels(result)
+                                    : detail::Program{{}, refusal_of(result, binary.notes)};
+      program.headers = headers_of(result, binary.notes);
+      return program;
     });
   }
 

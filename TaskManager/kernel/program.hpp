@@ -36,6 +36,7 @@ struct DeviceKernel {
 struct Program {
   std::vector<std::unique_ptr<DeviceKernel>> kernels;
   std::optional<Error> refusal{};  ///< why there are none, where that is worth remembering
+  HeaderNames headers{};           ///< from the workers' compiler
 };
 
 /// A compiled program as the disk cache keeps it.

@@ -1,11 +1,9 @@
 #include "TaskManager/kernel/source.hpp"
 
+#include "TaskManager/base/hash.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
-#include "TaskManager/kernel/source_conditions.hpp"
-#include "TaskManager/kernel/source_encoding.hpp"
-#include "TaskManager/kernel/source_files.hpp"
-#include "TaskManager/kernel/source_text.hpp"
+#include "TaskManager/kernel/split_file.hpp"
 
 #include <ceria/error.hpp>
 
@@ -24,73 +22,7 @@ constexpr std::size_t max_inlined_bytes = std::size_t{32} << 20U;
 /// How often a file may be open at once, as one that includes itself for each of several types is.
 constexpr std::ptrdiff_t max_reentries = 3;
 
-bool opens_condition(const LogicalLine& line) { return line.directive().starts_with("if"); }
-bool starts_branch(const LogicalLine& line) { return line.directive().starts_with("el"); }
-bool closes_condition(const LogicalLine& line) { return line.directive() == "endif"; }
-bool is_pragma_once(const LogicalLine& line) {
-  return line.directive() == "pragma" && line.operand() == "once";
-}
-
-/// A kernel file or a header, read and split.
-struct File {
-  File(SourcePlace where, std::string shown, std::string_view bytes)
-      : place(std::move(where)),
-        name(std::move(shown)),
-        text(clean_text(bytes, name)),
-        lines(logical_lines(text)) {
-    check_structure();
-  }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-
-  [[nodiscard]] std::string at(const LogicalLine& line) const {
-    return name + ":" + std::to_string(line.number) + ": ";
-  }
-
-  /// Finds the guard, and refuses what would leak into the including file.
-  void check_structure() {
-    std::vector<const LogicalLine*> open;
-    std::size_t parts = 0;  // at the top level, where a guarded file has just one
-    const auto refuse = [&](const LogicalLine& line, const char* problem) {
-      throw Error(ErrorCode::compile_failed, at(line) + "error: " + problem);
-    };
-    for (const LogicalLine& line : lines) {
-      if (line.open_comment) {
-        refuse(line, "this comment is never closed");
-      }
-      if (open.empty() && !line.code.empty() && !is_pragma_once(line) && ++parts == 1) {
-        guard = macro_required_absent(line);
-        guard_line = &line;
-      }
-      if (opens_condition(line)) {
-        open.push_back(&line);
-      } else if (open.empty() && (starts_branch(line) || closes_condition(line))) {
-        refuse(line, "this line has no #if before it");
-      } else if (closes_condition(line)) {
-        open.pop_back();
-      } else if (starts_branch(line) && open.size() == 1) {
-        ++parts;
-      }
-    }
-    if (!open.empty()) {
-      refuse(*open.back(), "this condition has no #endif");
-    }
-    if (parts != 1 || guard.empty()) {
-      guard.clear();
-      guard_line = nullptr;
-    }
-  }
-
-  SourcePlace place;
-  std::string name;
-  std::string text;
-  std::vector<LogicalLine> lines;
-  std::string guard;  ///< the macro of an `#ifndef` around the whole file
-  const LogicalLine* guard_line = nullptr;
-  std::string once;  ///< the macro that stands in for `#pragma once`
-};
-
-Api language_of(const File& file, const KernelOptions& options) {
+Api language_of(const SplitFile& file, const KernelOptions& options) {
   if (options.api) {
     return *options.api;
   }
@@ -122,38 +54,114 @@ std::string_view leading_header(std::string_view text) {
   return end == std::string_view::npos || end == 1 ? std::string_view() : text.substr(0, end + 1);
 }
 
+/// What `text` has between the parenthesis that it starts with and the one that matches.
+std::optional<std::string_view> in_parentheses(std::string_view text) {
+  int depth = 0;
+  for (std::size_t at = 0; text.starts_with('(') && at < text.size(); ++at) {
+    at += depth == 1 ? leading_header(text.substr(at)).size() : 0;
+    const std::string_view rest = text.substr(at);
+    depth += rest.starts_with('(') ? 1 : rest.starts_with(')') ? -1 : 0;
+    if (depth == 0) {
+      return text.substr(1, at - 1);
+    }
+  }
+  return std::nullopt;
+}
+
+/// What a source is made from, as often as that takes.
+struct Origin {
+  SourceBytes file;
+  std::string name;
+  KernelOptions options;
+  std::shared_ptr<SourceSnapshot> headers = std::make_shared<SourceSnapshot>();
+};
+
 /// Writes a file with its headers in place of its `#include` lines. Conditions stay in the text,
 /// so a fault under one becomes an `#error` that fires only if the compiler gets there.
 class Inliner {
  public:
-  explicit Inliner(const KernelOptions& options) : options_(with_flags_read(options)) {
+  /// Without `names`, it only finds out whether macros name any header.
+  Inliner(const Origin& origin, const HeaderNames* names)
+      : origin_(origin), options_(with_flags_read(origin.options)), names_(names) {
     for (const Define& define : options_.defines) {
       definers_.emplace(leading_identifier(define.name), nullptr);
     }
   }
 
-  Source run(const SourcePlace& place, const std::string& name, std::string_view bytes) {
-    const File& file = add_file(place, name, bytes);
+  Source run() {
+    const SplitFile& file = add_file(origin_.file, origin_.name);
     api_ = language_of(file, options_);
     write_file(file);
-    return {api_, name, std::move(text_)};
+    return {api_, origin_.name, std::move(text_)};
   }
 
+  [[nodiscard]] bool needs_names() const { return needs_names_; }
+
  private:
-  const File& add_file(const SourcePlace& place, const std::string& name, std::string_view bytes) {
-    auto file = std::make_unique<File>(place, name, bytes);
+  /// Where in `text_` an `#if` that is still open begins.
+  struct OpenCondition {
+    std::size_t offset = 0;
+    std::size_t number = 0;  ///< of the line in its file
+  };
+
+  /// The header that a line names, and lines that must come before it is used.
+  struct Named {
+    std::string header;  ///< empty if it is not known
+    std::string lines;
+  };
+
+  const SplitFile& add_file(const SourceBytes& read, const std::string& name) {
+    auto file = std::make_unique<SplitFile>(read.place, name, read.bytes);
     if (std::any_of(file->lines.begin(), file->lines.end(), is_pragma_once)) {
       file->once = "CERIA_INCLUDED_" + std::to_string(files_.size());
     }
-    return *(files_[place.identity()] = std::move(file));
+    return *(files_[read.identity] = std::move(file));
   }
 
-  void mark(const File& file, std::size_t number) {
-    text_ += "#line " + std::to_string(number) + " " + string_literal(file.name) + "\n";
+  static std::string line_mark(const SplitFile& file, std::size_t number) {
+    return text("#line ", number, " ", string_literal(file.name), "\n");
+  }
+  static std::string error_at(const SplitFile& file, const LogicalLine& line,
+                              const std::string& problem) {
+    return text(line_mark(file, line.number), "#error ", string_literal(problem), "\n");
+  }
+  void mark(const SplitFile& file, std::size_t number) { text_ += line_mark(file, number); }
+
+  /// `operand` is a header's name, or macros that give one.
+  Named name_header(const SplitFile& file, const LogicalLine& line, std::string_view operand) {
+    static constexpr const char* advice = "; choose between headers with #if";
+    if (const std::string_view header = leading_header(operand); !header.empty()) {
+      return {std::string(header), {}};
+    }
+    needs_names_ = true;
+    if (names_ == nullptr) {
+      return {};
+    }
+    const std::string site = "site_" + digest(text(route_, file.at(line), operand));
+    Named named{{}, line_mark(file, line.number) + header_question(site, operand)};
+    if (const auto known = names_->by_site.find(site); known != names_->by_site.end()) {
+      named.header = known->second.header;
+      named.lines += text(
+          "#if !(", known->second.condition, ")\n",
+          error_at(file, line,
+                   text(operand, " may name another header for this driver than for ceria-compiler",
+                        advice)),
+          "#endif\n");
+      return named;
+    }
+    const std::string problem =
+        text("only ceria-compiler can tell which header ", operand, " names, and ",
+             names_->why_none.empty() ? "it does not get to this line" : "it cannot be asked: ",
+             names_->why_none, advice);
+    if (!names_->why_none.empty() && conditions_.surely_reached()) {
+      throw Error(ErrorCode::compile_failed, file.at(line) + problem);
+    }
+    named.lines += error_at(file, line, problem);
+    return named;
   }
 
   // NOLINTBEGIN(misc-no-recursion): bounded by max_include_depth
-  void write_file(const File& file) {
+  void write_file(const SplitFile& file) {
     open_.push_back(&file);
     if (!file.once.empty()) {
       text_ += "#ifndef " + file.once + "\n";
@@ -173,7 +181,7 @@ class Inliner {
   }
 
   /// Returns whether other text took the line's place.
-  bool write_line(const File& file, const LogicalLine& line) {
+  bool write_line(const SplitFile& file, const LogicalLine& line) {
     const std::string_view directive = line.directive();
     if (directive == "include") {
       write_include(file, line);
@@ -187,50 +195,65 @@ class Inliner {
     follow(file, line);
     if ((directive == "if" || directive == "elif") &&
         line.code.find("__has_include") != std::string::npos) {
-      text_ += answer_has_include(file, line.code) + "\n";
+      const std::string answered = answer_has_include(file, line);
+      text_ += answered + "\n";
       return true;
     }
     text_ += line.raw;
+    if (names_ != nullptr && (directive == "define" || directive == "undef")) {
+      text_ += "\n\n" + definition_note(line);
+      return true;
+    }
     return false;
   }
 
-  void write_include(const File& file, const LogicalLine& line) {
+  void write_include(const SplitFile& file, const LogicalLine& line) {
+    const Named named = name_header(file, line, line.operand());
+    text_ += named.lines;
+    if (named.header.empty()) {
+      text_ += error_at(file, line, text(line.operand(), " is not a \"name\" or a <name>"));
+      return;
+    }
+    const std::size_t outer = route_.size();
+    route_ += file.at(line);
+    if (named.lines.empty()) {
+      write_header(file, line, named.header);
+    } else {
+      conditions_.open_doubt();  // an earlier header may yet change the macro
+      write_header(file, line, named.header);
+      conditions_.close();
+    }
+    route_.resize(outer);
+  }
+
+  void write_header(const SplitFile& file, const LogicalLine& line, const std::string& header) {
     const auto refuse = [&](ErrorCode code, const std::string& problem) {
       if (conditions_.surely_reached()) {
         throw Error(code, file.at(line) + problem);
       }
-      mark(file, line.number);
-      text_ += "#error " + string_literal(problem) + "\n";
+      text_ += error_at(file, line, problem);
     };
-    const std::string header(leading_header(line.operand()));
-    if (header.empty()) {
-      return refuse(ErrorCode::compile_failed,
-                    "#include needs a \"name\" or <name>, not a macro; choose headers with #if");
-    }
     if (conditions_.surely_skipped()) {
       return refuse(ErrorCode::compile_failed, header + " is needed, but " + lost_guard);
     }
     const std::vector<SourcePlace> places = places_of(header, file);
-    const std::optional<SourcePlace> place = first_existing(places);
-    if (!place && api_ == Api::cuda) {
+    const SourceBytes* const read = origin_.headers->find(places);
+    if (read == nullptr && api_ == Api::cuda) {
       mark(file, line.number);
       text_ += "#include <" + header.substr(1, header.size() - 2) + ">\n";
       return;
     }
-    if (!place) {
+    if (read == nullptr) {
       return refuse(ErrorCode::not_found, "cannot find " + header + ": " + describe_search(places));
     }
 
-    const auto known = files_.find(place->identity());
-    const File& included = known != files_.end()
-                               ? *known->second
-                               : add_file(*place, place->path.string(), place->read());
+    const auto known = files_.find(read->identity);
+    const SplitFile& included =
+        known != files_.end() ? *known->second : add_file(*read, read->place.path.string());
     for (const std::string* macro : {&included.once, &included.guard}) {
       if (conditions_.surely_defined(*macro)) {
-        text_ += "#ifndef " + *macro + "\n";
-        mark(file, line.number);
-        text_ +=
-            "#error " + string_literal(header + " is needed, but " + lost_guard) + "\n#endif\n";
+        text_ += text("#ifndef ", *macro, "\n",
+                      error_at(file, line, header + " is needed, but " + lost_guard), "#endif\n");
         return;
       }
     }
@@ -253,8 +276,13 @@ class Inliner {
   }
   // NOLINTEND(misc-no-recursion)
 
-  void follow(const File& file, const LogicalLine& line) {
+  void follow(const SplitFile& file, const LogicalLine& line) {
     const std::string_view macro = leading_identifier(line.operand());
+    if (opens_condition(line)) {
+      open_conditions_.push_back({text_.size(), &line == file.lines.data() ? 1 : (&line)[-1].next});
+    } else if (closes_condition(line)) {
+      open_conditions_.pop_back();
+    }
     if (&line == file.guard_line && is_own_guard(file)) {
       conditions_.open_guard();
     } else if (opens_condition(line)) {
@@ -273,7 +301,7 @@ class Inliner {
   }
 
   /// Whether the file defines its guard first thing, and nothing else defines it.
-  [[nodiscard]] bool is_own_guard(const File& file) const {
+  [[nodiscard]] bool is_own_guard(const SplitFile& file) const {
     const LogicalLine* next = file.guard_line + 1;
     while (next->code.empty() || is_pragma_once(*next)) {
       ++next;
@@ -284,32 +312,38 @@ class Inliner {
   }
 
   [[nodiscard]] std::vector<SourcePlace> places_of(std::string_view header,
-                                                   const File& includer) const {
+                                                   const SplitFile& includer) const {
     std::string name(header.substr(1, header.size() - 2));
     std::replace(name.begin(), name.end(), '\\', '/');
     return places_of_header(name, header[0] == '<', includer.place, options_.include_dirs);
   }
 
   /// The compiler sees none of the user's folders, so it cannot answer `__has_include` itself.
-  [[nodiscard]] std::string answer_has_include(const File& file, std::string code) const {
+  std::string answer_has_include(const SplitFile& file, const LogicalLine& line) {
     static constexpr std::string_view word = "__has_include";
+    std::string code = line.code;
     for (std::size_t at = code.find(word); at != std::string::npos; at = code.find(word, at + 1)) {
-      const std::size_t start =
-          std::min(code.find_first_not_of(" (", at + word.size()), code.size());
-      const std::string_view header = leading_header(std::string_view(code).substr(start));
-      const std::size_t end = code.find(')', start + header.size());
-      if (header.empty() || end == std::string::npos) {
+      const auto operand =
+          in_parentheses(trim_blanks(std::string_view(code).substr(at + word.size())));
+      if (!operand) {
         continue;
       }
-      const bool found = first_existing(places_of(header, file)).has_value();
-      if (found || api_ == Api::opencl) {
-        code.replace(at, end + 1 - at, found ? "1" : "0");
+      const Named named = name_header(file, line, trim_blanks(*operand));
+      if (!named.lines.empty()) {
+        // An `#elif` sees the macros as they were at its `#if`.
+        const auto [offset, number] = open_conditions_.back();
+        text_.insert(offset, named.lines + line_mark(file, number));
+      }
+      const bool found =
+          !named.header.empty() && origin_.headers->find(places_of(named.header, file)) != nullptr;
+      if (found || (api_ == Api::opencl && !named.header.empty())) {
+        code.replace(at, operand->data() + operand->size() + 1 - &code[at], found ? "1" : "0");
       }
     }
     return code;
   }
 
-  [[nodiscard]] std::string chain_to(const File& included) const {
+  [[nodiscard]] std::string chain_to(const SplitFile& included) const {
     std::string chain;
     const auto first = std::find(open_.rbegin(), open_.rend(), &included).base() - 1;
     for (auto file = first; file != open_.end(); ++file) {
@@ -321,15 +355,31 @@ class Inliner {
   static constexpr const char* lost_guard =
       "a define switched off the header that first included it; give that define at registration";
 
+  const Origin& origin_;
   KernelOptions options_;
+  const HeaderNames* names_;
+  bool needs_names_ = false;
   Api api_ = Api::opencl;
-  std::map<std::string, std::unique_ptr<File>> files_;  ///< by identity
-  std::map<std::string, const File*> definers_;         ///< null where it is not one file alone
-  std::vector<const File*> open_;
+  std::map<std::string, std::unique_ptr<SplitFile>> files_;  ///< by identity
+  std::map<std::string, const SplitFile*> definers_;  ///< null where it is not one file alone
+  std::vector<const SplitFile*> open_;
+  std::string route_;  ///< the `#include` lines that led here
   Conditions conditions_;
+  std::vector<OpenCondition> open_conditions_;
   std::size_t inclusions_ = 0;
   std::string text_;
 };
+
+Source inline_headers(Origin origin) {
+  Inliner inliner(origin, nullptr);
+  Source source = inliner.run();
+  if (inliner.needs_names()) {
+    source.with_headers = [origin = std::move(origin)](const HeaderNames& names) {
+      return Inliner(origin, &names).run();
+    };
+  }
+  return source;
+}
 
 }  // namespace
 
@@ -344,12 +394,13 @@ Source load_source(const fs::path& file, const KernelOptions& options) {
                          ? "that is a folder"
                          : describe_search(places) + "; CERIA_KERNEL_PATH adds folders"));
   }
-  return Inliner(options).run(*place, place->path.string(), place->read());
+  return inline_headers(
+      {{*place, place->identity(), place->read()}, place->path.string(), options});
 }
 
 Source make_source(std::string_view text, std::string_view name, const KernelOptions& options) {
   check_source_size(text.size(), std::string(name));
-  return Inliner(options).run({}, std::string(name), text);
+  return inline_headers({{{}, {}, std::string(text)}, std::string(name), options});
 }
 
 }  // namespace ceria::detail

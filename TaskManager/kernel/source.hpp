@@ -1,9 +1,12 @@
 #pragma once
 
+#include "TaskManager/kernel/source_macros.hpp"
+
 #include <ceria/device_info.hpp>
 #include <ceria/kernel_options.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +19,8 @@ struct Source {
   Api api = Api::opencl;
   std::string name;  ///< the file as messages name it
   std::string text;
+  /// Set if macros name some of its headers, which `text` then lacks. Makes it again with those.
+  std::function<Source(const HeaderNames&)> with_headers{};
 };
 
 /// Finds and reads `file` and all it includes. Uses `include_dirs` and `api` of the options.

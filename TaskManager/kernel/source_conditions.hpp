@@ -54,6 +54,9 @@ class Conditions {
   /// Enters an include guard that has let its header through, now or earlier.
   void open_guard() { levels_.push_back({.guard = true}); }
 
+  /// Enters text that may be compiled in vain.
+  void open_doubt() { open(Level{}); }
+
   void open(const LogicalLine& line) {
     const bool never = surely_defined(macro_required_absent(line)) ||
                        (line.directive() == "if" && line.operand() == "0");

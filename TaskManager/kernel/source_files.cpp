@@ -185,6 +185,23 @@ std::optional<SourcePlace> first_existing(const std::vector<SourcePlace>& places
   return found == places.end() ? std::nullopt : std::optional(*found);
 }
 
+const SourceBytes* SourceSnapshot::find(const std::vector<SourcePlace>& places) {
+  const auto files = files_.lock();
+  if (const auto known = files->by_search.find(places); known != files->by_search.end()) {
+    return known->second;
+  }
+  const std::optional<SourcePlace> place = first_existing(places);
+  if (!place) {
+    return nullptr;
+  }
+  const std::string identity = place->identity();
+  auto file = files->by_identity.find(identity);
+  if (file == files->by_identity.end()) {
+    file = files->by_identity.emplace(identity, SourceBytes{*place, identity, place->read()}).first;
+  }
+  return files->by_search[places] = &file->second;
+}
+
 std::string describe_search(const std::vector<SourcePlace>& places) {
   std::string list;
   for (const SourcePlace& place : places) {

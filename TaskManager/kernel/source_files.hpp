@@ -1,7 +1,10 @@
 #pragma once
 
+#include "TaskManager/base/locks.hpp"
+
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +22,10 @@ struct SourcePlace {
   [[nodiscard]] std::string identity() const;
   /// The file's bytes. Throws if it cannot be read, is too large, or is embedded ambiguously.
   [[nodiscard]] std::string read() const;
+
+  bool operator<(const SourcePlace& other) const {
+    return embedded != other.embedded ? other.embedded : path < other.path;
+  }
 };
 
 /// The places to try for a kernel file, in order: as given, `CERIA_KERNEL_PATH`, beside the
@@ -32,6 +39,27 @@ std::vector<SourcePlace> places_of_header(const std::filesystem::path& header, b
                                           const std::vector<std::filesystem::path>& include_dirs);
 
 std::optional<SourcePlace> first_existing(const std::vector<SourcePlace>& places);
+
+struct SourceBytes {
+  SourcePlace place;
+  std::string identity;
+  std::string bytes;
+};
+
+/// The files of one source, each as it was first read. Any thread may call.
+class SourceSnapshot {
+ public:
+  /// The first of `places` that exists, or null. It lasts as long as the snapshot.
+  const SourceBytes* find(const std::vector<SourcePlace>& places);
+
+ private:
+  struct Files {
+    std::map<std::string, SourceBytes> by_identity;
+    std::map<std::vector<SourcePlace>, const SourceBytes*> by_search;
+  };
+
+  Guarded<Files> files_;
+};
 
 /// "looked for a, b and c", for a message.
 std::string describe_search(const std::vector<SourcePlace>& places);

@@ -4,6 +4,7 @@
 #include "TaskManager/base/managers.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
+#include "TaskManager/kernel/name_headers.hpp"
 #include "TaskManager/kernel/number.hpp"
 #include "TaskManager/registry/variants.hpp"
 
@@ -58,9 +59,10 @@ class VariantMaker {
         std::vector<Define> all = entry->options.defines;
         all.insert(all.end(), defines.begin(), defines.end());
         const bool instance = entry->entry.find('<') != std::string::npos;
-        files_.push_back({entry->entry,
-                          {entry->source, define_lines(all), entry->options.options,
-                           instance ? entry->entry : ""}});
+        const BuildRequest request{entry->source, define_lines(all), entry->options.options,
+                                   instance ? entry->entry : ""};
+        files_.push_back(
+            {entry->entry, with_named_headers(request, processors.worker_programs.get())});
       }
     }
   }

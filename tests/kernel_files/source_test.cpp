@@ -148,7 +148,9 @@ TEST_F(SourceFiles, AMissingHeaderIsAnErrorWhereItIsCertainlyNeeded) {
   folder.write("a.cu", "#include <cuda_fp16.h>\n#include \"cuda_runtime.h\"\n");
   EXPECT_TRUE(mentions(text_of("a.cu"), {"#include <cuda_fp16.h>", "#include <cuda_runtime.h>"}));
   folder.write("a.cl", "#include HEADER\n");
-  EXPECT_TRUE(fails_with(ErrorCode::compile_failed, {"a.cl:1:", "macro"}, [] { text_of("a.cl"); }));
+  EXPECT_TRUE(fails_with(ErrorCode::compile_failed, {"a.cl:1:", "HEADER", "no compiler"}, [] {
+    detail::load_source("a.cl", {}).with_headers({.by_site = {}, .why_none = "no compiler"});
+  }));
 }
 
 TEST_F(SourceFiles, AHeaderCannotLeaveACommentOrAConditionOpen) {

@@ -4,7 +4,7 @@
 #include "Runtime/assemble.hpp"
 #include "TaskManager/base/settings.hpp"
 #include "TaskManager/kernel/flags.hpp"
-#include "TaskManager/kernel/program_cache.hpp"
+#include "TaskManager/kernel/name_headers.hpp"
 #include "TaskManager/kernel/worker_kernel.hpp"
 #include "tools/ceria/commands.hpp"
 
@@ -70,13 +70,12 @@ void check_on(detail::Device& device, const detail::BuildRequest& request) {
 }
 
 /// Returns why the workers can run nothing of the file, if that is so.
-std::optional<Error> check_on_workers(const detail::BuildRequest& request) try {
-  const auto compiler = detail::worker_compiler();
-  if (!compiler) {
+std::optional<Error> check_on_workers(detail::ProgramCache* programs,
+                                      const detail::BuildRequest& request) try {
+  if (programs == nullptr) {
     return Error(ErrorCode::unsupported, detail::no_worker_compiler);
   }
-  const auto program =
-      detail::ProgramCache(*compiler, detail::resolve_settings({}).cache_dir).get(request);
+  const auto program = programs->get(request);
   if (!program->refusal) {
     std::cout << "CPU workers\n" << (program->kernels.empty() ? "  no kernels\n" : "");
   }
@@ -95,19 +94,24 @@ std::optional<Error> check_on_workers(const detail::BuildRequest& request) try {
 }  // namespace
 
 int check_file(const std::string& file, const std::vector<std::string>& flags) {
+  const auto compiler = detail::worker_compiler();
+  const auto programs = compiler ? std::make_unique<detail::ProgramCache>(
+                                       *compiler, detail::resolve_settings({}).cache_dir)
+                                 : nullptr;
   // Macros go where `KernelOptions::defines` puts them, so that the program finds this in the
   // cache.
   const detail::CompilerFlags given = detail::parse_flags(flags);
-  const detail::BuildRequest request{
-      std::make_shared<detail::Source>(detail::load_source(file, {.options = flags})),
-      detail::define_lines(given.defines),
-      given.others,
-      {}};
+  const detail::BuildRequest request = detail::with_named_headers(
+      {std::make_shared<detail::Source>(detail::load_source(file, {.options = flags})),
+       detail::define_lines(given.defines),
+       given.others,
+       {}},
+      programs.get());
 
   const bool cuda = request.source->api == Api::cuda;
   const auto targets = cuda ? detail::cuda_devices() : detail::opencl_devices();
   const bool by_nvrtc = targets.empty() && cuda && detail::has_cuda_compiler();
-  const std::optional<Error> refusal = check_on_workers(request);
+  const std::optional<Error> refusal = check_on_workers(programs.get(), request);
   if (refusal && (by_nvrtc || !targets.empty())) {
     std::cout << "CPU workers\n  do not run this file: " << refusal->what() << '\n';
   }
