@@ -11,7 +11,8 @@ target_include_directories(ceria_compiler_client INTERFACE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/TaskManager/include)
 target_link_libraries(ceria_compiler_client INTERFACE ${CMAKE_DL_LIBS})
 
-# A shared library finds the program from its own place. A static one has none.
+# A shared library finds the program from its own place. A static one has none, and goes by
+# the run path that its package gives, or else by these folders.
 file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set(static_folders "")
 if(NOT BUILD_SHARED_LIBS)
@@ -38,6 +39,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp front/*.cpp passes/*.cpp native/*.cpp ptx/*.cpp)
 add_executable(ceria-compiler ${sources} ${bitcode})
+add_executable(Ceria::ceria-compiler ALIAS ceria-compiler)
 ceria_set_warnings(ceria-compiler)
 target_include_directories(ceria-compiler SYSTEM PRIVATE ${llvm_includedir})
 target_compile_definitions(ceria-compiler PRIVATE CERIA_VERSION="${PROJECT_VERSION}")

@@ -32,4 +32,11 @@ if(TARGET ceria-compiler)
   target_compile_definitions(ceria_runtime PRIVATE CERIA_HAS_COMPILER)
   add_dependencies(ceria ceria-compiler)
   add_dependencies(ceria_internal ceria-compiler)
+
+  # What ceria_embed_kernels runs for COMPILE. A subproject builds it only if that is used.
+  add_executable(ceria-precompile precompile/main.cpp)
+  add_executable(Ceria::ceria-precompile ALIAS ceria-precompile)
+  ceria_set_warnings(ceria-precompile)
+  target_link_libraries(ceria-precompile PRIVATE ceria_internal)
+  set_target_properties(ceria-precompile PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${CERIA_INSTALL}>>)
 endif()

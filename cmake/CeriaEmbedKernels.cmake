@@ -1,51 +1,78 @@
-# ceria_embed_kernels(<target> FILES <file>... [INCLUDE_DIRS <folder>...])
+# ceria_embed_kernels(<target> [FILES <file>...] [INCLUDE_DIRS <folder>...]
+#                     [COMPILE <file>... [FLAGS <flags>...] [INSTANCES <instance>...]])
 #
 # Builds kernel files, and the headers they include, into a program or library that links Ceria.
 # register_task finds them under the names given here, which are relative to the current source
 # folder. A file given by an absolute path inside the current source or binary folder also has the
 # name relative to that folder.
 #
+# The files after COMPILE are also compiled for the CPU workers now, once for each element of FLAGS,
+# so that the program runs them where there is no LLVM. INSTANCES are those of CUDA templates.
+#
 # This file is also the script that writes the source at build time.
 
 cmake_policy(VERSION 3.22)
 
 function(ceria_embed_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;INCLUDE_DIRS")
-  set(files ${arg_UNPARSED_ARGUMENTS} ${arg_FILES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;INCLUDE_DIRS;COMPILE;FLAGS;INSTANCES")
+  set(files ${arg_UNPARSED_ARGUMENTS} ${arg_FILES} ${arg_COMPILE})
   if(NOT files)
-    message(FATAL_ERROR "ceria_embed_kernels(${target}) needs FILES")
+    message(FATAL_ERROR "ceria_embed_kernels(${target}) needs FILES or COMPILE")
+  elseif(NOT arg_COMPILE AND (arg_FLAGS OR arg_INSTANCES))
+    message(FATAL_ERROR "ceria_embed_kernels(${target}): FLAGS and INSTANCES are for the files "
+      "after COMPILE, and there are none")
+  elseif(arg_COMPILE AND NOT TARGET Ceria::ceria-compiler)
+    message(FATAL_ERROR "ceria_embed_kernels(${target}): COMPILE needs a Ceria that was built with "
+      "LLVM and Clang; FILES embeds a file without compiling it")
   endif()
 
   set(names)
   set(paths)
+  set(orders)
   foreach(file IN LISTS files)
     cmake_path(NORMAL_PATH file OUTPUT_VARIABLE name)
     cmake_path(ABSOLUTE_PATH file NORMALIZE OUTPUT_VARIABLE path)
-    list(APPEND names "${name}")
-    list(APPEND paths "${path}")
+    set(aliases "${name}")
     foreach(base IN ITEMS "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
       cmake_path(IS_PREFIX base "${name}" inside)
       if(inside)
         cmake_path(RELATIVE_PATH name BASE_DIRECTORY "${base}")
-        list(APPEND names "${name}")
-        list(APPEND paths "${path}")
+        list(APPEND aliases "${name}")
+      endif()
+    endforeach()
+    foreach(name IN LISTS aliases)
+      list(APPEND names "${name}")
+      list(APPEND paths "${path}")
+      if(file IN_LIST arg_COMPILE)
+        list(APPEND orders "compile=${name}")
       endif()
     endforeach()
   endforeach()
+  foreach(flags IN LISTS arg_FLAGS)
+    list(APPEND orders "flags=${flags}")
+  endforeach()
+  foreach(instance IN LISTS arg_INSTANCES)
+    list(APPEND orders "instance=${instance}")
+  endforeach()
+  set(programs)
+  if(arg_COMPILE)
+    set(programs $<TARGET_FILE:Ceria::ceria-precompile> $<TARGET_FILE:Ceria::ceria-compiler>)
+  endif()
   set(folders)
   foreach(folder IN LISTS arg_INCLUDE_DIRS)
     cmake_path(ABSOLUTE_PATH folder NORMALIZE)
     list(APPEND folders "${folder}")
   endforeach()
 
-  string(MD5 digest "${target};${names}")
+  string(MD5 digest "${target};${names};${orders}")
   string(SUBSTRING ${digest} 0 8 digest)
   string(MAKE_C_IDENTIFIER "ceria_kernels_${target}_${digest}" anchor)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${anchor}.cpp")
   add_custom_command(OUTPUT "${output}"
     COMMAND "${CMAKE_COMMAND}" "-DNAMES=${names}" "-DPATHS=${paths}" "-DFOLDERS=${folders}"
-      "-DANCHOR=${anchor}" "-DOUTPUT=${output}" -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
-    DEPENDS ${paths} "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
+      "-DPROGRAMS=${programs}" "-DORDERS=${orders}" "-DANCHOR=${anchor}" "-DOUTPUT=${output}"
+      -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
+    DEPENDS ${paths} ${programs} "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
     DEPFILE "${output}.deps"
     COMMENT "Embedding the kernels of ${target}"
     VERBATIM)
@@ -103,6 +130,14 @@ function(ceria_includes_of hex result)
   set(${result} "${found}" PARENT_SCOPE)
 endfunction()
 
+# Adds the file whose bytes `hex` spells to `entries`.
+function(ceria_add_entry name hex)
+  string(HEX "${name}" key)
+  ceria_view_of("${key}" name_view)
+  ceria_view_of("${hex}" contents_view)
+  set(entries "${entries}    {${name_view}, ${contents_view}},\n" PARENT_SCOPE)
+endfunction()
+
 set(entries "")
 set(dependencies "")
 list(LENGTH NAMES left)
@@ -114,9 +149,8 @@ while(left GREATER 0)
   if(NOT DEFINED seen_${key})
     set(seen_${key} "${real}")
     file(READ "${path}" hex HEX)
-    ceria_view_of("${key}" name_view)
-    ceria_view_of("${hex}" contents_view)
-    string(APPEND entries "    {${name_view}, ${contents_view}},\n")
+    ceria_add_entry("${name}" "${hex}")
+    list(APPEND ORDERS "name=${name}" "path=${path}")
     string(REGEX REPLACE "[ #]" "\\\\\\0" escaped "${path}")
     string(APPEND dependencies " ${escaped}")
 
@@ -142,6 +176,22 @@ while(left GREATER 0)
   endif()
   list(LENGTH NAMES left)
 endwhile()
+
+if(PROGRAMS)
+  list(POP_FRONT PROGRAMS precompile compiler)
+  set(folder "${OUTPUT}.compiled")
+  file(REMOVE_RECURSE "${folder}")
+  execute_process(COMMAND "${precompile}" "${compiler}" "${folder}" ${ORDERS}
+    OUTPUT_VARIABLE written RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "A file after COMPILE did not compile for the CPU workers (${status})")
+  endif()
+  string(REGEX MATCHALL "[^\n]+" written "${written}")
+  foreach(name IN LISTS written)
+    file(READ "${folder}/${name}" hex HEX)
+    ceria_add_entry("${name}" "${hex}")
+  endforeach()
+endif()
 
 string(REGEX REPLACE "[ #]" "\\\\\\0" escaped "${OUTPUT}")
 file(WRITE "${OUTPUT}.deps" "${escaped}:${dependencies}\n")

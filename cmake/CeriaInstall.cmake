@@ -7,7 +7,7 @@ get_target_property(library_type ceria TYPE)
 
 install(TARGETS ceria EXPORT CeriaExports)
 if(TARGET ceria-compiler)
-  install(TARGETS ceria-compiler)
+  install(TARGETS ceria-compiler ceria-precompile EXPORT CeriaExports)
 endif()
 install(DIRECTORY TaskManager/include/ceria TYPE INCLUDE)
 install(FILES TaskManager/bindings/ceria.f90 TaskManager/bindings/ceria_interfaces.inc
@@ -33,6 +33,13 @@ set(static_libs "")
 if(library_type STREQUAL "STATIC_LIBRARY")
   set(static_requires "tbb hwloc OpenCL")
   set(static_libs "-lstdc++ -lm -ldl -pthread")
+  if(TARGET ceria-compiler)
+    # The run path tells a static library where its compiler is, also in a prefix that has moved.
+    file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+    string(APPEND static_libs " -Wl,-rpath,\${libdir}/${lib_to_bin}")
+    target_link_options(ceria INTERFACE
+      "$<INSTALL_INTERFACE:LINKER:-rpath,$<TARGET_FILE_DIR:Ceria::ceria-compiler>>")
+  endif()
 endif()
 configure_file(cmake/ceria.pc.in package/ceria.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/ceria.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <span>
 #include <sstream>
 #include <utility>
 
@@ -116,17 +117,34 @@ pid_t start(const fs::path& program, const std::array<int, 3>& streams) {
   return child;
 }
 
+/// The run path of a loaded object, among the other folders that the loader would search for it.
+std::vector<fs::path> loaders_folders(void* object) {
+  Dl_serinfo sizes{};
+  if (object == nullptr || dlinfo(object, RTLD_DI_SERINFOSIZE, &sizes) != 0) {
+    return {};
+  }
+  std::vector<Dl_serinfo> room(sizes.dls_size / sizeof(Dl_serinfo) + 1, sizes);
+  dlinfo(object, RTLD_DI_SERINFO, room.data());
+  std::vector<fs::path> folders;
+  for (const Dl_serpath& folder : std::span(&room[0].dls_serpath[0], sizes.dls_cnt)) {
+    folders.emplace_back(folder.dls_name);
+  }
+  return folders;
+}
+
 std::vector<fs::path> folders_to_search() {
   std::vector<fs::path> folders;
   std::error_code ignored;
   Dl_info library{};
+  void* object = nullptr;
   // The loader has no true path for the program itself, which holds a static library.
-  if (dladdr(reinterpret_cast<void*>(&find_program), &library) != 0 &&
+  if (dladdr1(reinterpret_cast<void*>(&find_program), &library, &object, RTLD_DL_LINKMAP) != 0 &&
       std::string_view(library.dli_fname).find(".so") != std::string_view::npos) {
     const fs::path folder = fs::canonical(library.dli_fname, ignored).parent_path();
     folders.insert(folders.end(), {folder / CERIA_LIB_TO_BIN, folder / "../bin"});
   }
   folders.push_back(fs::read_symlink("/proc/self/exe", ignored).parent_path());
+  std::ranges::move(loaders_folders(object), std::back_inserter(folders));
   const char* path = secure_getenv("PATH");
   std::istringstream rest(text(CERIA_STATIC_FOLDERS ":", path != nullptr ? path : ""));
   for (std::string folder; std::getline(rest, folder, ':');) {

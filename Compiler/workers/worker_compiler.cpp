@@ -1,60 +1,16 @@
 #include "Compiler/workers/worker_compiler.hpp"
 
 #include "Compiler/workers/loaded_kernel.hpp"
+#include "Compiler/workers/precompiled.hpp"
 #include "Compiler/workers/process.hpp"
+#include "Compiler/workers/requests.hpp"
 #include "TaskManager/base/locks.hpp"
 #include "TaskManager/base/text.hpp"
-#include "TaskManager/kernel/flags.hpp"
 
 namespace ceria::compiler {
 namespace {
 
 using detail::text;
-
-/// The source has its includes inlined, and this folder has nothing else. So the compiler reads no
-/// file that the cache does not know.
-constexpr const char* source_path = "/<ceria source>/defines";
-
-Request request_for(const detail::BuildRequest& build) {
-  Request request{.file = source_path,
-                  .language = build.source->api == Api::cuda ? Language::cuda : Language::opencl,
-                  .embedded = {{source_path, build.defines + build.source->text}},
-                  .defines = {"__CERIA_WORKERS__"},
-                  .cpu_level = host_cpu_level()};
-  const detail::CompilerFlags flags = detail::parse_flags(build.options);
-  for (const Define& define : flags.defines) {
-    request.defines.push_back(define.name + "=" + define.value);
-  }
-  request.options = flags.others;
-  if (!build.instance.empty()) {
-    request.instances.push_back(build.instance);
-  }
-  return request;
-}
-
-Error refusal_of(const Result& result, const std::string& file) {
-  std::string reason = result.reason;
-  if (reason.starts_with(text(source_path, ": "))) {
-    reason.replace(0, std::string_view(source_path).size(), file);
-  }
-  if (result.status == Result::Status::not_taken) {
-    return {ErrorCode::unsupported, reason};
-  }
-  const std::string& log = result.log.empty() ? reason : result.log;
-  return {ErrorCode::compile_failed,
-          text(file, " does not compile:\n", log.substr(0, log.find_last_not_of('\n') + 1))};
-}
-
-detail::HeaderNames headers_of(const Result& result, const std::string& file) {
-  detail::HeaderNames names;
-  for (const auto& [site, answer] : result.headers) {
-    names.by_site[site] = {answer.header, answer.condition};
-  }
-  if (result.files.empty()) {  // it did not get as far as reading the text
-    names.why_none = refusal_of(result, file).what();
-  }
-  return names;
-}
 
 /// Calls `step`. If that fails in the client's terms, the fault is not the file's.
 template <class Step>
@@ -78,10 +34,25 @@ class WorkerCompiler final : public detail::ProgramCompiler {
     });
   }
 
+  std::optional<detail::Binary> precompiled(const detail::BuildRequest& request) override {
+    if (std::optional<std::string> result = find_precompiled(request, host_cpu_level())) {
+      return detail::Binary{std::move(*result), {}, request.source->name};
+    }
+    if (const std::string why = why_not_precompiled(request); !why.empty()) {
+      try {
+        program();
+      } catch (const Error& error) {
+        throw Error(error.code(), text(why, "; and ", error.what()));
+      }
+    }
+    return std::nullopt;
+  }
+
   detail::Program compile(const detail::BuildRequest& request, detail::Binary& binary) override {
     binary.notes = request.source->name;
-    binary.code =
-        as_unsupported([&] { return run_program(program(), request_for(request), binary.notes); });
+    binary.code = as_unsupported([&] {
+      return run_program(program(), request_for(request, host_cpu_level()), binary.notes);
+    });
     return load(binary);
   }
 

@@ -56,6 +56,10 @@ class ProgramCompiler {
 
   /// Names the compiler and its target, for the cache's key.
   [[nodiscard]] virtual std::string compiler_identity() = 0;
+  /// Optional: the program, if it was compiled when the running one was built.
+  virtual std::optional<Binary> precompiled(const BuildRequest& /*request*/) {
+    return std::nullopt;
+  }
   /// Compiles from source, and describes the result in `binary`.
   virtual Program compile(const BuildRequest& request, Binary& binary) = 0;
   virtual Program load(const Binary& binary) = 0;

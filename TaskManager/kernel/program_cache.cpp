@@ -38,11 +38,14 @@ Program ProgramCache::load_or_compile(const std::string& key, const BuildRequest
 }
 
 std::shared_ptr<const Program> ProgramCache::get(const BuildRequest& request) {
-  const std::string key = program_key(compiler_.compiler_identity(), request);
+  const std::optional<Binary> built = compiler_.precompiled(request);
+  const std::string key = program_key(built ? "embedded" : compiler_.compiler_identity(), request);
   const std::shared_ptr<Entry> entry = entry_for(key);
   const auto program = entry->lock();
   if (!*program) {
-    *program = std::make_shared<const Program>(load_or_compile(key, request));
+    *program = std::make_shared<const Program>(built ? compiler_.load(*built)
+                                                     : load_or_compile(key, request));
+    loaded_ += built ? 1 : 0;
   }
   return *program;
 }

@@ -8,8 +8,9 @@
 
 namespace ceria::detail {
 
-/// The programs of one compiler, in memory and on disk. Any thread may ask: different programs
-/// compile at once, and one program compiles once. Trouble with the disk only costs a rebuild.
+/// The programs of one compiler, in memory, embedded and on disk. Any thread may ask: different
+/// programs compile at once, and one program compiles once. Trouble with the disk only costs a
+/// rebuild.
 class ProgramCache {
  public:
   /// `directory` is the cache folder, or empty for none. A device is open before the first `get`.

@@ -1,0 +1,106 @@
+#include "Compiler/workers/precompiled.hpp"
+
+#include "Compiler/workers/process.hpp"
+#include "Compiler/workers/requests.hpp"
+#include "TaskManager/base/hash.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/flags.hpp"
+#include "TaskManager/kernel/name_headers.hpp"
+#include "TaskManager/kernel/source_files.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+namespace ceria::compiler {
+namespace {
+
+using detail::BuildRequest;
+using detail::text;
+
+constexpr int highest_cpu_level = 4;
+
+/// The same whether a macro was given as a define or as a flag, and in any order.
+std::vector<std::string> flags_of(const BuildRequest& request) {
+  const detail::CompilerFlags given = detail::parse_flags(request.options);
+  std::istringstream lines(request.defines + detail::define_lines(given.defines));
+  std::vector<std::string> flags;
+  for (std::string line; std::getline(lines, line);) {
+    line.erase(0, std::string_view("#define ").size());
+    const std::size_t name = detail::leading_identifier(line).size();
+    line.at(line.at(name) == '(' ? line.find(')') + 1 : name) = '=';
+    flags.push_back("-D" + line);
+  }
+  std::ranges::sort(flags);
+  flags.insert(flags.end(), given.others.begin(), given.others.end());
+  return flags;
+}
+
+/// An empty file, which says that a source has results.
+detail::SourcePlace mark_of(const BuildRequest& request) {
+  return {"ceria/compiled/" + detail::digest(request.source->name), true};
+}
+
+detail::SourcePlace place_of(const BuildRequest& request, int cpu_level) {
+  std::string key = text(format_version, "\n", static_cast<int>(request.source->api), "\n",
+                         detail::digest(request.source->text), "\n", request.instance);
+  for (const std::string& flag : flags_of(request)) {
+    key += "\n" + flag;
+  }
+  return {text("ceria/compiled/", detail::digest(key), "-x86-64-v", cpu_level), true};
+}
+
+}  // namespace
+
+Precompiled precompile(const std::filesystem::path& program, const BuildRequest& request) {
+  const std::string& file = request.source->name;
+  Precompiled made{{{mark_of(request).path, ""}}, {}};
+  Result result;
+  for (int level = 1; level <= highest_cpu_level; ++level) {
+    // The rounds that name headers are kept too, as the program will ask the same.
+    const auto compile = [&](const BuildRequest& asked) {
+      std::string& encoded = made.files[place_of(asked, level).path];
+      if (encoded.empty()) {
+        encoded = run_program(program, request_for(asked, level), file);
+      }
+      result = decode_result(encoded);
+      return headers_of(result, file);
+    };
+    compile(detail::with_named_headers(request, compile));
+    if (result.status != Result::Status::compiled) {
+      throw refusal_of(result, file);
+    }
+  }
+  for (const Kernel& kernel : result.kernels) {
+    if (!kernel.native.not_taken.empty()) {
+      made.left_out.push_back(
+          text(kernel.native.not_taken, "; so ", kernel.name, " needs a device"));
+    }
+  }
+  return made;
+}
+
+std::optional<std::string> find_precompiled(const BuildRequest& request, int cpu_level) {
+  if (detail::first_existing({mark_of(request)})) {
+    for (int level = cpu_level; level > 0; --level) {
+      if (const auto place = detail::first_existing({place_of(request, level)})) {
+        return place->read();
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::string why_not_precompiled(const BuildRequest& request) {
+  if (!detail::first_existing({mark_of(request)})) {
+    return {};
+  }
+  std::string flags;
+  for (const std::string& flag : flags_of(request)) {
+    flags += (flags.empty() ? "" : " ") + flag;
+  }
+  return text(request.source->name, " was compiled by ceria_embed_kernels, but not with FLAGS \"",
+              flags, "\"",
+              request.instance.empty() ? "" : text(" and INSTANCES \"", request.instance, "\""));
+}
+
+}  // namespace ceria::compiler

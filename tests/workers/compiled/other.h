@@ -1,0 +1,2 @@
+#undef B
+#define B 100
