@@ -30,6 +30,83 @@ TEST(Division, CostsNothingByAConstant) {
   EXPECT_THAT(ir("p[1]"), HasSubstr("select"));
 }
 
+std::string with_volatile_memory(const std::string& body) {
+  return "kernel void k(volatile global int* r) { volatile local int s[64];"
+         "const int me = get_local_id(0);" +
+         body + "}";
+}
+
+/// What one group of 32 leaves in `r`.
+std::vector<int> run_with_volatile_memory(const std::string& body) {
+  std::vector<int> r(32);
+  Program(Target::native, with_volatile_memory(body)).run("k", line(32, 32), {r});
+  return r;
+}
+
+std::string refusal_with_volatile_memory(const std::string& body) {
+  return Program(Target::native, with_volatile_memory(body)).kernel("k").native.not_taken;
+}
+
+TEST(LockStep, IsNotNeededByOneWorkItem) {
+  for (const char* body : {
+           "for (int i = 0; i < 9; ++i) s[i] = i; *r = s[3] + s[4];",
+           "if (me == 0) { s[0] = 3; s[1] = 4; *r = s[0] + s[1]; }",
+           "switch (me) { case 0: s[0] = 3; s[1] = 4; *r = s[0] + s[1]; break; case 1: r[1] = 1; }",
+           "if (me != 5) return; s[me] = 3; s[1] = 4; *r = s[5] + s[1];",
+           "if (me == 2 && r[1] == 0) s[0] = 7; if (get_local_id(0) == 2) atomic_add(r, s[0]);",
+           "if (me == 1 && get_local_id(1) == 0) { s[0] = 3; s[1] = 4; *r = s[0] + s[1]; }",
+       }) {
+    EXPECT_EQ(run_with_volatile_memory(body)[0], 7) << body;
+  }
+  for (const char* body : {
+           "if (me == 0) s[0] = 1; *r = s[0];",
+           "if (me == 0) s[0] = 1; r[me] = 0; if (me == 1) *r = s[0];",
+           "if (me == 0) s[0] = 1; if (get_global_id(0) == 0) *r = s[0];",
+           "switch (me) { case 0: case 9: s[me] = 1; *r = s[0]; break; case 1: r[1] = 1; }",
+           "if (me != 0) { s[me] = 1; *r = s[1]; }",
+           "if (me == 0 || r[1] == 0) { s[me] = 1; *r = s[1]; }",
+           "if (me == 0) { s[get_local_id(1)] = 1; *r = s[1]; }",
+           "if (me == 0) { s[get_local_id(r[1])] = 1; *r = s[1]; }",
+           "s[atomic_inc(r)] = 1; r[1] = s[1];",
+       }) {
+    EXPECT_THAT(refusal_with_volatile_memory(body), HasSubstr("lock step")) << body;
+  }
+}
+
+TEST(LockStep, IsNotNeededToReadBackALocalElementByTheGlobalId) {
+  EXPECT_EQ(run_with_volatile_memory("s[2 * me] = me; r[me] = s[2 * (int)get_global_id(0)];"),
+            sequence(32, [](int i) { return i; }));
+  for (const char* body : {
+           "s[me] = 1; *r = s[(int)get_global_id(1)];",
+           "s[me] = 1; *r = s[(int)get_global_id(0) + 1];",
+           "r[me] = 1; s[me] = r[(int)get_global_id(0)];",
+       }) {
+    EXPECT_THAT(refusal_with_volatile_memory(body), HasSubstr("lock step")) << body;
+  }
+}
+
+TEST(LockStep, IsNotNeededToStoreUntilTheValueStays) {
+  const auto count_in = [](const std::string& array, const std::string& middle) {
+    return "for (int bin = me % 4; bin < 8; bin += 4) { int marked; do {"
+           "marked = (me << 8) + (" +
+           array + "[bin] & 255) + 1;" + array + "[bin] = marked; } while (" + array +
+           "[bin] != marked); }" + middle + "r[me] = s[me] & 255;";
+  };
+  const std::string barrier = "barrier(CLK_LOCAL_MEM_FENCE);";
+  const std::string clear = "s[me] = 0;";
+  EXPECT_EQ(run_with_volatile_memory(clear + barrier + count_in("s", barrier)),
+            sequence(32, [](int i) { return i < 8 ? 8 : 0; }));
+  for (const std::string& body : {
+           clear + count_in("s", barrier),
+           clear + barrier + count_in("s", ""),
+           clear + barrier + count_in("r", barrier),
+           std::string("do { s[0] = me; } while (s[0] == me);"),
+           std::string("do { s[0] = me; } while (s[1] != me);"),
+       }) {
+    EXPECT_NE(refusal_with_volatile_memory(body), "") << body;
+  }
+}
+
 TEST(ItemLoops, AreVectorisedWithoutGathers) {
   for (const char* body : {
            "a[i] = b[i] + 2 * a[i];",
