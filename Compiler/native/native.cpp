@@ -89,6 +89,9 @@ void compile_native(std::unique_ptr<llvm::Module> module, const Request& request
     native.run_on_kernels("full-masks", skip_full_masks);
     machine.optimise(*native.module, "function(early-cse,jump-threading,simplifycfg)");
   }
+  if (llvm::is_contained(request.options, "-cl-denorms-are-zero")) {
+    native.run_on_kernels("denormals", flush_denormals);
+  }
   result.image.cpu_level = request.cpu_level;
   link_image(machine.emit(*native.module, LLVMObjectFile), result);
 }

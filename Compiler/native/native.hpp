@@ -85,6 +85,9 @@ void lower_vector_maths(llvm::Module& module, int cpu_level);
 /// under a guard. Before AVX-512, the masked ones halve a stencil's speed on AMD's CPUs.
 void skip_full_masks(llvm::Function& function, Kernel& kernel);
 
+/// For `-cl-denorms-are-zero`: makes the CPU take subnormal numbers for zero while an entry runs.
+void flush_denormals(llvm::Function& function, Kernel& kernel);
+
 /// `__ceria_import_fmod` is the import `fmod`, under a name that means nothing to the optimiser.
 inline constexpr llvm::StringLiteral import_prefix = "__ceria_import_";
 

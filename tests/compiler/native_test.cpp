@@ -107,6 +107,32 @@ TEST(LockStep, IsNotNeededToStoreUntilTheValueStays) {
   }
 }
 
+TEST(Denormals, AreZeroOnlyOnRequestAndOnlyInTheKernel) {
+  Request request = request_for(R"(
+    kernel void k(global float* a, global double* b, global half* h) {
+      const size_t i = get_global_id(0);
+      a[i] *= i % 2 == 0 ? 0x1p-8f : 0x1p8f;
+      b[i] /= 256;
+      vstore_half(2 * vload_half(i, h), i, h);
+    })");
+  for (request.cpu_level = 1; request.cpu_level <= host_cpu_level(); ++request.cpu_level) {
+    for (const bool flush : {false, true}) {
+      request.options.assign(flush ? 1 : 0, "-cl-denorms-are-zero");
+      auto a = sequence(40, [](int i) { return i % 2 == 0 ? 0x1p-122F : 0x1p-130F; });
+      std::vector b(40, 0x1p-1020);
+      std::vector<std::uint16_t> halves(40, 3);
+      Program(Target::native, request).run("k", line(40, 20), {a, b, halves});
+      const volatile float tiny = 0x1p-130F;
+      ASSERT_GT(tiny * 2, 0);
+      EXPECT_EQ(a, sequence(40, [&](int i) {
+                  return flush ? 0 : i % 2 == 0 ? 0x1p-130F : 0x1p-122F;
+                }));
+      EXPECT_THAT(b, Each(flush ? 0 : 0x1p-1028));
+      EXPECT_THAT(halves, Each(6));
+    }
+  }
+}
+
 TEST(ItemLoops, AreVectorisedWithoutGathers) {
   for (const char* body : {
            "a[i] = b[i] + 2 * a[i];",
