@@ -31,8 +31,17 @@ class SignalHandlersKept {
 
   ~SignalHandlersKept() {
     const bool wants_pocl_handler = secure_getenv("POCL_SIGFPE_HANDLER") != nullptr;
+    std::pair<void*, bool> last{};  // one handler takes many signals, and a look-up is slow
     for (int signal = 1; signal < standard_signals; ++signal) {
-      if (is_handled_by_driver(signal) && !(signal == SIGFPE && wants_pocl_handler)) {
+      struct sigaction action {};
+      sigaction(signal, nullptr, &action);
+      if (action.sa_handler == before_[signal].sa_handler) {
+        continue;
+      }
+      if (auto* const handler = reinterpret_cast<void*>(action.sa_handler); handler != last.first) {
+        last = {handler, belongs_to_driver(handler)};
+      }
+      if (last.second && !(signal == SIGFPE && wants_pocl_handler)) {
         sigaction(signal, &before_[signal], nullptr);
       }
     }
@@ -41,12 +50,9 @@ class SignalHandlersKept {
  private:
   static constexpr int standard_signals = 32;
 
-  static bool is_handled_by_driver(int signal) {
-    struct sigaction action {};
+  static bool belongs_to_driver(void* handler) {
     Dl_info owner{};
-    if (sigaction(signal, nullptr, &action) != 0 ||
-        dladdr(reinterpret_cast<void*>(action.sa_handler), &owner) == 0 ||
-        owner.dli_fname == nullptr) {
+    if (dladdr(handler, &owner) == 0 || owner.dli_fname == nullptr) {
       return false;
     }
     const std::string_view library = owner.dli_fname;
