@@ -41,7 +41,8 @@ bool add_opencl_option(Options& options, llvm::StringRef option) {
     options.flags.push_back(option.str());
     return true;
   }
-  // These allow what is not done, or ask for what is always done or changes no result.
+  // The native back end reads the first from the request. The others allow what is not done, or ask
+  // for what is always done or changes no result.
   return is_one_of(option, {"-cl-denorms-are-zero", "-cl-strict-aliasing", "-cl-kernel-arg-info",
                             "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-opt-disable",
                             "-cl-uniform-work-group-size", "-cl-no-subgroup-ifp", "-g"});

@@ -45,6 +45,25 @@ llvm::Value* high_half(llvm::Value* value, llvm::IRBuilder<>& builder,
   return low(builder.CreateLShr(value, half_bits));
 }
 
+/// `(int)(first + counter)` becomes `(int)first + (int)counter`. The vectoriser counts in 32 bits
+/// only where the counter itself is cut, and would otherwise cut two wide vectors in each step.
+void narrow_counters(llvm::Function& function,
+                     llvm::SmallVectorImpl<llvm::WeakTrackingVH>& replaced) {
+  using namespace llvm::PatternMatch;
+  for (llvm::TruncInst* cut : all_of_type<llvm::TruncInst>(function)) {
+    llvm::Value* a = nullptr;
+    llvm::Value* b = nullptr;
+    if (cut->getType()->isIntegerTy(half_bits) &&
+        match(cut->getOperand(0), m_Add(m_Value(a), m_Value(b))) &&
+        (llvm::isa<llvm::PHINode>(a) || llvm::isa<llvm::PHINode>(b))) {
+      llvm::IRBuilder<> builder(cut);
+      llvm::Value* left = builder.CreateTrunc(a, cut->getType());
+      cut->replaceAllUsesWith(builder.CreateAdd(left, builder.CreateTrunc(b, cut->getType())));
+      replaced.emplace_back(cut);
+    }
+  }
+}
+
 }  // namespace
 
 void restore_int_indices(llvm::Function& function, Kernel& /*kernel*/) {
@@ -64,6 +83,7 @@ void restore_int_indices(llvm::Function& function, Kernel& /*kernel*/) {
       replaced.emplace_back(shift);
     }
   }
+  narrow_counters(function, replaced);
   llvm::RecursivelyDeleteTriviallyDeadInstructionsPermissive(replaced);
 }
 

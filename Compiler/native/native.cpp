@@ -19,12 +19,14 @@ std::string cpu_name(int level) {
   return level == 1 ? "x86-64" : "x86-64-v" + std::to_string(level);
 }
 
-/// The second half of `default<O3>`, whose first half would undo `restore_int_indices`.
+/// The second half of `default<O3>`, whose first half would undo `restore_int_indices`. It
+/// unrolls no loop of unknown length: the loop for the rest costs a short one, such as a sparse
+/// row's, a second mispredicted branch.
 std::string vectorising_passes() {
   const std::string tidy =
       LLVM_VERSION_MAJOR < 18 ? "instcombine" : "instcombine<no-verify-fixpoint>";
   return "function(lower-constant-intrinsics,loop(loop-rotate),loop-vectorize,early-cse," + tidy +
-         ",simplifycfg,slp-vectorizer,vector-combine,loop-unroll<O3>," + tidy +
+         ",simplifycfg,slp-vectorizer,vector-combine,loop-unroll<O3;no-runtime>," + tidy +
          ",loop-mssa(licm),div-rem-pairs,simplifycfg)";
 }
 
@@ -85,7 +87,7 @@ void compile_native(std::unique_ptr<llvm::Module> module, const Request& request
     machine.optimise(*native.module, vectorising_passes().c_str());
   });
   native.run("vector-maths", [&] { lower_vector_maths(*native.module, request.cpu_level); });
-  if (request.cpu_level == 3) {
+  if (request.cpu_level >= 3) {
     native.run_on_kernels("full-masks", skip_full_masks);
     machine.optimise(*native.module, "function(early-cse,jump-threading,simplifycfg)");
   }

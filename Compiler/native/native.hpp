@@ -82,7 +82,7 @@ void offer_vector_maths(llvm::Module& module);
 void lower_vector_maths(llvm::Module& module, int cpu_level);
 
 /// Makes a load or store under a mask a plain one whenever all its lanes are on, as they mostly are
-/// under a guard. Before AVX-512, the masked ones halve a stencil's speed on AMD's CPUs.
+/// under a guard. On AMD's CPUs the masked ones are slower: with AVX2 they halve a stencil's speed.
 void skip_full_masks(llvm::Function& function, Kernel& kernel);
 
 /// For `-cl-denorms-are-zero`: makes the CPU take subnormal numbers for zero while an entry runs.
