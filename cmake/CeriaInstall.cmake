@@ -22,7 +22,8 @@ write_basic_package_version_file(package/CeriaConfigVersion.cmake COMPATIBILITY 
 install(FILES
   ${PROJECT_BINARY_DIR}/package/CeriaConfig.cmake
   ${PROJECT_BINARY_DIR}/package/CeriaConfigVersion.cmake
-  cmake/CeriaEmbedKernels.cmake cmake/CeriaFortran.cmake cmake/FindHwloc.cmake
+  cmake/CeriaEmbedKernels.cmake cmake/CeriaEmbedScript.cmake cmake/CeriaFortran.cmake
+  cmake/FindHwloc.cmake
   DESTINATION ${package_dir})
 
 # pkg-config. A prefix holds one kind of library, so a static one needs no --static.

@@ -15,6 +15,9 @@ namespace ceria::compiler {
 /// Covers the messages and the calling convention.
 inline constexpr int format_version = 1;
 
+/// What messages call the text that follows a CUDA file, and names the request's instances.
+inline constexpr const char* instances_path = "/ceria-compiler/instances.cu";
+
 enum class Language : std::uint8_t { opencl, cuda };
 
 struct Request {

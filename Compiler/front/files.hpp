@@ -9,8 +9,7 @@ namespace ceria::compiler {
 // The compiler's own files, which exist only in its memory.
 inline constexpr const char* own_headers_path = "/ceria-compiler";
 inline constexpr const char* cuda_header_path = "/ceria-compiler/ceria_cuda.h";
-/// Follows a CUDA file. It has a variable for each instance in the request, which points to it.
-inline constexpr const char* instances_path = "/ceria-compiler/instances.cu";
+/// The file `instances_path` has a variable of this name for each instance, which points to it.
 inline constexpr const char* instance_prefix = "ceria_instance_";
 
 /// The files that Clang sees: the compiler's own, the request's, and then the disk. Notes in

@@ -6,6 +6,7 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/name_headers.hpp"
+#include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/source_files.hpp"
 
 #include <algorithm>
@@ -22,16 +23,18 @@ constexpr int highest_cpu_level = 4;
 /// The same whether a macro was given as a define or as a flag, and in any order.
 std::vector<std::string> flags_of(const BuildRequest& request) {
   const detail::CompilerFlags given = detail::parse_flags(request.options);
-  std::istringstream lines(request.defines + detail::define_lines(given.defines));
-  std::vector<std::string> flags;
+  std::istringstream lines(detail::define_lines(given.defines) + request.defines);
+  std::map<std::string, std::string> latest;
   for (std::string line; std::getline(lines, line);) {
     line.erase(0, std::string_view("#define ").size());
-    const std::size_t name = detail::leading_identifier(line).size();
-    line.at(line.at(name) == '(' ? line.find(')') + 1 : name) = '=';
-    flags.push_back("-D" + line);
+    const std::string name(detail::leading_identifier(line));
+    line.at(line.at(name.size()) == '(' ? line.find(')') + 1 : name.size()) = '=';
+    latest[name] = "-D" + line;
   }
-  std::ranges::sort(flags);
-  flags.insert(flags.end(), given.others.begin(), given.others.end());
+  std::vector<std::string> flags = given.others;
+  for (const auto& [name, flag] : latest) {
+    flags.push_back(flag);
+  }
   return flags;
 }
 
@@ -43,7 +46,11 @@ detail::SourcePlace mark_of(const BuildRequest& request) {
 detail::SourcePlace place_of(const BuildRequest& request, int cpu_level) {
   std::string key = text(format_version, "\n", static_cast<int>(request.source->api), "\n",
                          detail::digest(request.source->text), "\n", request.instance);
-  for (const std::string& flag : flags_of(request)) {
+  // Order matters only among flags of one name.
+  std::vector<std::string> flags = flags_of(request);
+  std::ranges::stable_sort(flags, {},
+                           [](const std::string& flag) { return flag.substr(0, flag.find('=')); });
+  for (const std::string& flag : flags) {
     key += "\n" + flag;
   }
   return {text("ceria/compiled/", detail::digest(key), "-x86-64-v", cpu_level), true};
@@ -98,9 +105,11 @@ std::string why_not_precompiled(const BuildRequest& request) {
   for (const std::string& flag : flags_of(request)) {
     flags += (flags.empty() ? "" : " ") + flag;
   }
-  return text(request.source->name, " was compiled by ceria_embed_kernels, but not with FLAGS \"",
-              flags, "\"",
-              request.instance.empty() ? "" : text(" and INSTANCES \"", request.instance, "\""));
+  return text(
+      request.source->name, " was compiled by ceria_embed_kernels, but not with FLAGS ",
+      detail::string_literal(flags),
+      request.instance.empty() ? "" : " and INSTANCES " + detail::string_literal(request.instance),
+      ", or not with the headers that it now finds");
 }
 
 }  // namespace ceria::compiler

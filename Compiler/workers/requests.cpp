@@ -33,6 +33,9 @@ Error refusal_of(const Result& result, const std::string& file) {
   if (reason.starts_with(text(source_path, ": "))) {
     reason.replace(0, std::string_view(source_path).size(), file);
   }
+  if (reason.starts_with(instances_path)) {
+    reason.replace(0, reason.find(' '), file + ": in the name of the instance:");
+  }
   if (result.status == Result::Status::not_taken) {
     return {ErrorCode::unsupported, reason};
   }

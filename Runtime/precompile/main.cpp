@@ -5,9 +5,9 @@
 #include "TaskManager/kernel/source_files.hpp"
 
 #include <cstdlib>
-#include <deque>
 #include <fstream>
 #include <iostream>
+#include <set>
 #include <span>
 
 namespace {
@@ -17,6 +17,19 @@ using namespace ceria;
 
 /// The values of each `key=value` argument.
 using Orders = std::map<std::string, std::vector<std::string>>;
+
+bool mentions_template_of(const detail::Source& source, const std::string& instance) {
+  const std::string scoped = instance.substr(0, instance.find('<'));
+  const std::string_view name =
+      detail::trim_blanks(std::string_view(scoped).substr(scoped.rfind(':') + 1));
+  const std::string code = detail::bare_code(source.text);
+  for (std::string_view rest = code; !rest.empty();) {
+    if (detail::take_token(rest) == name && detail::take_token(rest) == "(") {
+      return source.api == Api::cuda;
+    }
+  }
+  return false;
+}
 
 std::vector<detail::BuildRequest> requests_for(const std::string& file, const std::string& flags,
                                                const std::vector<std::string>& instances) {
@@ -30,7 +43,7 @@ std::vector<detail::BuildRequest> requests_for(const std::string& file, const st
   const std::string defines = detail::define_lines(given.defines);
   std::vector<detail::BuildRequest> requests{{source, defines, given.others, ""}};
   for (const std::string& instance : instances) {
-    if (source->api == Api::cuda) {
+    if (mentions_template_of(*source, instance)) {
       requests.push_back({source, defines, given.others, instance});
     }
   }
@@ -40,11 +53,13 @@ std::vector<detail::BuildRequest> requests_for(const std::string& file, const st
 void compile_all(const fs::path& compiler, const fs::path& folder, Orders orders) {
   // Sources are read as the program will read them: from its embedded files alone.
   unsetenv("CERIA_KERNEL_PATH");
-  std::deque<std::string> contents;
-  for (const std::string& name : orders["name"]) {
-    const detail::SourcePlace place{orders["path"].at(contents.size())};
-    detail::add_embedded_file(name, contents.emplace_back(place.read()));
+  std::map<std::string, std::string> contents;
+  for (std::size_t i = 0; i < orders["name"].size(); ++i) {
+    const std::string& path = orders["path"].at(i);
+    detail::add_embedded_file(
+        orders["name"][i], contents.emplace(path, detail::SourcePlace{path}.read()).first->second);
   }
+  std::set<std::string> unused(orders["instance"].begin(), orders["instance"].end());
   orders.try_emplace("flags", 1, "");
   std::map<std::string, std::string> files;
   for (const std::string& file : orders["compile"]) {
@@ -52,11 +67,16 @@ void compile_all(const fs::path& compiler, const fs::path& folder, Orders orders
       for (const detail::BuildRequest& request : requests_for(file, flags, orders["instance"])) {
         compiler::Precompiled made = compiler::precompile(compiler, request);
         files.merge(made.files);
+        unused.erase(request.instance);
         for (const std::string& reason : made.left_out) {
           std::cerr << reason << '\n';
         }
       }
     }
+  }
+  if (!unused.empty()) {
+    throw std::invalid_argument("INSTANCES has " + *unused.begin() +
+                                ", but no CUDA file after COMPILE has such a template");
   }
   for (const auto& [name, bytes] : files) {
     fs::create_directories((folder / name).parent_path());

@@ -17,10 +17,12 @@ BuildRequest with_named_headers(BuildRequest request,
   for (int round = 0; round <= most_rounds; ++round) {
     request.source = std::make_shared<const Source>(open->with_headers(known));
     HeaderNames found = ask(request);
-    if (round == 0 && !found.why_none.empty()) {
-      request.source = std::make_shared<const Source>(open->with_headers(found));
+    if (!found.why_none.empty()) {
+      known.why_none = found.why_none;
+      request.source = std::make_shared<const Source>(open->with_headers(known));
+      return request;
     }
-    if (found.by_site == known.by_site || !found.why_none.empty()) {
+    if (found.by_site == known.by_site) {
       return request;
     }
     known = std::move(found);

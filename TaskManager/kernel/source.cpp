@@ -3,6 +3,7 @@
 #include "TaskManager/base/hash.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
+#include "TaskManager/kernel/has_include.hpp"
 #include "TaskManager/kernel/split_file.hpp"
 
 #include <ceria/error.hpp>
@@ -45,35 +46,12 @@ KernelOptions with_flags_read(KernelOptions options) {
   return options;
 }
 
-/// The `"name"` or `<name>` that `text` starts with, marks included; empty if there is none.
-std::string_view leading_header(std::string_view text) {
-  if (!text.starts_with('"') && !text.starts_with('<')) {
-    return {};
-  }
-  const std::size_t end = text.find(text[0] == '<' ? '>' : '"', 1);
-  return end == std::string_view::npos || end == 1 ? std::string_view() : text.substr(0, end + 1);
-}
-
-/// What `text` has between the parenthesis that it starts with and the one that matches.
-std::optional<std::string_view> in_parentheses(std::string_view text) {
-  int depth = 0;
-  for (std::size_t at = 0; text.starts_with('(') && at < text.size(); ++at) {
-    at += depth == 1 ? leading_header(text.substr(at)).size() : 0;
-    const std::string_view rest = text.substr(at);
-    depth += rest.starts_with('(') ? 1 : rest.starts_with(')') ? -1 : 0;
-    if (depth == 0) {
-      return text.substr(1, at - 1);
-    }
-  }
-  return std::nullopt;
-}
-
 /// What a source is made from, as often as that takes.
 struct Origin {
-  SourceBytes file;
+  std::shared_ptr<const SourceBytes> file;
   std::string name;
   KernelOptions options;
-  std::shared_ptr<SourceSnapshot> headers = std::make_shared<SourceSnapshot>();
+  std::shared_ptr<SourceSnapshot> files = std::make_shared<SourceSnapshot>();
 };
 
 /// Writes a file with its headers in place of its `#include` lines. Conditions stay in the text,
@@ -89,7 +67,7 @@ class Inliner {
   }
 
   Source run() {
-    const SplitFile& file = add_file(origin_.file, origin_.name);
+    const SplitFile& file = add_file(*origin_.file, origin_.name);
     api_ = language_of(file, options_);
     write_file(file);
     return {api_, origin_.name, std::move(text_)};
@@ -113,9 +91,10 @@ class Inliner {
   const SplitFile& add_file(const SourceBytes& read, const std::string& name) {
     auto file = std::make_unique<SplitFile>(read.place, name, read.bytes);
     if (std::any_of(file->lines.begin(), file->lines.end(), is_pragma_once)) {
-      file->once = "CERIA_INCLUDED_" + std::to_string(files_.size());
+      file->once = "CERIA_INCLUDED_" +
+                   std::to_string(numbers_.emplace(read.identity, files_.size()).first->second);
     }
-    return *(files_[read.identity] = std::move(file));
+    return *(files_[&read] = std::move(file));
   }
 
   static std::string line_mark(const SplitFile& file, std::size_t number) {
@@ -129,7 +108,8 @@ class Inliner {
 
   /// `operand` is a header's name, or macros that give one.
   Named name_header(const SplitFile& file, const LogicalLine& line, std::string_view operand) {
-    static constexpr const char* advice = "; choose between headers with #if";
+    static constexpr const char* advice =
+        "; name each header in an #include of its own, and choose with #if";
     if (const std::string_view header = leading_header(operand); !header.empty()) {
       return {std::string(header), {}};
     }
@@ -193,25 +173,25 @@ class Inliner {
       return true;
     }
     follow(file, line);
-    if ((directive == "if" || directive == "elif") &&
-        line.code.find("__has_include") != std::string::npos) {
-      const std::string answered = answer_has_include(file, line);
-      text_ += answered + "\n";
-      return true;
+    const std::optional<std::string> answered = header_tests_.rewrite(
+        line, [&](std::string_view operand) { return has_header(file, line, operand); });
+    const std::string note = names_ != nullptr ? definition_note(line) : "";
+    text_ += answered ? *answered : line.raw;
+    if (!answered && note.empty()) {
+      return false;
     }
-    text_ += line.raw;
-    if (names_ != nullptr && (directive == "define" || directive == "undef")) {
-      text_ += "\n\n" + definition_note(line);
-      return true;
-    }
-    return false;
+    text_ += "\n\n" + note;
+    return true;
   }
 
   void write_include(const SplitFile& file, const LogicalLine& line) {
     const Named named = name_header(file, line, line.operand());
     text_ += named.lines;
     if (named.header.empty()) {
-      text_ += error_at(file, line, text(line.operand(), " is not a \"name\" or a <name>"));
+      text_ += error_at(
+          file, line,
+          text(line.operand(),
+               " is not a header's name; is it defined, with its quotes or angle brackets?"));
       return;
     }
     const std::size_t outer = route_.size();
@@ -237,7 +217,7 @@ class Inliner {
       return refuse(ErrorCode::compile_failed, header + " is needed, but " + lost_guard);
     }
     const std::vector<SourcePlace> places = places_of(header, file);
-    const SourceBytes* const read = origin_.headers->find(places);
+    const std::shared_ptr<const SourceBytes> read = origin_.files->find(places);
     if (read == nullptr && api_ == Api::cuda) {
       mark(file, line.number);
       text_ += "#include <" + header.substr(1, header.size() - 2) + ">\n";
@@ -247,7 +227,7 @@ class Inliner {
       return refuse(ErrorCode::not_found, "cannot find " + header + ": " + describe_search(places));
     }
 
-    const auto known = files_.find(read->identity);
+    const auto known = files_.find(read.get());
     const SplitFile& included =
         known != files_.end() ? *known->second : add_file(*read, read->place.path.string());
     for (const std::string* macro : {&included.once, &included.guard}) {
@@ -318,29 +298,20 @@ class Inliner {
     return places_of_header(name, header[0] == '<', includer.place, options_.include_dirs);
   }
 
-  /// The compiler sees none of the user's folders, so it cannot answer `__has_include` itself.
-  std::string answer_has_include(const SplitFile& file, const LogicalLine& line) {
-    static constexpr std::string_view word = "__has_include";
-    std::string code = line.code;
-    for (std::size_t at = code.find(word); at != std::string::npos; at = code.find(word, at + 1)) {
-      const auto operand =
-          in_parentheses(trim_blanks(std::string_view(code).substr(at + word.size())));
-      if (!operand) {
-        continue;
-      }
-      const Named named = name_header(file, line, trim_blanks(*operand));
-      if (!named.lines.empty()) {
-        // An `#elif` sees the macros as they were at its `#if`.
-        const auto [offset, number] = open_conditions_.back();
-        text_.insert(offset, named.lines + line_mark(file, number));
-      }
-      const bool found =
-          !named.header.empty() && origin_.headers->find(places_of(named.header, file)) != nullptr;
-      if (found || (api_ == Api::opencl && !named.header.empty())) {
-        code.replace(at, operand->data() + operand->size() + 1 - &code[at], found ? "1" : "0");
-      }
+  /// A CUDA header that is not among the user's may be among the toolkit's.
+  std::optional<bool> has_header(const SplitFile& file, const LogicalLine& line,
+                                 std::string_view operand) {
+    const Named named = name_header(file, line, operand);
+    if (!named.lines.empty()) {
+      // An `#elif` sees the macros as they were at its `#if`.
+      const auto [offset, number] = open_conditions_.back();
+      text_.insert(offset, named.lines + line_mark(file, number));
     }
-    return code;
+    if (named.header.empty()) {
+      return std::nullopt;
+    }
+    const bool found = origin_.files->find(places_of(named.header, file)) != nullptr;
+    return found || api_ == Api::opencl ? std::optional(found) : std::nullopt;
   }
 
   [[nodiscard]] std::string chain_to(const SplitFile& included) const {
@@ -360,7 +331,9 @@ class Inliner {
   const HeaderNames* names_;
   bool needs_names_ = false;
   Api api_ = Api::opencl;
-  std::map<std::string, std::unique_ptr<SplitFile>> files_;  ///< by identity
+  std::map<const SourceBytes*, std::unique_ptr<SplitFile>> files_;
+  std::map<std::string, std::size_t> numbers_;  ///< for `#pragma once`, by identity
+  HeaderTests header_tests_;
   std::map<std::string, const SplitFile*> definers_;  ///< null where it is not one file alone
   std::vector<const SplitFile*> open_;
   std::string route_;  ///< the `#include` lines that led here
@@ -385,8 +358,9 @@ Source inline_headers(Origin origin) {
 
 Source load_source(const fs::path& file, const KernelOptions& options) {
   const std::vector<SourcePlace> places = places_of_kernel(file);
-  const std::optional<SourcePlace> place = first_existing(places);
-  if (!place) {
+  const auto files = std::make_shared<SourceSnapshot>();
+  const std::shared_ptr<const SourceBytes> read = files->find(places);
+  if (!read) {
     std::error_code ignored;
     throw Error(ErrorCode::not_found,
                 "cannot find the kernel file \"" + file.string() + "\": " +
@@ -394,13 +368,13 @@ Source load_source(const fs::path& file, const KernelOptions& options) {
                          ? "that is a folder"
                          : describe_search(places) + "; CERIA_KERNEL_PATH adds folders"));
   }
-  return inline_headers(
-      {{*place, place->identity(), place->read()}, place->path.string(), options});
+  return inline_headers({read, read->place.path.string(), options, files});
 }
 
 Source make_source(std::string_view text, std::string_view name, const KernelOptions& options) {
   check_source_size(text.size(), std::string(name));
-  return inline_headers({{{}, {}, std::string(text)}, std::string(name), options});
+  return inline_headers({std::make_shared<SourceBytes>(SourceBytes{{}, {}, std::string(text)}),
+                         std::string(name), options});
 }
 
 }  // namespace ceria::detail

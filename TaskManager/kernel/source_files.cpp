@@ -120,7 +120,13 @@ void remove_embedded_file(std::string_view name, std::string_view contents) noex
 
 std::string SourcePlace::identity() const {
   if (embedded) {
-    return "embedded:" + path.string();
+    // The names of one file share its bytes.
+    EmbeddedFiles& files = embedded_files();
+    const std::lock_guard lock(files.mutex);
+    const auto file = files.contents.find(path.native());
+    return file == files.contents.end()
+               ? "embedded:" + path.string()
+               : text("embedded at ", reinterpret_cast<std::uintptr_t>(file->second.data()));
   }
   std::error_code error;
   const fs::path real = fs::canonical(path, error);
@@ -185,21 +191,28 @@ std::optional<SourcePlace> first_existing(const std::vector<SourcePlace>& places
   return found == places.end() ? std::nullopt : std::optional(*found);
 }
 
-const SourceBytes* SourceSnapshot::find(const std::vector<SourcePlace>& places) {
+SourceSnapshot::SourceSnapshot() {
+  std::error_code ignored;
+  working_folder_ = fs::current_path(ignored);
+}
+
+std::shared_ptr<const SourceBytes> SourceSnapshot::find(const std::vector<SourcePlace>& places) {
   const auto files = files_.lock();
   if (const auto known = files->by_search.find(places); known != files->by_search.end()) {
     return known->second;
   }
-  const std::optional<SourcePlace> place = first_existing(places);
-  if (!place) {
-    return nullptr;
+  for (const SourcePlace& place : places) {
+    const SourcePlace fixed = place.embedded ? place : SourcePlace{working_folder_ / place.path};
+    if (exists(fixed)) {
+      const std::string identity = fixed.identity();
+      const SourcePlace folder{fixed.path.parent_path(), fixed.embedded};
+      auto& file = files->by_file_and_folder[{identity, folder.identity()}];
+      file =
+          file ? file : std::make_shared<SourceBytes>(SourceBytes{place, identity, fixed.read()});
+      return files->by_search[places] = file;
+    }
   }
-  const std::string identity = place->identity();
-  auto file = files->by_identity.find(identity);
-  if (file == files->by_identity.end()) {
-    file = files->by_identity.emplace(identity, SourceBytes{*place, identity, place->read()}).first;
-  }
-  return files->by_search[places] = &file->second;
+  return nullptr;
 }
 
 std::string describe_search(const std::vector<SourcePlace>& places) {
@@ -211,8 +224,9 @@ std::string describe_search(const std::vector<SourcePlace>& places) {
       list += item;
     }
   }
-  return list.empty() ? "looked among the embedded files"
-                      : "looked for" + list + " and among the embedded files";
+  return list.empty()
+             ? "looked among the embedded files; add it to the FILES of ceria_embed_kernels"
+             : "looked for" + list + " and among the embedded files";
 }
 
 void check_source_size(std::size_t bytes, const std::string& name) {

@@ -2,9 +2,11 @@
 
 #include "TaskManager/base/locks.hpp"
 
+#include <array>
 #include <cstddef>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,18 +48,23 @@ struct SourceBytes {
   std::string bytes;
 };
 
-/// The files of one source, each as it was first read. Any thread may call.
+/// The files of one source, each as it was first read. Relative paths start from the folder that
+/// was the working one when this was made. Any thread may call.
 class SourceSnapshot {
  public:
-  /// The first of `places` that exists, or null. It lasts as long as the snapshot.
-  const SourceBytes* find(const std::vector<SourcePlace>& places);
+  SourceSnapshot();
+
+  /// The first of `places` that exists, or null. A file that is reached in two folders, by a link,
+  /// has a result for each, as it has other neighbours there.
+  std::shared_ptr<const SourceBytes> find(const std::vector<SourcePlace>& places);
 
  private:
   struct Files {
-    std::map<std::string, SourceBytes> by_identity;
-    std::map<std::vector<SourcePlace>, const SourceBytes*> by_search;
+    std::map<std::array<std::string, 2>, std::shared_ptr<const SourceBytes>> by_file_and_folder;
+    std::map<std::vector<SourcePlace>, std::shared_ptr<const SourceBytes>> by_search;
   };
 
+  std::filesystem::path working_folder_;
   Guarded<Files> files_;
 };
 

@@ -11,7 +11,17 @@ std::string header_question(const std::string& site, std::string_view operand) {
 }
 
 std::string definition_note(const LogicalLine& line) {
-  const std::string note = text("CERIA_DEFINITION_OF_", leading_identifier(line.operand()));
+  static constexpr const char* prefix = "CERIA_DEFINITION_OF_";
+  if (line.directive() == "pragma") {
+    const std::string_view word = leading_identifier(line.operand());
+    const std::size_t quote = line.code.find('"');
+    const bool stacks = (word == "push_macro" || word == "pop_macro") && quote != std::string::npos;
+    return stacks ? std::string(line.code).insert(quote + 1, prefix) + "\n" : "";
+  }
+  if (line.directive() != "define" && line.directive() != "undef") {
+    return {};
+  }
+  const std::string note = text(prefix, leading_identifier(line.operand()));
   const std::uint64_t hash = stable_hash(text(line.directive(), " ", line.operand()));
   return text("#undef ", note, "\n#define ", note, " ", hash >> 1U, "\n");
 }

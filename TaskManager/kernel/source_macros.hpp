@@ -28,7 +28,8 @@ struct HeaderNames {
 /// Lines that ask what `operand` stands for. `site` is an identifier.
 std::string header_question(const std::string& site, std::string_view operand);
 
-/// Lines to follow a `#define` or an `#undef`, which note that it is now the one in force.
+/// Lines to follow one that changes a macro, which note the definition that is now in force. Empty
+/// for any other line.
 std::string definition_note(const LogicalLine& line);
 
 }  // namespace ceria::detail

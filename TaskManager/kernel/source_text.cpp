@@ -162,6 +162,14 @@ std::string_view leading_identifier(std::string_view text) {
   return {text.begin(), std::find_if_not(text.begin(), text.end(), is_word_character)};
 }
 
+std::string_view leading_header(std::string_view text) {
+  if (!text.starts_with('"') && !text.starts_with('<')) {
+    return {};
+  }
+  const std::size_t end = text.find(text[0] == '<' ? '>' : '"', 1);
+  return end == std::string_view::npos || end == 1 ? std::string_view() : text.substr(0, end + 1);
+}
+
 std::string_view trim_blanks(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   return text.substr(0, text.find_last_not_of(" \t") + 1);

@@ -17,6 +17,9 @@ std::string_view take_token(std::string_view& text);
 /// The identifier that `text` starts with; empty if there is none.
 std::string_view leading_identifier(std::string_view text);
 
+/// The `"name"` or `<name>` that `text` starts with, marks included; empty if there is none.
+std::string_view leading_header(std::string_view text);
+
 std::string_view trim_blanks(std::string_view text);
 
 /// One line as the preprocessor sees it: continuations and comments may make it span several.

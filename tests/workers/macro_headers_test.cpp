@@ -87,6 +87,39 @@ TEST_P(MacroHeadersOn, HasIncludeTakesAMacro) {
   EXPECT_EQ(with("\"absent.h\"", "<absent.h>"), 8);
 }
 
+TEST_P(MacroHeadersOn, AMacroMayWrapHasInclude) {
+  const std::string macros =
+      "#ifdef __has_include\n#define HAS( x ) __has_include(x)\n#else\n#define HAS(x) 0\n#endif\n"
+      "#define ALIAS __has_include\n#define LACKS(x) (!HAS(x))\n#define H <one.h>\n"
+      "#define HAS_ONE __has_include(\"one.h\")\n#define HAS_TWO HAS(\"two.h\")\n"
+      "#define TEXT \"\\\" HAS(x)\"\n#define UNUSED __has_include(H)\n";
+  EXPECT_EQ(
+      value_after(macros + "#if HAS(\"one.h\") && !HAS(<no.h>) && ALIAS(H) && !ALIAS(\"no.h\") \\\n"
+                           " && LACKS(\"no.h\") && !LACKS(H) && HAS_ONE && !HAS_TWO\n"
+                           "#define VALUE sizeof(TEXT)\n#else\n#define VALUE 0\n#endif"),
+      9);
+  EXPECT_TRUE(fails_with(ErrorCode::compile_failed, {"k.cl:13:"},
+                         [&] { value_after(macros + "#if UNUSED\n#endif\n#define VALUE 0"); }));
+}
+
+TEST_P(MacroHeadersOn, ALaterWithLooksFromTheFolderOfTheRegistration) {
+  write_kernel("#include H");
+  folder.write("run/one.h", "#define VALUE 99\n");
+  const Kernel kernel = on_->register_task("k.cl", "k", {.needs = {"H"}});
+  std::filesystem::current_path("run");
+  EXPECT_EQ(value_of(kernel.with({{"H", "\"one.h\""}})), 1);
+}
+
+TEST_P(MacroHeadersOn, ALinkedHeaderHasTheNeighboursOfItsLink) {
+  write_kernel("#include H");
+  folder.write("link.h", "#include \"one.h\"");
+  folder.write("sub/one.h", "#include \"two.h\"");
+  std::filesystem::create_symlink("../link.h", "sub/link.h");
+  const Kernel kernel = on_->register_task("k.cl", "k", {.needs = {"H"}});
+  EXPECT_EQ(value_of(kernel.with({{"H", "\"link.h\""}})), 1);
+  EXPECT_EQ(value_of(kernel.with({{"H", "\"sub/link.h\""}})), 2);
+}
+
 TEST_P(MacroHeadersOn, ALineThatIsNotReachedNeedsNoName) {
   EXPECT_EQ(value_after("#ifdef H\n#include H\n#else\n#include \"one.h\"\n#endif"), 1);
 }
@@ -142,6 +175,9 @@ TEST_F(MacroHeaders, ADriverNeverGetsAHeaderThatItWouldNotHaveNamed) {
                        "#endif\n#include H"),
            quote + "#ifndef __CERIA__\n#define one sub/two\n#endif\n#include S(one.h)",
            quote + "#include S(__CERIA__.h)",
+           std::string("#define H \"sub/two.h\"\n#pragma push_macro(\"H\")\n#undef H\n"
+                       "#define H \"one.h\"\n#ifndef __CERIA__\n#pragma "
+                       "pop_macro(\"H\")\n#endif\n#include H"),
            std::string("#define H \"one.h\"\n#ifndef __CERIA__\n#include H\n#else\n"
                        "#define VALUE 1\n#endif"),
        }) {

@@ -1,0 +1,4 @@
+template <int number>
+__global__ void count(int* r) {
+  *r = number;
+}
