@@ -43,7 +43,7 @@ detail::SourcePlace mark_of(const BuildRequest& request) {
   return {"ceria/compiled/" + detail::digest(request.source->name), true};
 }
 
-detail::SourcePlace place_of(const BuildRequest& request, int cpu_level) {
+std::string key_of(const BuildRequest& request) {
   std::string key = text(format_version, "\n", static_cast<int>(request.source->api), "\n",
                          detail::digest(request.source->text), "\n", request.instance);
   // Order matters only among flags of one name.
@@ -53,7 +53,11 @@ detail::SourcePlace place_of(const BuildRequest& request, int cpu_level) {
   for (const std::string& flag : flags) {
     key += "\n" + flag;
   }
-  return {text("ceria/compiled/", detail::digest(key), "-x86-64-v", cpu_level), true};
+  return detail::digest(key);
+}
+
+detail::SourcePlace place_of(const std::string& key, int cpu_level) {
+  return {text("ceria/compiled/", key, "-x86-64-v", cpu_level), true};
 }
 
 }  // namespace
@@ -65,7 +69,7 @@ Precompiled precompile(const std::filesystem::path& program, const BuildRequest&
   for (int level = 1; level <= highest_cpu_level; ++level) {
     // The rounds that name headers are kept too, as the program will ask the same.
     const auto compile = [&](const BuildRequest& asked) {
-      std::string& encoded = made.files[place_of(asked, level).path];
+      std::string& encoded = made.files[place_of(key_of(asked), level).path];
       if (encoded.empty()) {
         encoded = run_program(program, request_for(asked, level), file);
       }
@@ -87,10 +91,11 @@ Precompiled precompile(const std::filesystem::path& program, const BuildRequest&
 }
 
 std::optional<std::string> find_precompiled(const BuildRequest& request, int cpu_level) {
-  if (detail::first_existing({mark_of(request)})) {
+  if (mark_of(request).exists()) {
+    const std::string key = key_of(request);
     for (int level = cpu_level; level > 0; --level) {
-      if (const auto place = detail::first_existing({place_of(request, level)})) {
-        return place->read();
+      if (const detail::SourcePlace place = place_of(key, level); place.exists()) {
+        return place.read();
       }
     }
   }
@@ -98,7 +103,7 @@ std::optional<std::string> find_precompiled(const BuildRequest& request, int cpu
 }
 
 std::string why_not_precompiled(const BuildRequest& request) {
-  if (!detail::first_existing({mark_of(request)})) {
+  if (!mark_of(request).exists()) {
     return {};
   }
   std::string flags;

@@ -19,9 +19,7 @@ using namespace ceria;
 using Orders = std::map<std::string, std::vector<std::string>>;
 
 bool mentions_template_of(const detail::Source& source, const std::string& instance) {
-  const std::string scoped = instance.substr(0, instance.find('<'));
-  const std::string_view name =
-      detail::trim_blanks(std::string_view(scoped).substr(scoped.rfind(':') + 1));
+  const std::string_view name = detail::trim_blanks(detail::bare_name(instance));
   const std::string code = detail::bare_code(source.text);
   for (std::string_view rest = code; !rest.empty();) {
     if (detail::take_token(rest) == name && detail::take_token(rest) == "(") {

@@ -77,17 +77,6 @@ std::string read_from_disk(const fs::path& path) {
   return bytes;
 }
 
-bool exists(const SourcePlace& place) {
-  if (place.embedded) {
-    EmbeddedFiles& files = embedded_files();
-    const std::lock_guard lock(files.mutex);
-    return files.contents.contains(place.path.native());
-  }
-  std::error_code ignored;
-  const fs::file_status status = fs::status(place.path, ignored);
-  return fs::exists(status) && !fs::is_directory(status);
-}
-
 void add_kernel_path(std::vector<SourcePlace>& places, const fs::path& file) {
   const char* variable = secure_getenv("CERIA_KERNEL_PATH");
   for (std::string_view rest = variable != nullptr ? variable : ""; !rest.empty();) {
@@ -118,6 +107,17 @@ void remove_embedded_file(std::string_view name, std::string_view contents) noex
   }
 }
 
+bool SourcePlace::exists() const {
+  if (embedded) {
+    EmbeddedFiles& files = embedded_files();
+    const std::lock_guard lock(files.mutex);
+    return files.contents.contains(path.native());
+  }
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  return fs::exists(status) && !fs::is_directory(status);
+}
+
 std::string SourcePlace::identity() const {
   if (embedded) {
     // The names of one file share its bytes.
@@ -141,7 +141,7 @@ std::vector<SourcePlace> places_of_kernel(const fs::path& file) {
   const SourcePlace embedded = embedded_as(file);
   const bool insists_on_disk = file.is_absolute() || file.native().starts_with("./");
   std::vector<SourcePlace> places;
-  if (!insists_on_disk && exists(embedded)) {
+  if (!insists_on_disk && embedded.exists()) {
     add_kernel_path(places, file);
   } else {
     places.push_back({file});
@@ -186,11 +186,6 @@ std::vector<SourcePlace> places_of_header(const fs::path& header, bool angled,
   return places;
 }
 
-std::optional<SourcePlace> first_existing(const std::vector<SourcePlace>& places) {
-  const auto found = std::find_if(places.begin(), places.end(), exists);
-  return found == places.end() ? std::nullopt : std::optional(*found);
-}
-
 SourceSnapshot::SourceSnapshot() {
   std::error_code ignored;
   working_folder_ = fs::current_path(ignored);
@@ -203,7 +198,7 @@ std::shared_ptr<const SourceBytes> SourceSnapshot::find(const std::vector<Source
   }
   for (const SourcePlace& place : places) {
     const SourcePlace fixed = place.embedded ? place : SourcePlace{working_folder_ / place.path};
-    if (exists(fixed)) {
+    if (fixed.exists()) {
       const std::string identity = fixed.identity();
       const SourcePlace folder{fixed.path.parent_path(), fixed.embedded};
       auto& file = files->by_file_and_folder[{identity, folder.identity()}];

@@ -7,7 +7,6 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +19,8 @@ struct SourcePlace {
   std::filesystem::path path;
   bool embedded = false;
 
+  /// Whether a file, and not a folder, is there.
+  [[nodiscard]] bool exists() const;
   /// The same for every path to one file.
   [[nodiscard]] std::string identity() const;
   /// The file's bytes. Throws if it cannot be read, is too large, or is embedded ambiguously.
@@ -39,8 +40,6 @@ std::vector<SourcePlace> places_of_kernel(const std::filesystem::path& file);
 std::vector<SourcePlace> places_of_header(const std::filesystem::path& header, bool angled,
                                           const SourcePlace& includer,
                                           const std::vector<std::filesystem::path>& include_dirs);
-
-std::optional<SourcePlace> first_existing(const std::vector<SourcePlace>& places);
 
 struct SourceBytes {
   SourcePlace place;

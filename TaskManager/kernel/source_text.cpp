@@ -170,6 +170,11 @@ std::string_view leading_header(std::string_view text) {
   return end == std::string_view::npos || end == 1 ? std::string_view() : text.substr(0, end + 1);
 }
 
+std::string_view bare_name(std::string_view kernel) {
+  const std::string_view scoped = kernel.substr(0, kernel.find_first_of("<("));
+  return scoped.substr(scoped.rfind(':') + 1);
+}
+
 std::string_view trim_blanks(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   return text.substr(0, text.find_last_not_of(" \t") + 1);

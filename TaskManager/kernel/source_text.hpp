@@ -20,6 +20,9 @@ std::string_view leading_identifier(std::string_view text);
 /// The `"name"` or `<name>` that `text` starts with, marks included; empty if there is none.
 std::string_view leading_header(std::string_view text);
 
+/// "scale", of a kernel's name such as "maths::scale<float>" or "scale(float*)".
+std::string_view bare_name(std::string_view kernel);
+
 std::string_view trim_blanks(std::string_view text);
 
 /// One line as the preprocessor sees it: continuations and comments may make it span several.

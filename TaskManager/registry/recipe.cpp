@@ -148,10 +148,9 @@ class VariantMaker {
       return false;
     }
     const auto& [entry, request] = files_.front();
-    const std::string name = entry.substr(0, entry.find_first_of("<("));
     const std::string& code = request.source->text;
     return code.find("__CUDA") != std::string::npos &&
-           code.find(name.substr(name.rfind(':') + 1)) != std::string::npos;
+           code.find(bare_name(entry)) != std::string::npos;
   }
 
   /// The compiler's verdict on a file stands, unless a driver has taken that.
