@@ -37,7 +37,7 @@ foreach(name IN ITEMS common native ptx libdevice)
     VERBATIM)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp front/*.cpp passes/*.cpp native/*.cpp ptx/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp front/*.cpp passes/*.cpp facts/*.cpp native/*.cpp ptx/*.cpp)
 add_executable(ceria-compiler ${sources} ${bitcode})
 add_executable(Ceria::ceria-compiler ALIAS ceria-compiler)
 ceria_set_warnings(ceria-compiler)

@@ -7,7 +7,6 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 
 namespace ceria::compiler {
-namespace {
 
 std::string place_in_source(const llvm::Instruction& instruction) {
   const llvm::DILocation* place = instruction.getDebugLoc();
@@ -21,8 +20,6 @@ std::string place_in_source(const llvm::Instruction& instruction) {
   return kernel != nullptr ? kernel->getFilename().str() + ":" + std::to_string(kernel->getLine())
                            : instruction.getModule()->getSourceFileName();
 }
-
-}  // namespace
 
 NotTaken::NotTaken(const llvm::Instruction& where, const std::string& reason)
     : std::runtime_error(place_in_source(where) + ": " + reason) {}

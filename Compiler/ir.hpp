@@ -23,10 +23,13 @@ inline constexpr unsigned constant_space = 4;
 
 inline constexpr const char* front_end_triple = "nvptx64-nvidia-cuda";
 
+/// "file:line" of the user's code that an instruction came from.
+std::string place_in_source(const llvm::Instruction& instruction);
+
 /// Thrown for code that may be right, but needs another compiler.
 struct NotTaken : std::runtime_error {
   using std::runtime_error::runtime_error;
-  /// "file:line: `reason`", with the place of the user's code that `where` came from.
+  /// "file:line: `reason`".
   NotTaken(const llvm::Instruction& where, const std::string& reason);
 };
 
@@ -36,6 +39,8 @@ inline std::string kernel_symbol(std::size_t index) { return "kernel." + std::to
 /// Built-ins are written in terms of a few functions that only passes define, all named so.
 inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
 inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
+/// Takes an encoded `Fault`, or 0 for none.
+inline constexpr llvm::StringLiteral fault_symbol = "__ceria_fault";
 
 /// A call of a primitive that tells a work-item where it is, such as `__ceria_local_id_2`.
 struct Query {
@@ -64,6 +69,13 @@ struct Query {
 llvm::StringRef callee_name(const llvm::Value& value);
 
 inline bool is_barrier(const llvm::Value& value) { return callee_name(value) == barrier_symbol; }
+
+inline const llvm::Value* without_casts(const llvm::Value* value) {
+  while (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value)) {
+    value = cast->getOperand(0);
+  }
+  return value;
+}
 
 /// Those instructions of a function that are a `T`, as a list that outlasts changes to it.
 template <class T>

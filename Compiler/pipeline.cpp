@@ -67,7 +67,7 @@ void compile(const Request& request, Result& result) {
   shared.run_on_kernels("groups", describe_groups);
   machine.optimise(module, "globaldce");
 
-  if (request.cpu_level != 0) {
+  if (request.cpu_level != 0 || request.facts) {
     compile_native(llvm::CloneModule(module), request, result);
   }
   if (request.compute_capability != 0) {

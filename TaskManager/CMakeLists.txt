@@ -1,5 +1,5 @@
 # The layers, lowest first. Each includes only those before it; tests/rooms checks that.
 ceria_add_room(ceria_task_manager
-  base trace region exec node kernel history coherence cost device registry order data run graph api)
+  base trace region exec node facts kernel history coherence cost device registry order data run graph api)
 ceria_add_text(ceria_task_manager ceria::detail include/ceria/reduce.h)
 ceria_add_room(ceria_bindings bindings)

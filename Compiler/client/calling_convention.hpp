@@ -51,11 +51,29 @@ struct Grid {
   }
 };
 
+/// An access that checked code has not made. Its work-item ended there.
+struct Fault {
+  /// Offsets from this one on, in either direction, are not told apart.
+  static constexpr std::int64_t far = (std::int64_t{1} << 43) - 1;
+
+  std::uint64_t access = 0;  ///< an index in `Facts::accesses`
+  std::int64_t offset = 0;
+
+  [[nodiscard]] std::uint64_t encode() const { return ((access + 1) << 44U) + offset + far; }
+  static Fault decode(std::uint64_t code) {
+    return {(code >> 44U) - 1, static_cast<std::int64_t>(code % (std::uint64_t{1} << 44U)) - far};
+  }
+};
+
 /// Runs the work-groups from `first` up to `end`, counted with dimension 0 fastest, on this thread.
 /// `group_memory` has the kernel's `group_bytes` and then the launch's local memory; `item_memory`
 /// has its `item_bytes` for each work-item of one group. Neither keeps anything between calls.
-using NativeEntry = void(const Grid* grid, const void* const* arguments, std::uint64_t first,
-                         std::uint64_t end, std::byte* group_memory, std::byte* item_memory);
+///
+/// Checked code takes two more `std::uint64_t` values for each of `Facts::arrays`: how many of its
+/// bytes may be read, and written. The result is the greatest encoded `Fault`, or 0.
+using NativeEntry = std::uint64_t(const Grid* grid, const void* const* arguments,
+                                  std::uint64_t first, std::uint64_t end, std::byte* group_memory,
+                                  std::byte* item_memory);
 
 /// One more argument of a PTX kernel, after its own. The CUDA block is the work-group, and the
 /// launch's local memory is CUDA's dynamic shared memory.

@@ -21,6 +21,24 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Scalar, {{Scalar::none, "none"},
                                       {Scalar::f32, "f32"},
                                       {Scalar::f64, "f64"}})
 
+// A kernel has hundreds of terms, so each is a row of numbers.
+void to_json(nlohmann::json& row, const Term& term) {
+  row = {term.op, term.bits, term.must_fit, term.of[0], term.of[1], term.of[2], term.value};
+}
+
+void from_json(const nlohmann::json& row, Term& term) {
+  term = {row.at(0), row.at(1), row.at(2), {row.at(3), row.at(4), row.at(5)}, row.at(6)};
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelText, names, parameters_end, body)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Scalar, parameter, offset, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Array, kind, name, parameter, bytes, element, alignment,
+                                   read, written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Access, array, offset, bytes, guard, reads, writes,
+                                   indirect, place)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, untraced, assumes_group,
+                                   asks_size)
+
 }  // namespace ceria::detail
 
 namespace ceria::compiler {
@@ -35,15 +53,15 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Result::Status, {{Result::Status::failed, "failed"}
                                               {Result::Status::compiled, "compiled"}})
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, file, language, embedded, defines,
-                                   include_dirs, options, instances, cpu_level, compute_capability,
-                                   libdevice, most_seconds, print_after)
+                                   include_dirs, options, instances, cpu_level, facts,
+                                   compute_capability, libdevice, most_seconds, print_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, type_name, scalar, lanes, size, is_const,
                                    constant_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeKernel, not_taken, entry, group_bytes, item_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, place, parameters, required_group, max_group_size,
-                                   static_local_memory, has_dynamic_shared, sees_groups, native,
-                                   ptx)
+                                   static_local_memory, has_dynamic_shared, sees_groups, text,
+                                   facts, native, checked, ptx)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Import, symbol, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, cpu_level, imports, pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRead, path, hash, embedded)

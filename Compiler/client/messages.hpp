@@ -1,5 +1,7 @@
 #pragma once
 
+#include "TaskManager/facts/facts.hpp"
+
 #include <ceria/detail/type.hpp>
 
 #include <array>
@@ -13,7 +15,7 @@
 namespace ceria::compiler {
 
 /// Covers the messages and the calling convention.
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 
 /// What messages call the text that follows a CUDA file, and names the request's instances.
 inline constexpr const char* instances_path = "/ceria-compiler/instances.cu";
@@ -31,6 +33,7 @@ struct Request {
   std::vector<std::string> options{};    ///< flags, one to an element
   std::vector<std::string> instances{};  ///< of CUDA templates, such as "scale<float>"
   int cpu_level = 0;           ///< native code for x86-64 level 1 to 4; 0 for no native code
+  bool facts = false;          ///< wanted even without native code
   int compute_capability = 0;  ///< PTX for such a card, as 90 for 9.0; 0 for no PTX
   std::string libdevice{};     ///< the toolkit's libdevice.10.bc, for faster maths in PTX
   int most_seconds = 120;      ///< of CPU time; after that the program ends by SIGXCPU
@@ -72,7 +75,11 @@ struct Kernel {
   std::uint64_t static_local_memory = 0;          ///< bytes that the kernel declares itself
   bool has_dynamic_shared = false;                ///< an `extern __shared__` array
   bool sees_groups = false;  ///< its results may depend on how the range is cut into groups
+  detail::KernelText text;
+  detail::Facts facts;  ///< of a kernel that has native code, or would have
   NativeKernel native;
+  /// With `Checks::indirect` and `Checks::all`, where the kernel has accesses that need them.
+  std::array<NativeKernel, 2> checked;
   PtxKernel ptx;
 };
 

@@ -6,6 +6,7 @@
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/Mangle.h>
+#include <clang/AST/TypeLoc.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Demangle/Demangle.h>
@@ -91,6 +92,26 @@ Parameter describe_parameter(const clang::ASTContext& tree, const clang::ParmVar
   return parameter;
 }
 
+detail::KernelText find_text(const clang::SourceManager& files,
+                             const clang::FunctionDecl& function) {
+  const clang::FunctionTypeLoc type = function.getFunctionTypeLoc();
+  if (!type || function.isReferenced() || function.getPreviousDecl() != nullptr ||
+      function.getMostRecentDecl() != &function) {
+    return {};
+  }
+  bool is_plain = true;
+  const auto offset_of = [&](clang::SourceLocation place) -> std::uint64_t {
+    is_plain &= place.isFileID() && files.isWrittenInMainFile(place);
+    return is_plain ? files.getFileOffset(place) : 0;
+  };
+  detail::KernelText text{
+      {}, offset_of(type.getRParenLoc()), offset_of(function.getBody()->getBeginLoc())};
+  for (const clang::ParmVarDecl* parameter : function.parameters()) {
+    text.names.push_back(offset_of(parameter->getLocation()));
+  }
+  return is_plain ? text : detail::KernelText{};
+}
+
 Kernel describe_kernel(const clang::ASTContext& tree, const clang::FunctionDecl& function) {
   Kernel kernel;
   llvm::raw_string_ostream name(kernel.name);
@@ -102,6 +123,7 @@ Kernel describe_kernel(const clang::ASTContext& tree, const clang::FunctionDecl&
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     kernel.parameters.push_back(describe_parameter(tree, *parameter));
   }
+  kernel.text = find_text(tree.getSourceManager(), function);
   if (const auto* group = function.getAttr<clang::ReqdWorkGroupSizeAttr>()) {
     kernel.required_group = {group->getXDim(), group->getYDim(), group->getZDim()};
   }

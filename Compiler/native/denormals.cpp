@@ -28,10 +28,10 @@ void flush_denormals(llvm::Function& function, Kernel& /*kernel*/) {
                                        flush_to_zero | denormals_are_zero),
                       flushing);
   builder.CreateIntrinsic(llvm::Intrinsic::x86_sse_ldmxcsr, {}, {flushing});
-  builder.CreateCall(&function,
-                     llvm::SmallVector<llvm::Value*>(llvm::make_pointer_range(entry->args())));
+  llvm::Value* fault = builder.CreateCall(
+      &function, llvm::SmallVector<llvm::Value*>(llvm::make_pointer_range(entry->args())));
   builder.CreateIntrinsic(llvm::Intrinsic::x86_sse_ldmxcsr, {}, {callers});
-  builder.CreateRetVoid();
+  builder.CreateRet(fault);
 }
 
 }  // namespace ceria::compiler

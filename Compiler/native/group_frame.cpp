@@ -22,7 +22,7 @@ enum EntryParameter : std::uint8_t {
 llvm::Function* declare_native_entry(llvm::Function& function) {
   llvm::IRBuilder<> types(function.getContext());
   auto* type =
-      llvm::FunctionType::get(types.getVoidTy(),
+      llvm::FunctionType::get(types.getInt64Ty(),
                               {types.getPtrTy(), types.getPtrTy(), types.getInt64Ty(),
                                types.getInt64Ty(), types.getPtrTy(local_space), types.getPtrTy()},
                               false);
@@ -86,17 +86,19 @@ llvm::Value* GroupFrame::load_grid(Query query) {
 
 void GroupFrame::load_arguments(const llvm::Function& function, const Kernel& kernel) {
   for (const llvm::Argument& argument : function.args()) {
-    const Parameter& parameter = kernel.parameters[argument.getArgNo()];
+    const Parameter::Kind kind = argument.getArgNo() < kernel.parameters.size()
+                                     ? kernel.parameters[argument.getArgNo()].kind
+                                     : Parameter::Kind::value;  // an array's size
     llvm::Value* place = builder_.CreateLoad(builder_.getPtrTy(),
                                              at_offset(builder_, entry->getArg(arguments_parameter),
                                                        argument.getArgNo() * sizeof(void*)));
-    if (parameter.kind == Parameter::Kind::local) {
+    if (kind == Parameter::Kind::local) {
       llvm::Value* offset = builder_.CreateLoad(builder_.getInt32Ty(), place);
       arguments.push_back(builder_.CreateInBoundsGEP(
           builder_.getInt8Ty(),
           at_offset(builder_, entry->getArg(group_memory_parameter), kernel.native.group_bytes),
           builder_.CreateZExt(offset, builder_.getInt64Ty())));
-    } else if (parameter.kind == Parameter::Kind::value && argument.getType()->isPointerTy()) {
+    } else if (kind == Parameter::Kind::value && argument.getType()->isPointerTy()) {
       arguments.push_back(place);  // a struct
     } else {
       arguments.push_back(builder_.CreateLoad(argument.getType(), place));
@@ -151,7 +153,10 @@ void GroupFrame::open_group_loop(bool whole_groups) {
   auto* first = llvm::BasicBlock::Create(context, "first_group", entry);
   group_start_ = llvm::BasicBlock::Create(context, "group", entry);
   done_ = llvm::BasicBlock::Create(context, "done", entry);
-  llvm::IRBuilder<>(done_).CreateRetVoid();
+  fault_ = new_variable(builder_.getInt64Ty());
+  builder_.CreateStore(builder_.getInt64(0), fault_);
+  llvm::IRBuilder<> end(done_);
+  end.CreateRet(end.CreateLoad(end.getInt64Ty(), fault_));
   builder_.CreateCondBr(builder_.CreateICmpULT(rest, entry->getArg(end_parameter)), first, done_);
 
   builder_.SetInsertPoint(first);
@@ -191,6 +196,17 @@ void GroupFrame::close() {
   builder_.CreateStore(next, group_number_);
   describe_loop(*builder_.CreateCondBr(builder_.CreateICmpULT(next, entry->getArg(end_parameter)),
                                        group_start_, done_));
+
+  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(*entry)) {
+    if (callee_name(*call) == fault_symbol) {
+      builder_.SetInsertPoint(call);
+      llvm::Value* earlier = builder_.CreateLoad(builder_.getInt64Ty(), fault_);
+      builder_.CreateStore(
+          builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umax, earlier, call->getArgOperand(0)),
+          fault_);
+      call->eraseFromParent();
+    }
+  }
 }
 
 llvm::Value* GroupFrame::answer(Query query, const Triple& local_id) {

@@ -16,7 +16,7 @@ class GroupFrame {
   GroupFrame(llvm::Function& function, const Parts& parts, Kernel& kernel,
              llvm::IRBuilder<>& builder);
 
-  /// Goes on to the next group from where the builder is.
+  /// Goes on to the next group from where the builder is, and makes the entry return its faults.
   void close();
 
   llvm::Value* answer(Query query, const Triple& local_id);
@@ -50,6 +50,7 @@ class GroupFrame {
   llvm::DenseMap<const llvm::AllocaInst*, Column> columns_;
   std::vector<llvm::AllocaInst*> variables_;
   llvm::AllocaInst* group_number_ = nullptr;
+  llvm::AllocaInst* fault_ = nullptr;
   std::array<llvm::AllocaInst*, 3> group_id_{};
   llvm::BasicBlock* group_start_ = nullptr;
   llvm::BasicBlock* done_ = nullptr;

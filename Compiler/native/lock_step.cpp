@@ -28,13 +28,6 @@ bool is_id(const llvm::Value& value) {
   return callee_name(value).contains("local_id") || callee_name(value).contains("global_id");
 }
 
-const llvm::Value* without_casts(const llvm::Value* value) {
-  while (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value)) {
-    value = cast->getOperand(0);
-  }
-  return value;
-}
-
 /// Whether two addresses are worked out in the same way. Within local memory a global id counts as
 /// the local one: they are equal in the first group, and in any other it is nobody's local id.
 bool is_same(const llvm::Value* a, const llvm::Value* b, bool in_local_memory, int depth = 8) {

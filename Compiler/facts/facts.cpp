@@ -1,0 +1,52 @@
+#include "Compiler/facts/facts.hpp"
+
+#include "Compiler/facts/reader.hpp"
+
+namespace ceria::compiler {
+
+void read_facts(llvm::Function& function, Kernel& kernel) {
+  // Terms know of one way for arithmetic to be undefined, which is the only one that C has.
+  for (llvm::BinaryOperator* operation : all_of_type<llvm::BinaryOperator>(function)) {
+    const bool must_fit =
+        llvm::isa<llvm::OverflowingBinaryOperator>(operation) && operation->hasNoSignedWrap();
+    if (operation->getType()->isIntOrIntVectorTy()) {
+      operation->dropPoisonGeneratingFlags();
+    }
+    if (must_fit) {
+      operation->setHasNoSignedWrap();
+    }
+  }
+  const Sites found(function, kernel);
+  Reader reader(function, kernel);
+  Facts& facts = kernel.facts;
+  facts.arrays = found.arrays;
+  for (const Sites::Site& site : found.sites) {
+    const auto* instruction = llvm::cast<llvm::Instruction>(site.pointer->getUser());
+    for (const std::uint32_t array : site.arrays) {
+      const bool is_sure = site.arrays.size() == 1;
+      const TermId guard = reader.guard(instruction->getParent());
+      facts.accesses.push_back(
+          {.array = array,
+           .offset = is_sure ? reader.of(*site.pointer) : reader.terms.unknown(64),
+           .bytes = reader.of(site.bytes),
+           .guard = is_sure ? guard : reader.terms.both(guard, reader.terms.unknown(1)),
+           .reads = site.reads,
+           .writes = site.writes,
+           .place = place_in_source(*instruction)});
+      Facts::Array& touched = facts.arrays[array];
+      touched.alignment = std::max(touched.alignment, site.alignment.value());
+      touched.read |= site.reads;
+      touched.written |= site.writes;
+    }
+  }
+  reader.terms.finish(reader.scalars, facts);
+  if (found.untraced != nullptr) {
+    facts.untraced = place_in_source(*found.untraced);
+    for (Facts::Array& array : facts.arrays) {
+      array.read = array.written = true;
+    }
+  }
+  read_queries(function, facts);
+}
+
+}  // namespace ceria::compiler

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "Compiler/client/messages.hpp"
+#include "Compiler/ir.hpp"
+
+/// Reading what a kernel touches, and checking it. The kernel has its built-in functions inlined,
+/// and its loops in LLVM's simplified, closed form.
+namespace ceria::compiler {
+
+using detail::Checks;
+using detail::Facts;
+using detail::Term;
+using detail::TermId;
+
+/// A kernel's arrays, and each use of a pointer that may lead into one. Copies of a kernel have the
+/// same, in the same order.
+struct Sites {
+  struct Site {
+    llvm::Use* pointer;
+    llvm::Value* bytes;
+    llvm::Align alignment;
+    bool reads;
+    bool writes;
+    llvm::SmallVector<std::uint32_t, 1> arrays;  ///< it is one of `Facts::accesses` for each
+  };
+
+  Sites(llvm::Function& function, const Kernel& kernel);
+
+  std::vector<Facts::Array> arrays;
+  std::vector<llvm::Value*> starts;  ///< of the arrays
+  std::vector<Site> sites;
+  llvm::Instruction* untraced = nullptr;  ///< the first use of a pointer whose array is not known
+};
+
+/// Sets the kernel's `facts`.
+void read_facts(llvm::Function& function, Kernel& kernel);
+
+/// Finds `Facts::assumes_group` and `Facts::asks_size`.
+void read_queries(llvm::Function& function, Facts& facts);
+
+/// A copy of a kernel in which a work-item that is about to leave an array ends instead, and tells
+/// `fault_symbol`. It takes each array's readable and writable bytes after its own parameters.
+llvm::Function* copy_with_checks(llvm::Function& function, const Kernel& kernel, Checks checks);
+
+}  // namespace ceria::compiler

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "TaskManager/base/small_vector.hpp"
+
+#include <array>
+#include <cstdint>
+
+namespace ceria::detail {
+
+/// All that a kernel's facts depend on in one launch.
+struct Setting {
+  struct Scalar {
+    std::uint64_t bits = 0;
+    std::uint64_t known = 0;  ///< 0 for a `Param` that is yet to be read
+    friend bool operator==(Scalar, Scalar) = default;
+  };
+
+  /// In bytes. Nothing of a buffer that is passed with `in` is writable.
+  struct Size {
+    std::uint64_t readable = 0;
+    std::uint64_t writable = 0;
+    friend bool operator==(Size, Size) = default;
+  };
+
+  std::array<std::uint64_t, 3> range{1, 1, 1};  ///< the work-items that run; not empty
+  std::array<std::uint64_t, 3> group{};         ///< zeros if a driver chooses
+  std::uint64_t dimensions = 1;
+  SmallVector<Scalar, 8> scalars;  ///< one for each of `Facts::scalars`
+  SmallVector<Size, 8> sizes;      ///< one for each of `Facts::arrays`
+
+  friend bool operator==(const Setting&, const Setting&) = default;
+};
+
+}  // namespace ceria::detail
