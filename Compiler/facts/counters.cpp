@@ -36,7 +36,7 @@ std::optional<TermId> Reader::read_counter(llvm::PHINode& phi, const llvm::Loop&
   TermId stride = terms.constant(bits, 0);
   bool must_fit = false;
   const auto add = [&](Op op, TermId step) {
-    stride = terms.make(op, bits, stride, terms.resize(step, bits, true));
+    stride = terms.make(op, bits, stride, terms.resize(step, bits, true), must_fit);
   };
   while (next != &phi) {
     auto* step = llvm::dyn_cast<llvm::Instruction>(next);
@@ -54,8 +54,8 @@ std::optional<TermId> Reader::read_counter(llvm::PHINode& phi, const llvm::Loop&
       if (!steady(step->getOperand(added))) {
         return std::nullopt;
       }
-      add(adds ? Op::add : Op::subtract, of(step->getOperand(added)));
       must_fit |= step->hasNoSignedWrap() && step->getType() == phi.getType();
+      add(adds ? Op::add : Op::subtract, of(step->getOperand(added)));
       next = step->getOperand(1 - added);
     } else if (llvm::isa<llvm::TruncInst, llvm::SExtInst, llvm::ZExtInst>(step)) {
       next = step->getOperand(0);  // as in `i += get_global_size(0)` for an `int`
@@ -63,7 +63,10 @@ std::optional<TermId> Reader::read_counter(llvm::PHINode& phi, const llvm::Loop&
       return std::nullopt;
     }
   }
-  const TermId turn = terms.resize(turns_[&loop], bits, false);
+  // A variable that may not wrap has overflowed by the time that the count of turns has.
+  const TermId turn = must_fit && bits > 1 && bits < 64
+                          ? terms.make(Op::truncate, bits, turns_[&loop], 0, true)
+                          : terms.resize(turns_[&loop], bits, false);
   return terms.make(Op::add, bits, start, terms.make(Op::multiply, bits, turn, stride, must_fit),
                     must_fit);
 }

@@ -135,7 +135,9 @@ std::optional<TermId> Reader::read_operation(llvm::Operator& operation, unsigned
     const TermId start = of(address->getPointerOperand());
     return terms.make(Op::add, 64, start, read_step(*address));
   }
-  if (!llvm::all_of(operation.operand_values(),
+  // The lanes of a bit cast are not those of its operand, which may have fewer.
+  if (opcode == Instruction::BitCast ||
+      !llvm::all_of(operation.operand_values(),
                     [](const llvm::Value* operand) { return bits_of(operand->getType()) != 0; })) {
     return std::nullopt;
   }
