@@ -28,8 +28,7 @@ Wide all_ones(Wide number) {
 Knowledge::Value Knowledge::work_out(TermId id) {
   const Term& term = term_at(id);
   if (term.bits == 1 && term.op != Op::constant) {
-    const std::optional<bool> decided = decide(id);
-    return decided ? Form::of_number(*decided ? 1 : 0) : any(id);
+    return condition(id);
   }
   switch (term.op) {
     case Op::add:
@@ -53,7 +52,7 @@ Knowledge::Value Knowledge::work_out(TermId id) {
     case Op::extend_signed:
       return number(term.of[0], term.op == Op::extend_signed);
     case Op::truncate:
-      return value(term.of[0]);
+      return term.must_fit ? fitted(id, number(term.of[0], true)) : value(term.of[0]);
     case Op::select:
       return choice(id);
     default:
@@ -114,33 +113,43 @@ Knowledge::Value Knowledge::sum(TermId id) {
   return fitted(id, exact ? rejoin(*exact) : exact);
 }
 
-/// Where a form has both a quotient times its divisor and the remainder, puts the dividend in their
-/// place. So a group's first id plus the local id is the global id again.
+std::optional<Knowledge::Division> Knowledge::division_of(Atom atom) {
+  if (is_free(atom)) {
+    return std::nullopt;
+  }
+  const TermId id = (atom - atom_of(0, false)) / 2;
+  const Term& term = term_at(id);
+  const bool is_signed = term.op >= Op::quotient_signed;
+  if (term.op < Op::quotient || term.op > Op::remainder_signed || atom != atom_of(id, is_signed)) {
+    return std::nullopt;
+  }
+  const Value dividend = number(term.of[0], is_signed);
+  const Value divisor = number(term.of[1], is_signed);
+  if (!dividend || !divisor || !divisor->is_constant() || divisor->constant <= 0 ||
+      divisor->constant > Form::most_factor) {
+    return std::nullopt;
+  }
+  const bool is_quotient = term.op == Op::quotient || term.op == Op::quotient_signed;
+  return Division{is_quotient ? id : id - 1, is_signed, *dividend, divisor->constant};
+}
+
+/// Puts the dividend less the remainder in the place of a quotient times its divisor, where
+/// something then cancels. So a group's first id plus the local id is the global id again.
 Form Knowledge::rejoin(Form form) {
-  for (std::size_t index = 0; index < form.parts.size(); ++index) {
-    const auto [rest, factor] = form.parts[index];
-    if (is_free(rest)) {
+  for (const auto [atom, factor] : form.parts) {
+    const std::optional<Division> split = form.parts.size() > 1 ? division_of(atom) : std::nullopt;
+    if (!split || atom != atom_of(split->quotient, split->is_signed) ||
+        factor % split->divisor != 0) {
       continue;
     }
-    const TermId id = (rest - atom_of(0, false)) / 2;
-    const Term& term = term_at(id);
-    const bool is_signed = term.op == Op::remainder_signed;
-    const Atom quotient = atom_of(id - 1, is_signed);
-    if ((term.op != Op::remainder && !is_signed) || rest != atom_of(id, is_signed) ||
-        form.factor_of(quotient) == 0) {
-      continue;
-    }
-    const Value dividend = number(term.of[0], is_signed);
-    const Value divisor = number(term.of[1], is_signed);
-    if (!dividend || !divisor || !divisor->is_constant() ||
-        form.factor_of(quotient) != divisor->constant * factor) {
-      continue;
-    }
-    Form others = form;
-    others.parts.erase_if(
-        [&, own = rest](Form::Part p) { return p.atom == own || p.atom == quotient; });
-    if (const std::optional<Form> joined = others.plus(*dividend, factor)) {
-      return rejoin(*joined);  // its atoms are of earlier terms, so this ends
+    const Wide times = factor / split->divisor;
+    const Value rest = number(split->quotient + 1, split->is_signed);
+    Value joined = form.plus(Form::of_atom(atom), -factor);
+    joined = joined && rest ? joined->plus(*rest, -times) : std::nullopt;
+    joined = joined ? joined->plus(split->dividend, times) : joined;
+    if (joined && (joined->parts.size() < form.parts.size() ||
+                   form.factor_of(atom_of(split->quotient + 1, split->is_signed)) == times)) {
+      return rejoin(*joined);  // any quotient that is new to it is an earlier term, so this ends
     }
   }
   return form;
@@ -218,6 +227,12 @@ Knowledge::Value Knowledge::division(TermId id) {
       std::min(divide(dividend.low, divisor.low), divide(dividend.low, divisor.high)),
       std::max(divide(dividend.high, divisor.low), divide(dividend.high, divisor.high))};
   if (wants_rest) {
+    const Term& whole = term_at(term.of[0]);
+    if (const Term& part = term_at(term.of[1]); whole.op == Op::global_size &&
+                                                part.op == Op::group_size &&
+                                                whole.value == part.value && !divisor.is_single()) {
+      return Form();  // a driver chooses a group that divides the range
+    }
     if (const Value exact = a->plus(*b, -quotient.low); quotient.is_single() && exact) {
       return exact;
     }
@@ -279,6 +294,9 @@ Knowledge::Value Knowledge::choice(TermId id) {
   const Term& term = term_at(id);
   if (const std::optional<bool> decided = truth(term.of[0])) {
     return value(term.of[*decided ? 1 : 2]);
+  }
+  if (!value(term.of[0])) {
+    return std::nullopt;
   }
   struct Side {
     TermId term;

@@ -14,6 +14,21 @@ std::optional<Form> Knowledge::difference(const Term& comparison, bool is_signed
   return a && b ? a->plus(*b, -1) : std::nullopt;
 }
 
+/// One that is open is undefined if an operand is, and so is whatever it chooses.
+Knowledge::Value Knowledge::condition(TermId id) {
+  if (const auto own = atoms_.find(atom_of(id, false));
+      own != atoms_.end() && own->second.bounds.is_single()) {
+    return of_atom(own->first);
+  }
+  if (const std::optional<bool> decided = decide(id)) {
+    return Form::of_number(*decided ? 1 : 0);
+  }
+  const Term& term = term_at(id);
+  const bool is_defined = term.op >= Term::Op::add ? value(term.of[0]) && value(term.of[1])
+                                                   : term.op != Term::Op::undefined;
+  return is_defined ? Value(any(id)) : std::nullopt;
+}
+
 std::optional<bool> Knowledge::decide(TermId id) {
   const Term& term = term_at(id);
   switch (term.op) {

@@ -26,13 +26,11 @@ struct Lattice {
   }
 };
 
-/// What the stores to one place write, if a box of work-items and turns can be found of which each
-/// passes one of their `guards`.
-std::optional<Lattice> written_by(Inquiry& inquiry, const Facts::Access& store,
-                                  const std::vector<TermId>& guards) {
+/// The least box around the work-items and turns of `start` that may pass one of the guards.
+std::optional<Knowledge> box_around(const Knowledge& start, const std::vector<TermId>& guards) {
   std::optional<Knowledge> box;
   for (const TermId guard : guards) {
-    Knowledge known(inquiry);
+    Knowledge known = start;
     if (!known.assume(guard, true)) {
       continue;
     }
@@ -45,6 +43,12 @@ std::optional<Lattice> written_by(Inquiry& inquiry, const Facts::Access& store,
       box->set(atom, known.bounds(atom).hull(both ? box->bounds(atom) : known.bounds(atom)));
     }
   }
+  return box;
+}
+
+/// What the stores to one place write, if all in the box pass one of their `guards`.
+std::optional<Lattice> written_by(std::optional<Knowledge> box, const Facts::Access& store,
+                                  const std::vector<TermId>& guards) {
   if (!box) {
     return std::nullopt;
   }
@@ -66,6 +70,33 @@ std::optional<Lattice> written_by(Inquiry& inquiry, const Facts::Access& store,
   }
   std::ranges::sort(lattice.axes);
   return lattice;
+}
+
+void add_lattices(Inquiry& inquiry, const Facts::Access& store, const std::vector<TermId>& guards,
+                  std::vector<Lattice>& lattices) {
+  const auto add = [&](const std::optional<Knowledge>& box) {
+    const std::optional<Lattice> lattice = written_by(box, store, guards);
+    if (lattice) {
+      lattices.push_back(*lattice);
+    }
+    return lattice.has_value();
+  };
+  const std::optional<Knowledge> whole = box_around(Knowledge(inquiry), guards);
+  if (!whole || add(whole)) {
+    return;
+  }
+  // Fewer may take a loop's last turn, as when they stride over the grid, or fill the last row.
+  for (const Atom atom : whole->free_atoms()) {
+    const Bounds all = whole->bounds(atom);
+    if (all.is_single()) {
+      continue;
+    }
+    for (const Bounds part : {Bounds{all.low, all.high - 1}, Bounds{all.high, all.high}}) {
+      Knowledge start = *whole;
+      start.set(atom, part);
+      add(box_around(start, guards));
+    }
+  }
 }
 
 /// Joins those that lie side by side, as the fields of a struct do, until nothing changes.
@@ -101,9 +132,7 @@ bool is_covered(Inquiry& inquiry, std::uint32_t array) {
   }
   std::vector<Lattice> lattices;
   for (const auto& [place, stores] : places) {
-    if (std::optional<Lattice> lattice = written_by(inquiry, *stores.first, stores.second)) {
-      lattices.push_back(std::move(*lattice));
-    }
+    add_lattices(inquiry, *stores.first, stores.second, lattices);
   }
   join(lattices);
   return std::ranges::any_of(lattices, [&](const Lattice& lattice) {

@@ -147,7 +147,21 @@ bool Knowledge::constrain(const Form& form, Bounds wanted) {
       wanted.largest() <= power_of_two(66)) {
     constraints_.push_back({form, wanted});
   }
-  return true;
+  return std::ranges::all_of(form.parts,
+                             [&](Form::Part part) { return constrain_dividend(part.atom); });
+}
+
+/// What is learnt of a row or a column is learnt of the index that it was taken from.
+bool Knowledge::constrain_dividend(Atom atom) {
+  const Step step(*inquiry_);
+  const std::optional<Division> split = step.is_too_far() ? std::nullopt : division_of(atom);
+  if (!split) {
+    return true;
+  }
+  const Value quotient = number(split->quotient, split->is_signed);
+  const Value rest = number(split->quotient + 1, split->is_signed);
+  return !quotient || !rest ||
+         constrain(split->dividend, bounds(*quotient) * split->divisor + bounds(*rest));
 }
 
 Drift Knowledge::drift(const Form& form) const {

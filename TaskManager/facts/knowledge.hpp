@@ -67,6 +67,14 @@ class Knowledge {
     Bounds bounds;
   };
 
+  /// One by a known, positive number.
+  struct Division {
+    TermId quotient;
+    bool is_signed;
+    Form dividend;
+    Wide divisor;
+  };
+
   /// Counts a step and a level of recursion while it lives.
   class Step {
    public:
@@ -95,6 +103,7 @@ class Knowledge {
   [[nodiscard]] Form of_atom(Atom atom) const;
   [[nodiscard]] Bounds bounds_using(const Form& form, unsigned constraints) const;
   [[nodiscard]] bool constrain(const Form& form, Bounds bounds);
+  [[nodiscard]] bool constrain_dividend(Atom atom);
   const Value& value(TermId id);
 
   // arithmetic.cpp
@@ -105,11 +114,14 @@ class Knowledge {
   Value division(TermId id);
   Value bitwise(TermId id);
   Value choice(TermId id);
+  /// The division of which an atom is the quotient or the remainder.
+  std::optional<Division> division_of(Atom atom);
   Form rejoin(Form form);
   Value cancel_division(const Form& quotient, const Form& divisor);
   Value fitted(TermId id, const std::optional<Form>& exact);
 
   // conditions.cpp
+  Value condition(TermId id);
   std::optional<bool> decide(TermId id);
   std::optional<Form> difference(const Term& comparison, bool is_signed);
   bool assume_comparison(const Term& comparison, bool holds);

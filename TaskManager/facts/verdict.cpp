@@ -37,23 +37,43 @@ std::uint64_t size_for(const Facts::Access& access, const Setting& setting) {
   return access.writes ? size.writable : size.readable;
 }
 
-/// Looks for a work-item that surely makes the access, at the corners where it goes farthest.
-std::optional<Violation> find_violation(const Inquiry& inquiry, const Knowledge& known,
-                                        std::uint32_t index, const Reach& reach) {
-  const Facts::Access& access = inquiry.facts.accesses[index];
-  for (const bool upwards : {true, false}) {
-    Knowledge corner = known.box();
-    for (const Atom atom : corner.free_atoms()) {
-      const Bounds all = corner.bounds(atom);
-      const bool falls = reach.offset && reach.offset->factor_of(atom) < 0;
-      const Wide end = upwards != falls ? all.high : all.low;
-      corner.set(atom, {end, end});
+/// An access that is not proved, and a box around those who may make it.
+struct Suspect {
+  std::uint32_t access;
+  Knowledge box;
+  Form offset;
+};
+
+/// One work-item at one turn, which surely passes the guard and goes about as far as any does.
+std::optional<Knowledge> find_corner(const Suspect& suspect, TermId guard, bool upwards) {
+  Knowledge corner = suspect.box;
+  std::vector<Atom> atoms = corner.free_atoms();
+  std::ranges::sort(atoms, std::greater(), [&](Atom atom) {
+    return std::pair(magnitude(suspect.offset.factor_of(atom)), atom);
+  });
+  for (const Atom atom : atoms) {
+    // Each choice may leave less room for the next.
+    Knowledge left = corner;
+    if (!left.bounds(atom).is_single() && !left.assume(guard, true)) {
+      return std::nullopt;
     }
-    if (corner.truth(access.guard) != true) {
+    const Bounds all = left.bounds(atom);
+    const Wide end = upwards != (suspect.offset.factor_of(atom) < 0) ? all.high : all.low;
+    corner.set(atom, {end, end});
+  }
+  return corner.truth(guard) == true ? std::optional(corner) : std::nullopt;
+}
+
+std::optional<Violation> find_violation(const Inquiry& inquiry, const Suspect& suspect) {
+  const Facts::Access& access = inquiry.facts.accesses[suspect.access];
+  for (const bool upwards : {true, false}) {
+    std::optional<Knowledge> found = find_corner(suspect, access.guard, upwards);
+    if (!found) {
       continue;
     }
+    Knowledge& corner = *found;
     if (const Reach there(corner, access); there.is_outside(size_for(access, inquiry.setting))) {
-      Violation violation{index, std::nullopt, std::array<std::uint64_t, 3>{}};
+      Violation violation{suspect.access, std::nullopt, std::array<std::uint64_t, 3>{}};
       if (there.offsets.is_single()) {
         violation.offset = static_cast<std::int64_t>(there.offsets.low);
       }
@@ -99,6 +119,7 @@ Verdict judge(const Facts& facts, const Setting& setting) {
   for (std::uint32_t index = 0; index < facts.accesses.size(); ++index) {
     by_guard[facts.accesses[index].guard].push_back(index);
   }
+  std::vector<Suspect> suspects;
   for (const auto& [guard, accesses] : by_guard) {
     Knowledge known(inquiry);
     if (!known.assume(guard, true)) {
@@ -116,9 +137,7 @@ Verdict judge(const Facts& facts, const Setting& setting) {
         verdict.checks = needed;
         verdict.unproved = index;
       }
-      if (!verdict.violation) {
-        verdict.violation = find_violation(inquiry, known, index, reach);
-      }
+      suspects.push_back({index, known.box(), reach.offset.value_or(Form())});
     }
   }
   for (std::uint32_t array = 0; array < facts.arrays.size(); ++array) {
@@ -128,8 +147,13 @@ Verdict judge(const Facts& facts, const Setting& setting) {
       use.bands = {
           {0, 0, size, 0, size, 0, setting.range.at(setting.dimensions - 1), 0, true, true}};
     }
-    use.overwritten = !use.bands.empty() && std::ranges::none_of(use.bands, &Band::reads) &&
+    use.overwritten = setting.sizes[array].writable >= setting.sizes[array].readable &&
+                      !use.bands.empty() && std::ranges::none_of(use.bands, &Band::reads) &&
                       is_covered(inquiry, array);
+  }
+  // This comes last, so that it takes no steps from a proof.
+  for (std::size_t next = 0; next < suspects.size() && !verdict.violation; ++next) {
+    verdict.violation = find_violation(inquiry, suspects[next]);
   }
   return verdict;
 }
