@@ -1,6 +1,7 @@
 #include "Compiler/client/calling_convention.hpp"
 #include "Compiler/facts/facts.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ceria::compiler {
@@ -49,25 +50,36 @@ class Checker {
   /// `access` is the first of the site's.
   void check(const Sites::Site& site, std::uint64_t access) {
     auto* instruction = llvm::cast<llvm::Instruction>(site.pointer->getUser());
+    const bool is_sure = site.arrays.size() == 1;
+    llvm::Value* origin = is_sure ? builder_.getInt32(site.arrays[0]) : origin_of(*site.pointer);
     builder_.SetInsertPoint(instruction);
     // An index that was never set must have the same value in the test as in the access.
-    llvm::Value* offset = builder_.CreateFreeze(offset_in(site.arrays[0], *site.pointer));
-    llvm::Value* pointer =
-        builder_.CreateGEP(builder_.getInt8Ty(), start_of(site.arrays[0], *site.pointer), offset);
-    if (site.arrays.size() > 1) {
+    llvm::Value* pointer = nullptr;
+    llvm::Value* offset = nullptr;
+    if (is_sure) {
+      offset = builder_.CreateFreeze(offset_in(site.arrays[0], *site.pointer));
+      pointer =
+          builder_.CreateGEP(builder_.getInt8Ty(), start_of(site.arrays[0], *site.pointer), offset);
+    } else {
+      origin = builder_.CreateFreeze(origin);
       pointer = builder_.CreateFreeze(*site.pointer);
+      offset = offset_in(site.arrays[0], pointer);
     }
     site.pointer->set(pointer);
 
-    llvm::Value* bytes = builder_.CreateZExt(site.bytes, builder_.getInt64Ty());
-    llvm::Value* is_inside = builder_.CreateIsNull(bytes);
-    for (const std::uint32_t array : site.arrays) {
-      llvm::Value* room = builder_.CreateBinaryIntrinsic(
-          llvm::Intrinsic::usub_sat,
-          builder_.CreateAdd(size_of(array, site.writes), builder_.getInt64(1)), bytes);
-      llvm::Value* within = array == site.arrays[0] ? offset : offset_in(array, pointer);
-      is_inside = builder_.CreateOr(is_inside, builder_.CreateICmpULT(within, room));
+    llvm::Value* size = size_of(site.arrays[0], site.writes);
+    llvm::Value* code = builder_.getInt64(Fault{access, 0}.encode());
+    for (const std::uint32_t array : llvm::drop_begin(site.arrays)) {
+      llvm::Value* is_it = builder_.CreateICmpEQ(origin, builder_.getInt32(array));
+      offset = builder_.CreateSelect(is_it, offset_in(array, pointer), offset);
+      size = builder_.CreateSelect(is_it, size_of(array, site.writes), size);
+      code = builder_.CreateSelect(is_it, builder_.getInt64(Fault{++access, 0}.encode()), code);
     }
+    llvm::Value* bytes = builder_.CreateZExt(site.bytes, builder_.getInt64Ty());
+    llvm::Value* room = builder_.CreateBinaryIntrinsic(
+        llvm::Intrinsic::usub_sat, builder_.CreateAdd(size, builder_.getInt64(1)), bytes);
+    llvm::Value* is_inside =
+        builder_.CreateOr(builder_.CreateICmpULT(offset, room), builder_.CreateIsNull(bytes));
 
     llvm::BasicBlock* before = instruction->getParent();
     llvm::BasicBlock* inside = before->splitBasicBlock(instruction);
@@ -76,13 +88,39 @@ class Checker {
     builder_.SetInsertPoint(before);
     builder_.CreateCondBr(is_inside, inside, outside);
     builder_.SetInsertPoint(outside);
-    leave(fault(access, site.arrays.size() == 1 ? offset : builder_.getInt64(Fault::far)));
+    leave(fault(code, offset));
   }
 
  private:
   void leave(llvm::Value* fault) {
     fault_->addIncoming(fault, builder_.GetInsertBlock());
     builder_.CreateBr(fault_->getParent());
+  }
+
+  /// The index of the array that a pointer was made from. Its address would not tell, as one past
+  /// the end of an array may be the start of another.
+  llvm::Value* origin_of(llvm::Value* pointer) {
+    pointer = llvm::getUnderlyingObject(pointer, 0);
+    if (llvm::Value* known = origins_.lookup(pointer)) {
+      return known;
+    }
+    if (auto* phi = llvm::dyn_cast<llvm::PHINode>(pointer)) {
+      auto* merged = llvm::PHINode::Create(builder_.getInt32Ty(), 2, "", phi);
+      origins_[phi] = merged;
+      for (const llvm::Use& incoming : phi->incoming_values()) {
+        merged->addIncoming(origin_of(incoming), phi->getIncomingBlock(incoming));
+      }
+      return merged;
+    }
+    if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(pointer)) {
+      llvm::Value* unset = llvm::PoisonValue::get(builder_.getInt32Ty());
+      auto* chosen = llvm::SelectInst::Create(choice->getCondition(), unset, unset, "", choice);
+      origins_[choice] = chosen;
+      chosen->setTrueValue(origin_of(choice->getTrueValue()));
+      chosen->setFalseValue(origin_of(choice->getFalseValue()));
+      return chosen;
+    }
+    return builder_.getInt32(llvm::find(found_.starts, pointer) - found_.starts.begin());
   }
 
   llvm::Value* start_of(std::uint32_t array, llvm::Value* like) {
@@ -100,12 +138,13 @@ class Checker {
     return function_.getArg(kernel_.parameters.size() + 2 * array + (writes ? 1 : 0));
   }
 
-  llvm::Value* fault(std::uint64_t access, llvm::Value* offset) {
+  /// `code` is that of the same access at offset 0.
+  llvm::Value* fault(llvm::Value* code, llvm::Value* offset) {
     offset = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, offset,
                                             builder_.getInt64(Fault::far));
     offset = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, offset,
                                             builder_.getInt64(-Fault::far));
-    return builder_.CreateAdd(offset, builder_.getInt64(Fault{access, 0}.encode()));
+    return builder_.CreateAdd(offset, code);
   }
 
   llvm::Function& function_;
@@ -113,6 +152,7 @@ class Checker {
   const Sites& found_;
   llvm::IRBuilder<> builder_;
   llvm::PHINode* fault_ = nullptr;
+  llvm::DenseMap<llvm::Value*, llvm::Value*> origins_;
 };
 
 }  // namespace
