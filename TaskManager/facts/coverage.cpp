@@ -52,10 +52,6 @@ std::optional<Lattice> written_by(std::optional<Knowledge> box, const Facts::Acc
   if (!box) {
     return std::nullopt;
   }
-  Knowledge unguarded = *box;
-  if (std::ranges::all_of(guards, [&](TermId guard) { return unguarded.assume(guard, false); })) {
-    return std::nullopt;
-  }
   const std::optional<Form> offset = box->number(store.offset, true);
   const std::optional<Form> bytes = box->number(store.bytes, false);
   if (!offset || !bytes) {
@@ -67,6 +63,11 @@ std::optional<Lattice> written_by(std::optional<Knowledge> box, const Facts::Acc
       return std::nullopt;
     }
     lattice.axes.push_back({magnitude(factor), box->bounds(atom).width() + 1});
+  }
+  // The box now has every turn that the offset counts, so the guards are tried at those.
+  Knowledge unguarded = *box;
+  if (std::ranges::all_of(guards, [&](TermId guard) { return unguarded.assume(guard, false); })) {
+    return std::nullopt;
   }
   std::ranges::sort(lattice.axes);
   return lattice;
