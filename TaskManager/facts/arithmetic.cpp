@@ -233,7 +233,7 @@ Knowledge::Value Knowledge::division(TermId id) {
                                                 whole.value == part.value && !divisor.is_single()) {
       return Form();  // a driver chooses a group that divides the range
     }
-    if (const Value exact = a->plus(*b, -quotient.low); quotient.is_single() && exact) {
+    if (Value exact = a->plus(*b, -quotient.low); quotient.is_single() && exact) {
       return exact;
     }
     return atom(id, is_signed, dividend.hull({}).common({1 - divisor.high, divisor.high - 1}));

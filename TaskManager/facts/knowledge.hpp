@@ -102,7 +102,7 @@ class Knowledge {
   Form any(TermId id);
   [[nodiscard]] Form of_atom(Atom atom) const;
   [[nodiscard]] Bounds bounds_using(const Form& form, unsigned constraints) const;
-  [[nodiscard]] bool constrain(const Form& form, Bounds bounds);
+  [[nodiscard]] bool constrain(const Form& form, Bounds wanted);
   [[nodiscard]] bool constrain_dividend(Atom atom);
   const Value& value(TermId id);
 
