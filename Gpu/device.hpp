@@ -70,6 +70,7 @@ struct Launch {
   Range range;
   std::optional<Range> group;  ///< unset: the kernel's required size, or else the device's choice
   std::span<const LaunchArgument> arguments;
+  std::size_t first = 0;  ///< OpenCL's global offset in the last dimension
 };
 
 /// A `cuda_call` or `opencl_call`. The device gives `invoke` its context, and one slot for each

@@ -105,7 +105,8 @@ void Issuer::load(Reservation& task) {
     }
     DeviceBlock& block = *task.blocks[index];
     moves_.clear();
-    context_.directory.plan_read(block, span_of(access), access.storage, moves_);
+    access.region.for_each(
+        [&](Span span) { context_.directory.plan_read(block, span, access.storage, moves_); });
     for (const Directory::Move& move : moves_) {
       if (move.from != nullptr || access.storage->pristine()) {
         move_within(task.queue, block, move);
@@ -221,7 +222,9 @@ void Issuer::commit_writes(const Reservation& task) {
   const DeviceJob& job = *task.job;
   for (std::size_t index = 0; index < task.blocks.size(); ++index) {
     if (const DataAccess& access = job.data[index]; is_data(access) && writes(access)) {
-      context_.directory.commit_write(*task.blocks[index], span_of(access), access.storage);
+      access.region.for_each([&](Span span) {
+        context_.directory.commit_write(*task.blocks[index], span, access.storage);
+      });
     }
   }
   if (job.operation == DeviceJob::Operation::launch && job.work->reduces) {

@@ -6,6 +6,16 @@
 
 namespace ceria::detail {
 
+/// Says where in its buffer each block starts, as the kernel's form for pieces wants to know.
+void Launcher::add_piece_arguments(const DeviceJob& job) {
+  const Work& work = *job.work;
+  for (std::size_t index = 0; index < work.accesses.size(); ++index) {
+    std::uint64_t& before = cells_[work.arguments.size() + index];
+    before = span_of(job.data[index]).begin - span_of(work.accesses[index]).begin;
+    arguments_.push_back({LaunchArgument::Kind::value, {nullptr, 0, sizeof before}, &before});
+  }
+}
+
 template <class ExtentOf>
 EventPtr Launcher::launch_work(const DeviceJob& job, const Work& work, Window window,
                                std::size_t queue, Track track, ExtentOf extent_of) {
@@ -18,7 +28,7 @@ EventPtr Launcher::launch_work(const DeviceJob& job, const Work& work, Window wi
   const Variant* variant = work.variant(context_.accelerator.index);
   const bool native = variant == nullptr || variant->kernel == nullptr;
   arguments_.clear();
-  cells_.resize(work.arguments.size());
+  cells_.resize(work.arguments.size() + work.accesses.size());
   std::size_t position = 0;
   std::size_t buffer = 0;
   for (std::size_t index = 0; index < work.arguments.size(); ++index) {
@@ -50,6 +60,11 @@ EventPtr Launcher::launch_work(const DeviceJob& job, const Work& work, Window wi
         });
   }
   const Range range = range_of(work, window);
+  if (!native && job.is_piece && !work.has_own_pieces()) {
+    add_piece_arguments(job);
+    return context_.device.launch(
+        queue, {variant->pieces->kernel, range, work.group(), arguments_, window.begin}, track);
+  }
   if (!native) {
     return context_.device.launch(queue, {variant->kernel, range, work.group(), arguments_}, track);
   }
@@ -180,7 +195,7 @@ EventPtr Launcher::launch(DeviceJob& job, const Blocks& blocks, std::size_t queu
   touched_ = false;
   started_ = nullptr;
   const auto extent_of = [&](std::size_t index) {
-    return blocks[index]->extent(span_of(job.data[index]));
+    return blocks[index] != nullptr ? blocks[index]->extent(span_of(job.data[index])) : Extent{};
   };
   switch (job.operation) {
     case DeviceJob::Operation::batch:

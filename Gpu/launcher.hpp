@@ -36,6 +36,7 @@ class Launcher {
     Hazards hazards;
   };
 
+  void add_piece_arguments(const DeviceJob& job);
   /// `extent_of` gives the place of one of the work's buffers, by its index among them.
   template <class ExtentOf>
   EventPtr launch_work(const DeviceJob& job, const Work& work, Window window, std::size_t queue,

@@ -102,7 +102,7 @@ detail::KernelText find_text(const clang::SourceManager& files,
   bool is_plain = true;
   const auto offset_of = [&](clang::SourceLocation place) -> std::uint64_t {
     is_plain &= place.isFileID() && files.isWrittenInMainFile(place);
-    return is_plain ? files.getFileOffset(place) : 0;
+    return is_plain ? files.getFileIDSize(files.getMainFileID()) - files.getFileOffset(place) : 0;
   };
   detail::KernelText text{
       {}, offset_of(type.getRParenLoc()), offset_of(function.getBody()->getBeginLoc())};

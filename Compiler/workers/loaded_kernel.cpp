@@ -3,21 +3,27 @@
 #include "TaskManager/base/float_mode.hpp"
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/small_vector.hpp"
-#include "TaskManager/kernel/worker_kernel.hpp"
+#include "TaskManager/kernel/violation.hpp"
 #include "TaskManager/region/data_access.hpp"
 
 namespace ceria::compiler {
 namespace {
 
 struct LoadedKernel final : detail::WorkerKernel {
+  struct Form {
+    NativeKernel native;
+    NativeEntry* entry = nullptr;
+  };
+
   std::shared_ptr<const NativeCode> code;
-  NativeKernel native;
-  NativeEntry* entry = nullptr;
+  std::array<Form, 3> forms;  ///< by `Checks`
 };
 
 void run_groups(void* function, const detail::Call& call) {
   const auto& kernel = *static_cast<const LoadedKernel*>(function);
-  const auto& [groups, arguments] = *static_cast<const detail::WorkerLaunch*>(call.context);
+  const auto& [groups, arguments, checks, setting] =
+      *static_cast<const detail::WorkerLaunch*>(call.context);
+  const auto& [native, entry] = kernel.forms.at(static_cast<std::size_t>(checks));
   detail::SmallVector<const void*, 16> values;
   detail::SmallVector<std::uint32_t, 16> offsets;
   offsets.reserve(arguments.size());  // `values` points into it
@@ -37,17 +43,27 @@ void run_groups(void* function, const detail::Call& call) {
     }
     local_bytes += detail::round_up(bytes_of(argument), local_alignment);
   }
+  for (std::size_t array = 0; setting != nullptr && array < setting->sizes.size(); ++array) {
+    values.push_back(&setting->sizes[array].readable);
+    values.push_back(&setting->sizes[array].writable);
+  }
   const Grid grid(groups.range.dimensions, groups.range.extent, groups.group.extent);
   static thread_local Scratch scratch;
   try {
-    scratch.reserve(kernel.native, grid, local_bytes);
+    scratch.reserve(native, grid, local_bytes);
   } catch (const std::runtime_error& cause) {
     throw Error(ErrorCode::out_of_memory, kernel.signature.name + ": " + cause.what());
   }
   // A kernel's arithmetic is its language's, as on a device. Vectors also compute in idle lanes.
   const detail::FloatScope mode(detail::FloatMode::standard());
-  kernel.entry(&grid, values.data(), call.block.begin[0], call.block.end[0], scratch.group_memory(),
-               scratch.item_memory());
+  if (const std::uint64_t code = entry(&grid, values.data(), call.block.begin[0], call.block.end[0],
+                                       scratch.group_memory(), scratch.item_memory())) {
+    const auto [access, offset] = Fault::decode(code);
+    throw error_for(
+        {static_cast<std::uint32_t>(access),
+         std::abs(offset) < Fault::far ? std::optional(offset) : std::nullopt, std::nullopt},
+        kernel, *setting);
+  }
 }
 
 detail::Signature signature_of(const Kernel& kernel) {
@@ -73,14 +89,23 @@ detail::Program load_kernels(const Result& result) {
     auto loaded = std::make_unique<LoadedKernel>();
     loaded->signature = signature_of(kernel);
     loaded->why_not = kernel.native.not_taken;
+    loaded->place = kernel.place;
     if (loaded->why_not.empty()) {
       loaded->invoke = run_groups;
       loaded->sees_groups = kernel.sees_groups;
       loaded->needs_local = kernel.has_dynamic_shared;
       loaded->item_bytes = kernel.native.item_bytes;
       loaded->code = code;
-      loaded->native = kernel.native;
-      loaded->entry = code->entry(kernel.native);
+      loaded->text = kernel.text;
+      loaded->facts = kernel.facts;
+      loaded->forms[0] = {kernel.native, code->entry(kernel.native)};
+      // Where no access needs more checks, the form before serves.
+      for (std::size_t index = 0; index < kernel.checked.size(); ++index) {
+        const NativeKernel& checked = kernel.checked.at(index);
+        loaded->forms.at(index + 1) = checked.not_taken.empty()
+                                          ? LoadedKernel::Form{checked, code->entry(checked)}
+                                          : loaded->forms.at(index);
+      }
     }
     program.kernels.push_back(std::move(loaded));
   }

@@ -20,6 +20,10 @@ namespace {
 using Module = Owned<CUmod_st*>;
 
 struct Function final : DeviceKernel {
+  [[nodiscard]] std::array<std::size_t, 3> choose_group(const Range& whole) const override {
+    return default_block(whole, signature.max_group_size);
+  }
+
   std::shared_ptr<const Module> module;
   CUfunc_st* handle = nullptr;
 

@@ -38,6 +38,8 @@ std::size_t threads_for(std::size_t extent, std::size_t limit) {
   return limit;
 }
 
+}  // namespace
+
 Extents default_block(const Range& range, std::size_t max_size) {
   const std::size_t budget = std::min(usual_block, max_size);
   const std::size_t rows = std::min(range[1], budget) * std::min(range[2], budget);
@@ -54,8 +56,6 @@ Extents default_block(const Range& range, std::size_t max_size) {
   }
   return block;
 }
-
-}  // namespace
 
 Grid make_grid(const Signature& kernel, const Range& range, const std::optional<Range>& group) {
   Extents block = group ? group->extent : kernel.required_group;

@@ -15,8 +15,12 @@ struct Grid {
   std::array<unsigned, 3> threads{};  ///< of each block
 };
 
+/// A block of at most `max_size` threads. It does not exceed the range, and divides it where a fair
+/// size does.
+std::array<std::size_t, 3> default_block(const Range& range, std::size_t max_size);
+
 /// Covers a range that is not empty with whole blocks. Without `group` or a size that the kernel
-/// requires, a block does not exceed the range, and divides it where a fair size does.
+/// requires, those are the default ones.
 /// Throws `limit_exceeded` if CUDA has no grid that large.
 Grid make_grid(const Signature& kernel, const Range& range, const std::optional<Range>& group);
 

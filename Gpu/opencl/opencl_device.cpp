@@ -138,11 +138,13 @@ class OpenClDevice final : public Device {
     kernel.bind(context_, launch.arguments, ++launches_);
     return enqueue(queue, track, plan.count, kernel.signature.name.c_str(), [&](Command command) {
       const LaunchPlan::Part& part = plan.parts[command.index];
-      return clEnqueueNDRangeKernel(command.queue, kernel.get(), plan.dimensions,
-                                    command.index == 0 ? nullptr : part.offset.data(),
-                                    part.extent.data(),
-                                    plan.group[0] == 0 ? nullptr : plan.group.data(), command.count,
-                                    command.waits, command.event);
+      std::array<std::size_t, 3> offset = part.offset;
+      offset.at(launch.range.dimensions - 1) += launch.first;
+      return clEnqueueNDRangeKernel(
+          command.queue, kernel.get(), plan.dimensions,
+          command.index == 0 && launch.first == 0 ? nullptr : offset.data(), part.extent.data(),
+          plan.group[0] == 0 ? nullptr : plan.group.data(), command.count, command.waits,
+          command.event);
     });
   }
 

@@ -12,7 +12,7 @@ const char* to_string(ErrorCode code) noexcept {
   static constexpr std::array names{
       "invalid_argument", "invalid_config", "not_found",    "compile_failed", "unsupported",
       "limit_exceeded",   "out_of_memory",  "device_error", "device_lost",    "cancelled",
-      "deadlock",         "invalid_state",  "io_error",     "remote_failure"};
+      "deadlock",         "invalid_state",  "io_error",     "remote_failure", "out_of_bounds"};
   const auto index = static_cast<std::size_t>(code) - 1;
   return index < names.size() ? names[index] : "unknown";
 }

@@ -9,7 +9,7 @@ namespace ceria::bindings {
 namespace {
 
 static_assert(CERIA_INVALID_ARGUMENT == static_cast<int>(ErrorCode::invalid_argument));
-static_assert(CERIA_REMOTE_FAILURE == static_cast<int>(ErrorCode::remote_failure));
+static_assert(CERIA_OUT_OF_BOUNDS == static_cast<int>(ErrorCode::out_of_bounds));
 
 /// A call's own arguments are wrong.
 struct Refusal : Error {
@@ -66,7 +66,7 @@ void throw_status(ceria_status status, bool has_message) {
   if (!has_message) {
     throw std::runtime_error("a function of the program's returned " + std::to_string(status));
   }
-  if (status >= CERIA_INVALID_ARGUMENT && status <= CERIA_REMOTE_FAILURE) {
+  if (status >= CERIA_INVALID_ARGUMENT && status <= CERIA_OUT_OF_BOUNDS) {
     throw Error(static_cast<ErrorCode>(status), last_error.message);
   }
   throw std::runtime_error(last_error.message);

@@ -38,13 +38,15 @@ std::vector<std::string> words_of(std::string_view text) {
   return words;
 }
 
-/// Each word is a macro, a compiler flag, or the value of a `-D` or `-I` before it.
+/// Each word is a macro, a compiler flag, the value of a `-D` or `-I` before it, or "--unchecked".
 KernelOptions to_options(const char* defines) {
   KernelOptions options;
   bool is_value = false;
   for (const std::string& word : words_of(defines != nullptr ? defines : "")) {
     const std::size_t sign = word.find('=');
-    if (std::exchange(is_value, word == "-D" || word == "-I") || word.starts_with('-')) {
+    if (word == "--unchecked" && !is_value) {
+      options.unchecked = true;
+    } else if (std::exchange(is_value, word == "-D" || word == "-I") || word.starts_with('-')) {
       options.options.push_back(word);
     } else if (sign == std::string::npos) {
       options.defines.emplace_back(word);

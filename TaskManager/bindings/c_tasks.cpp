@@ -72,8 +72,10 @@ void set_buffer(ceria_builder& builder, int index, const ceria_buffer* buffer, c
   detail::Argument argument = argument_for(
       *buffer,
       choose(std::array{Role::in, Role::out, Role::inout, Role::reduce, Role::reduce, Role::reduce,
-                        Role::discard},
-             CERIA_IN, mode, "CERIA_IN, CERIA_OUT, CERIA_DISCARD, CERIA_INOUT and CERIA_REDUCE_*"));
+                        Role::discard, Role::inout},
+             CERIA_IN, mode,
+             "CERIA_IN, CERIA_OUT, CERIA_DISCARD, CERIA_INOUT, CERIA_AUTO and CERIA_REDUCE_*"));
+  argument.bare = mode == CERIA_AUTO;
   if (argument.role == Role::reduce) {
     if (type->scalar == detail::Scalar::none || split != nullptr) {
       refuse("a buffer that is reduced holds numbers and is not split");

@@ -1,10 +1,23 @@
 #include "TaskManager/device/pieces.hpp"
 
+#include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/number.hpp"
 
 namespace ceria::detail {
 namespace {
+
+/// A piece's block on a device starts at such a multiple of bytes into its buffer, so that vectors
+/// lie as they would in the whole.
+constexpr std::size_t block_alignment = 128;
+
+/// Whether a device calls a function for the task, to which a piece is a problem of its own.
+bool calls_natively(const Work& work) {
+  return work.kernel
+             ? std::ranges::any_of(work.kernel->devices,
+                                   [](const Variant& variant) { return bool(variant.host); })
+             : work.side != Side::cpu;
+}
 
 Window with_halo(const Argument& argument, Window window) {
   return {window.begin - std::min(window.begin, argument.halo),
@@ -35,9 +48,15 @@ void check_split(Work& work) {
   };
   const Range& range = work.range;
   const std::size_t extent = last_extent(range);
+  const auto is_piece_value = [](const Argument& a) { return a.role >= Role::piece_size; };
+  work.cut = std::make_unique<Cut>();
+  work.cut->own_pieces =
+      std::ranges::any_of(work.arguments, is_piece_value) || (!work.kernel && calls_natively(work));
   bool asks_for_halos = false;
   for (Argument& argument : work.arguments) {
     asks_for_halos |= argument.role >= Role::piece_halo_front;
+    Partition& partition = work.cut->partitions.emplace_back();
+    partition.size = static_cast<std::int64_t>(is_buffer(argument) ? bytes_of(argument) : 0);
     if (!argument.split) {
       if (writes(argument)) {
         refuse(argument,
@@ -59,7 +78,17 @@ void check_split(Work& work) {
                             " indices with a stride of ", argument.stride));
     }
     argument.halo = std::min(argument.halo, indices);
-    argument.count = std::min(indices, extent + argument.halo) * argument.stride;
+    const std::size_t reached = std::min(indices, extent + argument.halo) * argument.stride;
+    const auto bytes = [&](std::size_t count) {
+      return static_cast<std::int64_t>(count * argument.type->size);
+    };
+    partition = Partition::declared(bytes(argument.stride), bytes(argument.halo * argument.stride),
+                                    bytes(reached), extent);
+    if (work.cut->own_pieces || calls_natively(work)) {
+      argument.count = reached;
+    } else if (argument.role == Role::discard && argument.count > reached) {
+      argument.role = Role::out;  // the elements that no piece has keep their values
+    }
   }
   const Argument* first = first_with_halo(work);
   for (const Argument& argument : work.arguments) {
@@ -73,7 +102,8 @@ void check_split(Work& work) {
   }
 }
 
-Argument piece_of(const Argument& argument, Window window) {
+Argument piece_of(const Work& work, std::size_t index, Window window) {
+  const Argument& argument = work.arguments[index];
   Argument piece = argument;
   if (argument.split && argument.count != 0) {
     const Window wide = with_halo(argument, window);
@@ -81,6 +111,30 @@ Argument piece_of(const Argument& argument, Window window) {
     piece.count = wide.size() * argument.stride;
   }
   return piece;
+}
+
+Region region_of(const Work& work, std::size_t index, Window window, Pattern& pattern) {
+  const Argument& argument = work.arguments[index];
+  const Span whole = span_of(argument);
+  if (!argument.split) {
+    return whole;
+  }
+  if (work.cut->own_pieces || (calls_natively(work) && !work.cut->follows_facts)) {
+    return span_of(piece_of(work, index, window));
+  }
+  const Partition& partition = work.cut->partitions[index];
+  pattern.spans.clear();
+  for (const auto [begin, end] : partition.stretches(window.begin, window.end)) {
+    pattern.spans.push_back({whole.begin + begin, whole.begin + end});
+  }
+  if (pattern.spans.empty()) {
+    return Span{whole.begin, whole.begin};
+  }
+  const std::size_t before = pattern.spans.front().begin - whole.begin;
+  return {pattern, partition.scattered
+                       ? whole
+                       : Span{whole.begin + before / block_alignment * block_alignment,
+                              pattern.spans.back().end}};
 }
 
 Footprint footprint_of(const Work& work, std::size_t indices) {
@@ -94,11 +148,14 @@ Footprint footprint_of(const Work& work, std::size_t indices) {
          std::any_of<const Argument*>(work.arguments.data(), &argument, covers))) {
       continue;
     }
-    const std::size_t count =
-        argument.split ? std::min(argument.count, (indices + 2 * argument.halo) * argument.stride)
-                       : argument.count;
-    footprint.bytes += count * argument.type->size;
-    footprint.largest = std::max(footprint.largest, count * argument.type->size);
+    std::size_t bytes = bytes_of(argument);
+    if (argument.split && indices < last_extent(work.range)) {
+      const Partition& partition = work.cut->partitions[&argument - work.arguments.data()];
+      bytes =
+          std::min(bytes, partition.width(indices) + (work.cut->own_pieces ? 0 : block_alignment));
+    }
+    footprint.bytes += bytes;
+    footprint.largest = std::max(footprint.largest, bytes);
   }
   return footprint;
 }

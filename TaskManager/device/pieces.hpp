@@ -26,11 +26,14 @@ inline Range range_of(const Work& work, Window window) {
   return range;
 }
 
-/// Checks a split task's buffers, gives each its stride, and trims each to what pieces can reach.
+/// Checks a split task's buffers, and gives it the `cut` that they declare.
 void check_split(Work& work);
 
-/// An argument of the whole task as the piece `window` gets it, halos included.
-Argument piece_of(const Argument& argument, Window window);
+/// An argument as a piece gets it that is a problem of its own, halos included.
+Argument piece_of(const Work& work, std::size_t index, Window window);
+
+/// The bytes of a buffer that the piece `window` may touch. The region may refer to `pattern`.
+Region region_of(const Work& work, std::size_t index, Window window, Pattern& pattern);
 
 /// The device memory that `indices` of a task need at most, and its largest single part.
 struct Footprint {

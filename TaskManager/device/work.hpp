@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/facts/partition.hpp"
 #include "TaskManager/kernel/implementations.hpp"
 #include "TaskManager/kernel/param.hpp"
 #include "TaskManager/region/data_access.hpp"
@@ -43,6 +44,15 @@ class DeviceSet {
   std::uint64_t bits_ = 0;
 };
 
+/// How a task is cut into pieces, or why it is not.
+struct Cut {
+  std::vector<Partition> partitions{};  ///< one for each argument
+  bool own_pieces = false;     ///< each is a problem of its own, even for a file or a callable
+  bool follows_facts = false;  ///< and not what the task declares
+  bool automatic = false;      ///< the task did not ask for it
+  std::string why_not{};
+};
+
 /// A task as it was submitted or recorded, checked and ready for any processor. It does not change
 /// while it runs, so pieces and replays share it. Its maker keeps what it points to.
 struct Work {
@@ -62,6 +72,7 @@ struct Work {
 
   [[nodiscard]] std::string label() const;
   [[nodiscard]] bool is_built_in() const { return body >= Body::fill; }
+  [[nodiscard]] bool has_own_pieces() const { return split && cut->own_pieces; }
   [[nodiscard]] std::optional<Range> group() const {
     return options ? options->group : std::nullopt;
   }
@@ -104,7 +115,9 @@ struct Work {
   std::size_t granule = 1;  ///< what the size of a piece is a multiple of
   DeviceSet devices;        ///< those that may run it
   std::unique_ptr<Options> options;
+  std::unique_ptr<Cut> cut;  ///< set if it is `split`
   int priority = 0;
+  Checks checks = Checks::none;  ///< that the workers need, whatever its `Param`s hold
   Body body = Body::closure;
   Side side = Side::cpu;   ///< of a closure
   bool plain : 1 = false;  ///< a CPU closure with no options and no range

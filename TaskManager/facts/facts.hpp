@@ -62,7 +62,8 @@ struct Term {
 /// Which accesses a launch must check as it runs. Native code has an entry for each.
 enum class Checks : std::uint8_t { none, indirect, all };
 
-/// Where the parts of a kernel's definition are, as offsets in its file. All are 0 if a macro has
+/// Where the parts of a kernel's definition are, as distances from the end of its file, which
+/// macros put before it do not change. All are 0 if a macro has
 /// made one of them, or if the kernel is declared twice or called.
 struct KernelText {
   std::vector<std::uint64_t> names;  ///< of the parameters

@@ -2,6 +2,7 @@
 
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
+#include "TaskManager/run/examine.hpp"
 #include "TaskManager/run/prepare.hpp"
 #include "TaskManager/run/tail.hpp"
 
@@ -102,7 +103,8 @@ Task Recording::add_task(const Submission& submission, const std::vector<std::si
   Item& item = sequence.items.emplace_back();
   auto& task = item.what.emplace<RecordedTask>();
   Work& work = task.work;
-  const Preparation preparation(submission);
+  Preparation preparation(submission);
+  preparation.recorded = true;
   std::size_t space = preparation.bytes + preparation.alignment - alignof(Argument);
   task.room.reset(new std::byte[space]);  // NOLINT(modernize-make-unique): it would zero them
   void* room = task.room.get();
@@ -275,6 +277,7 @@ void Recording::check_params(const ParamValues& values) const {
     if (work->on_cpu && work->worker_kernel() != nullptr) {
       check_arguments(work->kernel->cpu, arguments, last_extent(work->range));
     }
+    examine_replayed(*work, values);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "TaskManager/kernel/worker_kernel.hpp"
+#include "TaskManager/kernel/judge.hpp"
 
 #include <ceria/error.hpp>
 #include <ceria/kernel.hpp>
@@ -19,6 +19,17 @@ struct HostFunction {
   Signature signature;
 };
 
+/// The form of a file's kernel for pieces on one device, which is built when a task first needs it.
+struct PieceBuild {
+  explicit PieceBuild(BuildRequest whole) : request(std::move(whole)) {}
+
+  const BuildRequest request;
+  Mutex mutex;  ///< guards the rest until `kernel` is set, after which nothing changes
+  std::shared_ptr<const Program> program;
+  const DeviceKernel* kernel = nullptr;
+  std::string why_not;
+};
+
 /// How one processor runs a kernel: by `kernel`, by `host`, or not at all.
 struct Variant {
   const Signature* signature = nullptr;  ///< null if it cannot
@@ -29,6 +40,10 @@ struct Variant {
   std::shared_ptr<HostFunction> host;
   std::string why_not;
   ErrorCode why_not_code = ErrorCode::unsupported;
+  std::shared_ptr<const Judge> judge;  ///< null unless the facts of `kernel` are known
+  std::string why_no_facts;
+  bool checked = true;
+  std::shared_ptr<PieceBuild> pieces;  ///< on a device, with `judge`
 
   explicit operator bool() const { return signature != nullptr; }
 };

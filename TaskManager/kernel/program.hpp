@@ -4,6 +4,7 @@
 #include "TaskManager/kernel/source.hpp"
 
 #include <ceria/error.hpp>
+#include <ceria/range.hpp>
 
 #include <memory>
 #include <optional>
@@ -27,6 +28,12 @@ struct DeviceKernel {
   DeviceKernel(const DeviceKernel&) = delete;
   DeviceKernel& operator=(const DeviceKernel&) = delete;
   virtual ~DeviceKernel() = default;
+
+  /// The group of a launch that is given none; zeros if a driver chooses one that divides the
+  /// range.
+  [[nodiscard]] virtual std::array<std::size_t, 3> choose_group(const Range& /*range*/) const {
+    return {};
+  }
 
   Signature signature;
 };

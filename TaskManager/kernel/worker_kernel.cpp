@@ -4,6 +4,7 @@
 #include "TaskManager/base/tuning.hpp"
 
 #include <bit>
+#include <numeric>
 
 namespace ceria::detail {
 namespace {
@@ -45,9 +46,12 @@ DeviceInfo make_limits(Api language) {
 
 }  // namespace
 
-std::size_t Groups::count() const {
-  return divide_up(range[0], group[0]) * divide_up(range[1], group[1]) *
-         divide_up(range[2], group[2]);
+std::size_t Groups::before(std::size_t index) const {
+  std::size_t count = divide_up(index, group[range.dimensions - 1]);
+  for (std::size_t dimension = 0; dimension + 1 < range.dimensions; ++dimension) {
+    count *= divide_up(range[dimension], group[dimension]);
+  }
+  return count;
 }
 
 const DeviceInfo& WorkerKernel::limits(Side language) {
@@ -56,25 +60,31 @@ const DeviceInfo& WorkerKernel::limits(Side language) {
   return both->at(language == Side::cuda ? 1 : 0);
 }
 
-Groups WorkerKernel::cut(const Range& range, const std::optional<Range>& asked,
-                         std::size_t workers) const {
+// These groups divide the range, so a CUDA kernel without a guard stays within it too.
+std::array<std::size_t, 3> WorkerKernel::choose_group(const Range& range) const {
+  const std::size_t bound = signature.max_group_size != 0 ? signature.max_group_size : SIZE_MAX;
+  return fill_group(range, std::min(usual_group, bound), largest_divisor).extent;
+}
+
+Groups WorkerKernel::cut(const Range& range, const std::optional<Range>& asked, std::size_t workers,
+                         std::size_t step) const {
   if (!sees_groups) {
     // Each worker gets several groups, as far as that leaves whole vectors.
     const std::size_t share = std::max<std::size_t>(range.count() / workers, 1);
     const std::size_t cached = 16 * tuning::kib / std::max<std::size_t>(item_bytes, 1);
     const std::size_t items = std::min({share / 16, cached, widest_group});
     const auto as_given = [](std::size_t /*extent*/, std::size_t most) { return most; };
-    return {range,
-            fill_group(range, std::bit_floor(std::min(std::max(items, narrowest_group), share)),
-                       as_given)};
+    Range group = fill_group(
+        range, std::bit_floor(std::min(std::max(items, narrowest_group), share)), as_given);
+    std::size_t& last = group.extent.at(range.dimensions - 1);
+    last = std::gcd(last, step);
+    return {range, group};
   }
   Groups groups{range, asked.value_or(range)};
   if (signature.required_group[0] != 0) {
     groups.group.extent = signature.required_group;
   } else if (!asked) {
-    // These groups divide the range, so a CUDA kernel without a guard stays within it too.
-    const std::size_t bound = signature.max_group_size != 0 ? signature.max_group_size : SIZE_MAX;
-    groups.group = fill_group(range, std::min(usual_group, bound), largest_divisor);
+    groups.group.extent = choose_group(range);
   }
   for (std::size_t dimension = 0; dimension < 3; ++dimension) {
     groups.range.extent.at(dimension) = round_up(range[dimension], groups.group[dimension]);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "TaskManager/facts/facts.hpp"
+#include "TaskManager/facts/setting.hpp"
 #include "TaskManager/kernel/program.hpp"
 
 #include <ceria/detail/argument.hpp>
@@ -18,7 +20,8 @@ struct Groups {
   Range range;
   Range group;
 
-  [[nodiscard]] std::size_t count() const;
+  /// Those that start before an index of the last dimension.
+  [[nodiscard]] std::size_t before(std::size_t index) const;
 };
 
 /// The context of a call of a `WorkerKernel`. The call has a slot for each argument, and its block
@@ -26,6 +29,8 @@ struct Groups {
 struct WorkerLaunch {
   Groups groups;
   std::span<const Argument> arguments;
+  Checks checks = Checks::none;
+  const Setting* setting = nullptr;  ///< for the checks, if there are any
 };
 
 /// A kernel of a file, compiled for the workers.
@@ -33,12 +38,17 @@ struct WorkerKernel : DeviceKernel {
   /// The workers' limits, in the form of a device's.
   static const DeviceInfo& limits(Side language);
 
-  /// `asked` has been checked against the limits.
+  /// `asked` has been checked against the limits. Unless `step` is 0, a group starts at each of its
+  /// multiples in the last dimension.
   [[nodiscard]] Groups cut(const Range& range, const std::optional<Range>& asked,
-                           std::size_t workers) const;
+                           std::size_t workers, std::size_t step) const;
+  [[nodiscard]] std::array<std::size_t, 3> choose_group(const Range& range) const final;
 
   Invoke invoke = nullptr;  ///< takes this object; null if the kernel was not compiled
   std::string why_not;
+  std::string place;  ///< "file:line"
+  KernelText text;
+  Facts facts;
   bool sees_groups = false;    ///< its results may depend on the groups
   bool needs_local = false;    ///< it has an `extern __shared__` array
   std::size_t item_bytes = 0;  ///< that it keeps for each work-item of a group

@@ -22,8 +22,10 @@ class Region {
       : bounds_{pattern.spans.front().begin,
                 pattern.spans.back().end + (pattern.repeats - 1) * pattern.stride},
         pattern_(&pattern) {}
+  /// With wider bounds, which a device makes room for.
+  Region(const Pattern& pattern, Span bounds) : bounds_(bounds), pattern_(&pattern) {}
 
-  /// From the first byte to the last.
+  /// From the first byte to the last, at least.
   [[nodiscard]] Span bounds() const { return bounds_; }
 
   /// Calls `visit(Span)` for each of the spans, in order.

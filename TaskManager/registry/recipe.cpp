@@ -13,17 +13,6 @@
 namespace ceria::detail {
 namespace {
 
-bool same_parameters(const Variant& left, const Variant& right) {
-  const auto key = [](const Parameter& p) {
-    return std::tuple(p.kind, p.type.scalar, p.type.lanes, p.type.size, p.is_const);
-  };
-  const std::vector<Parameter>& a = left.signature->parameters;
-  const std::vector<Parameter>& b = right.signature->parameters;
-  return left.side == right.side &&
-         std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [&](const Parameter& x, const Parameter& y) { return key(x) == key(y); });
-}
-
 /// The macros that the recipe's files need, and that neither their options nor `defines` give.
 std::vector<std::string> undefined_macros(const Recipe& recipe,
                                           const std::vector<Define>& defines) {
@@ -61,8 +50,9 @@ class VariantMaker {
         const bool instance = entry->entry.find('<') != std::string::npos;
         const BuildRequest request{entry->source, define_lines(all), entry->options.options,
                                    instance ? entry->entry : ""};
-        files_.push_back(
-            {entry->entry, with_named_headers(request, processors.worker_programs.get())});
+        files_.push_back({entry->entry,
+                          with_named_headers(request, processors.worker_programs.get()),
+                          !entry->options.unchecked});
       }
     }
   }
@@ -74,18 +64,15 @@ class VariantMaker {
     for (std::size_t index = 0; index < result_.devices.size(); ++index) {
       plan_device(index, processors_.devices[index].type == DeviceType::cpu ? cpu_devices : first);
     }
-    // With code of the program's own for the CPU, the compiler only checks the file in the place of
-    // the devices that are put off.
     const std::shared_ptr<HostFunction>& own = recipe_[Side::cpu].host;
-    if (!own || !cpu_devices.empty()) {
-      first.emplace_back([this] { compile_for_workers(); });
-    }
+    first.emplace_back([&] { read_files(!own); });
     run(first);
     result_.lacks_cpu_devices = result_.cpu && !cpu_devices.empty() && !recipe_.for_cpu_devices &&
                                 result_.cpu.side == Side::opencl;
     if (!result_.lacks_cpu_devices) {
       run(cpu_devices);
     }
+    share_facts();
     if (own) {
       result_.cpu = host_variant(result_.name, own);
     } else if (!result_.cpu) {
@@ -96,7 +83,8 @@ class VariantMaker {
   /// What tells this code from that of other kernels.
   [[nodiscard]] std::string identity() const {
     std::string all = result_.name + (result_.on_workers() != nullptr ? " compiled" : "");
-    for (const auto& [entry, request] : files_) {
+    for (const File& file : files_) {
+      const BuildRequest& request = file.request;
       all += request.defines + request.source->text + comma_list(request.options);
     }
     return all;
@@ -106,6 +94,9 @@ class VariantMaker {
   struct File {
     std::string entry;
     BuildRequest request;
+    bool checked = true;
+    bool on_devices = false;
+    Variant read{};  ///< by Ceria's compiler
   };
 
   static void run(const std::vector<std::function<void()>>& steps) {
@@ -120,6 +111,7 @@ class VariantMaker {
     if (const std::shared_ptr<HostFunction>& host = recipe_[side_of(api)].host) {
       variant = host_variant(result_.name, host);
     } else if (file != files_.end()) {
+      file->on_devices = true;
       steps.emplace_back([&variant, &device = *processors_.accelerators[index], file] {
         variant = device_variant(device, file->entry, file->request);
       });
@@ -128,16 +120,28 @@ class VariantMaker {
     }
   }
 
-  /// From the first file that the compiler takes.
-  void compile_for_workers() {
+  /// The compiler reads each file that a device runs, for its facts. The workers get the first that
+  /// it takes.
+  void read_files(bool for_workers) {
     result_.cpu.why_not = "it has no CPU implementation";
-    for (const File& file : files_) {
-      Variant variant = worker_variant(processors_.worker_programs.get(), file.entry, file.request);
-      if (variant || &file == &files_.front()) {
-        result_.cpu = std::move(variant);
+    for (File& file : files_) {
+      if (file.on_devices || (for_workers && !result_.cpu)) {
+        file.read = worker_variant(processors_.worker_programs.get(), file.entry, file.request);
+        file.read.checked = file.checked;
+        if (!result_.cpu && (file.read || &file == &files_.front())) {
+          result_.cpu = file.read;
+        }
       }
-      if (result_.cpu) {
-        return;
+    }
+  }
+
+  void share_facts() {
+    for (Variant& variant : result_.devices) {
+      for (const File& file : files_) {
+        if (variant.kernel != nullptr && variant.side == file.read.side) {
+          add_facts(variant, file.read, file.request);
+          variant.checked = file.checked;
+        }
       }
     }
   }
@@ -147,10 +151,10 @@ class VariantMaker {
     if (refused.side != Side::cuda || refused.why_not_code != ErrorCode::not_found) {
       return false;
     }
-    const auto& [entry, request] = files_.front();
-    const std::string& code = request.source->text;
+    const File& file = files_.front();
+    const std::string& code = file.request.source->text;
     return code.find("__CUDA") != std::string::npos &&
-           code.find(bare_name(entry)) != std::string::npos;
+           code.find(bare_name(file.entry)) != std::string::npos;
   }
 
   /// The compiler's verdict on a file stands, unless a driver has taken that.

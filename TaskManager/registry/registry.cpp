@@ -81,6 +81,7 @@ void KernelFamily::add(SourceEntry entry) {
   options.defines.insert(options.defines.begin(), options_.defines.begin(), options_.defines.end());
   options.include_dirs.insert(options.include_dirs.end(), options_.include_dirs.begin(),
                               options_.include_dirs.end());
+  options.unchecked |= options_.unchecked;
   options.needs.insert(options.needs.begin(), options_.needs.begin(), options_.needs.end());
   entry.load();
   const Side side = side_of(entry.source->api);

@@ -1,6 +1,7 @@
 #include "TaskManager/registry/variants.hpp"
 
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/driver_macros.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -87,12 +88,33 @@ Variant worker_variant(ProgramCache* programs, const std::string& entry,
     if (kernel.invoke != nullptr) {
       variant.kernel = &kernel;
       variant.signature = &kernel.signature;
+      variant.judge = std::make_shared<Judge>(variant.program, kernel, kernel);
     }
   } catch (const Error& error) {
     variant.why_not = error.what();
     variant.why_not_code = error.code();
   }
   return variant;
+}
+
+bool same_parameters(const Variant& left, const Variant& right) {
+  const auto key = [](const Parameter& p) {
+    return std::tuple(p.kind, p.type.scalar, p.type.lanes, p.type.size, p.is_const);
+  };
+  const std::vector<Parameter>& a = left.signature->parameters;
+  const std::vector<Parameter>& b = right.signature->parameters;
+  return left.side == right.side &&
+         std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [&](const Parameter& x, const Parameter& y) { return key(x) == key(y); });
+}
+
+void add_facts(Variant& variant, const Variant& read, const BuildRequest& request) {
+  variant.why_no_facts = read ? why_facts_differ(request, *variant.signature, *read.signature)
+                              : text("Ceria's compiler has not read it: ", read.why_not);
+  if (variant.why_no_facts.empty()) {
+    variant.judge = std::make_shared<Judge>(read.program, read.judge->kernel, *variant.kernel);
+    variant.pieces = std::make_shared<PieceBuild>(request);
+  }
 }
 
 Variant host_variant(const std::string& name, const std::shared_ptr<HostFunction>& host) {

@@ -14,6 +14,13 @@ Variant device_variant(Accelerator& device, const std::string& entry, const Buil
 Variant worker_variant(ProgramCache* programs, const std::string& entry,
                        const BuildRequest& request);
 
+/// Gives a device's variant the facts that the compiler has `read` in the same file, if they hold
+/// for what the driver sees.
+void add_facts(Variant& variant, const Variant& read, const BuildRequest& request);
+
+/// Whether two variants take the same arguments.
+bool same_parameters(const Variant& left, const Variant& right);
+
 Variant host_variant(const std::string& name, const std::shared_ptr<HostFunction>& host);
 
 }  // namespace ceria::detail

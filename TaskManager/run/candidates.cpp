@@ -5,6 +5,7 @@
 #include "TaskManager/device/pieces.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/run/advice.hpp"
+#include "TaskManager/run/cutting.hpp"
 
 #include <numeric>
 
@@ -91,6 +92,16 @@ Objection check_kernel(Work& work, const Variant& variant, const DeviceInfo& inf
   return {};
 }
 
+std::string advice_on_room(const Work& work) {
+  if (work.split) {
+    return {};
+  }
+  return work.cut && !work.cut->why_not.empty()
+             ? text(", and it is not cut, as ", work.cut->why_not,
+                    "; use split() with piece_* arguments, or smaller slices")
+             : "; use split() or smaller slices";
+}
+
 Objection check_device(Work& work, Accelerator& device) {
   const DeviceInfo& info = device.info();
   if (device.lost.load(std::memory_order_relaxed)) {
@@ -120,6 +131,10 @@ Objection check_device(Work& work, Accelerator& device) {
     return {work.side == Side::cpu ? "a callable runs on the CPU only" : "it has another API"};
   }
   device.open();
+  return {};
+}
+
+Objection check_room(const Work& work, const Accelerator& device) {
   Footprint need = footprint_of(work, work.split ? work.granule : 0);
   for (const Argument& argument : work.arguments) {
     if (is_data(argument) && argument.storage->foreign &&
@@ -127,12 +142,12 @@ Objection check_device(Work& work, Accelerator& device) {
       need = {need.bytes - std::min(need.bytes, bytes_of(argument)), 0};
     }
   }
-  if (need.bytes > device.capacity() || need.largest > info.max_allocation) {
+  if (!has_room(device, need)) {
     const bool in_all = need.bytes > device.capacity();
     return {text("the task needs ", size_text(in_all ? need.bytes : need.largest),
                  in_all ? " at once" : " in one buffer", ", but it has room for ",
-                 size_text(in_all ? device.capacity() : info.max_allocation),
-                 work.split ? "" : "; use split() or smaller slices"),
+                 size_text(in_all ? device.capacity() : device.info().max_allocation),
+                 advice_on_room(work)),
             ErrorCode::out_of_memory};
   }
   return {};
@@ -159,14 +174,16 @@ Objection check_workers(Work& work) {
   return {work.side == Side::cpu ? "" : "it has no CPU implementation"};
 }
 
-/// Under `Target::any`, a file's kernel stays with a GPU that can run the task. Nor does it leave
-/// one that has faulted: it may have been the cause, and would then do the same to the host.
+/// Under `Target::any`, a file's kernel stays with a GPU that can run the task, unless its facts
+/// let them share it. Nor does it leave one that has faulted: it may have been the cause.
 bool is_left_to_devices(const Work& work, Target target, const Processors& processors) {
   const auto has_lost_it = [&](const auto& device) {
     return device->lost.load(std::memory_order_relaxed) && work.kernel->devices[device->index];
   };
+  const bool may_share = work.split && work.cut->follows_facts;
   return target == Target::any && work.worker_kernel() != nullptr &&
-         (!work.devices.empty() || std::ranges::any_of(processors.accelerators, has_lost_it));
+         ((!work.devices.empty() && !may_share) ||
+          std::ranges::any_of(processors.accelerators, has_lost_it));
 }
 
 /// A device that is the CPU would only compete with the workers, and keep a second copy of the
@@ -195,7 +212,8 @@ std::size_t round_granule(const Work& work) {
     for (const auto& device : processors.accelerators) {
       if ((wanted.empty() || device->info().id == wanted) &&
           !is_left_to_workers(work, target, processors.devices[device->index])) {
-        const Objection objection = check_device(work, *device);
+        Objection objection = check_device(work, *device);
+        objection = objection.why.empty() ? check_room(work, *device) : objection;
         reasons +=
             text("; not on ", device->info().id, " (", device->info().name, "): ", objection.why);
         code = objection.code != ErrorCode::unsupported ? objection.code : code;
@@ -215,7 +233,7 @@ std::size_t round_granule(const Work& work) {
 }  // namespace
 
 void choose_candidates(Work& work, const TaskOptions& options, const Processors& processors,
-                       const Settings& settings) {
+                       const Settings& settings, std::span<const Argument> recorded) {
   const Target target = options.target;
   const std::string& wanted = options.device;
   work.io = target == Target::io;
@@ -231,6 +249,12 @@ void choose_candidates(Work& work, const TaskOptions& options, const Processors&
       }
     }
   }
+  plan_cut(work, target, processors, recorded);
+  std::exchange(work.devices, {}).for_each([&](std::size_t index) {
+    if (check_room(work, *processors.accelerators[index]).why.empty()) {
+      work.devices.add(index);
+    }
+  });
   work.on_cpu = target != Target::device && !is_left_to_devices(work, target, processors) &&
                 check_workers(work).why.empty();
   if (!work.on_cpu && work.devices.empty()) {

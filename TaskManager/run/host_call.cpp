@@ -1,10 +1,12 @@
 #include "TaskManager/run/host_call.hpp"
 
 #include "TaskManager/base/scratch.hpp"
+#include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/kernel/reduction.hpp"
 
 #include <cstring>
+#include <numeric>
 
 namespace ceria::detail {
 namespace {
@@ -41,23 +43,42 @@ std::size_t private_alignment(const Argument& argument) {
   return std::max(alignment_of(*argument.type), 2 * cache_line);
 }
 
-Groups groups_of(const Work& work, Window window, std::size_t workers) {
-  return work.worker_kernel()->cut(range_of(work, window), work.group(), workers);
+/// The groups of the problem that a piece sees, and which of them are its own.
+std::pair<Groups, Window> groups_of(const Work& work, Window window, std::size_t workers) {
+  const Range range = work.has_own_pieces() ? range_of(work, window) : work.range;
+  window = work.has_own_pieces() ? Window{0, window.size()} : window;
+  const std::size_t step = std::gcd(window.begin, window.end % last_extent(range));
+  const Groups groups = work.worker_kernel()->cut(range, work.group(), workers, step);
+  return {groups, {groups.before(window.begin), groups.before(window.end)}};
+}
+
+void shift(Block& block, std::size_t dimension, std::size_t by) {
+  block.begin.at(dimension) += by;
+  block.end.at(dimension) += by;
 }
 
 }  // namespace
 
 Range range_of_calls(const Work& work, Window window, std::size_t workers) {
-  return work.worker_kernel() != nullptr ? groups_of(work, window, workers).count()
+  return work.worker_kernel() != nullptr ? groups_of(work, window, workers).second.size()
                                          : range_of(work, window);
 }
 
 void HostCall::invoke(const TaskFrame& frame, Window window, Call call) const {
   if (const WorkerKernel* kernel = work.worker_kernel()) {
-    WorkerLaunch launch{groups_of(work, window, whole.context.executor->workers()), work.arguments};
+    const auto [groups, own] = groups_of(work, window, whole.context.executor->workers());
+    std::optional<Setting> setting;
+    if (checks != Checks::none) {
+      setting = setting_of({work, window, params}, work.kernel->cpu);
+    }
+    WorkerLaunch launch{groups, work.arguments, checks, setting ? &*setting : nullptr};
     call.context = &launch;
+    shift(call.block, 0, own.begin);
     frame.call(kernel->invoke, const_cast<WorkerKernel*>(kernel), call, &piece);
-  } else if (work.kernel) {
+    return;
+  }
+  shift(call.block, work.range.dimensions - 1, work.has_own_pieces() ? 0 : window.begin);
+  if (work.kernel) {
     const HostImplementation& host = work.kernel->cpu.host->implementation;
     frame.call(host.invoke, host.function.get(), call, &piece);
   } else {
@@ -77,7 +98,8 @@ void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Bloc
   Scratch<1024> scratch;
   void* room = scratch.take(bytes, 1);
   for (std::size_t index = 0, position = 0; index < work.arguments.size(); ++index) {
-    const Argument argument = piece_of(work.arguments[index], window);
+    const Argument argument =
+        work.has_own_pieces() ? piece_of(work, index, window) : work.arguments[index];
     if (argument.role == Role::captured) {
       slots.push_back({});
       continue;

@@ -13,6 +13,7 @@ struct HostCall {
   Partials* partials;  ///< null unless it reduces
   Node& whole;
   Node& piece;  ///< fails if a call does; it may be the whole task
+  Checks checks;
 
   /// Calls the CPU implementation once, for `block` of the piece `window`.
   void operator()(Window window, const Block& block) const noexcept;

@@ -1,6 +1,7 @@
 #include "TaskManager/run/launch.hpp"
 
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/run/examine.hpp"
 #include "TaskManager/run/host_call.hpp"
 
 namespace ceria::detail {
@@ -96,13 +97,16 @@ void Launch::on_fetched(std::size_t reduction, const std::byte* copy) {
 }
 
 void Launch::call(Window part, const Block& block) noexcept {
-  HostCall{*work, params, whole().partials.get(), whole(), *this}(part, block);
+  HostCall{*work, params, whole().partials.get(), whole(), *this, checks_}(part, block);
 }
 
 void Launch::run_on_host() noexcept {
   if (!start() || work->range.count() == 0) {
     finish_on_host(!has(failed));
-  } else if (HostLoop::width(*work, window, context.executor->workers()) > 1) {
+    return;
+  }
+  checks_ = checks_for({*work, window, params});
+  if (HostLoop::width(*work, window, context.executor->workers()) > 1) {
     if (!loop_) {
       HostLoop::Body& body = *this;
       loop_ = persist([&] { return std::make_unique<HostLoop>(*this, body, scheduler.loops); });

@@ -38,6 +38,7 @@ class Launch : public DeviceNode, private HostLoop::Body {
 
   Placement placement_;
   bool placed_ = false;
+  Checks checks_ = Checks::none;  ///< of this run on the workers
 
  private:
   /// False if it goes on by other means.

@@ -181,13 +181,16 @@ Preference preference_of(const Demand& task) {
 
 bool runs_whole(const Demand& task, const Accelerator& device) {
   const Footprint need = footprint_of(task.work, last_extent(task.work.range));
+  const bool automatic = task.work.cut->automatic;
   std::size_t absent = 0;
   for (const DataAccess& access : task.accesses) {
-    if (access.split && is_data(access)) {
+    // A task that did not ask for pieces gets them only for an upload that they can overlap.
+    const bool uploads = needs_contents(access) && !access.storage->pristine();
+    if (access.split && is_data(access) && (uploads || !automatic)) {
       absent += bytes_of(access) - task.directory.locate(span_of(access), &device).here;
     }
   }
-  return need.bytes <= device.capacity() / 2 && need.largest <= device.info().max_allocation &&
+  return has_room(device, {need.bytes * (automatic ? 1 : 2), need.largest}) &&
          absent < 2 * tuning::smallest_piece;
 }
 

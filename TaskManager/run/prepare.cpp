@@ -6,6 +6,7 @@
 #include "TaskManager/registry/registry.hpp"
 #include "TaskManager/run/candidates.hpp"
 #include "TaskManager/run/checks.hpp"
+#include "TaskManager/run/examine.hpp"
 
 #include <cstring>
 
@@ -87,6 +88,7 @@ void Preparation::fill_in_details(Work& work, std::byte* room, const Context& ma
                                      may_ask_for_cpu_device(options, processors));
     work.takes_block = work.kernel->cpu_takes_block();
     work.needs_slots = true;
+    resolve_bare_buffers(work);
   } else if (submission_.closure_type != nullptr) {
     work.side = submission_.closure_type->side;
     work.takes_block = submission_.closure_type->takes_block;
@@ -108,7 +110,11 @@ void Preparation::fill_in_details(Work& work, std::byte* room, const Context& ma
   if (work.kernel) {
     check_arguments(*work.kernel, work.arguments, last_extent(work.range));
   }
-  choose_candidates(work, options, processors, manager.settings);
+  const std::span<const Argument> unread = recorded ? submission_.arguments : std::span<Argument>();
+  choose_candidates(work, options, processors, manager.settings, unread);
+  if (work.kernel && work.range.count() != 0) {
+    examine(work, unread);
+  }
   if (options.on_skip && !work.devices.empty()) {
     throw Error(ErrorCode::invalid_argument,
                 work.label() + ": on_skip() is for tasks on the CPU; add .on(ceria::Target::cpu)");

@@ -23,6 +23,7 @@ class Preparation {
   [[nodiscard]] const ClosureType* closure_type() const { return submission_.closure_type; }
 
   bool plain;             ///< as the work will be
+  bool recorded = false;  ///< so its `Param`s will have other values
   std::size_t bytes = 0;  ///< of room
   std::size_t alignment = alignof(Argument);
 

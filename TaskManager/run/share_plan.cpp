@@ -74,6 +74,19 @@ double solve(const Offers& offers, Fractions& fractions) {
 
 bool is_split_input(const auto& use) { return use.split && is_data(use) && needs_contents(use); }
 
+bool is_mostly_on(const Demand& task, std::size_t argument, Window window,
+                  const Accelerator* device) {
+  const std::uintptr_t start = span_of(task.work.arguments[argument]).begin;
+  std::size_t here = 0;
+  std::size_t all = 0;
+  for (const auto [begin, end] :
+       task.work.cut->partitions[argument].own_stretches(window.begin, window.end)) {
+    here += task.directory.locate({start + begin, start + end}, device).here;
+    all += end - begin;
+  }
+  return 2 * here >= all;
+}
+
 /// Whether the task's split inputs lie as `plan` cuts them, and it may run that way.
 bool lies_as(const Demand& task, const Offers& offers, const SharePlan& plan) {
   for (const Share& share : plan.shares) {
@@ -83,11 +96,9 @@ bool lies_as(const Demand& task, const Offers& offers, const SharePlan& plan) {
       return false;
     }
     const Accelerator* device = task.processors.accelerator(share.processor);
-    for (Argument argument : task.work.arguments) {
-      argument.halo = 0;
-      const Span span =
-          is_split_input(argument) ? span_of(piece_of(argument, share.window)) : Span{};
-      if (2 * task.directory.locate(span, device).here < span.size()) {
+    for (std::size_t index = 0; index < task.work.arguments.size(); ++index) {
+      if (is_split_input(task.work.arguments[index]) &&
+          !is_mostly_on(task, index, share.window, device)) {
         return false;
       }
     }

@@ -7,7 +7,7 @@ namespace ceria::detail {
 class SplitRun::Piece final : public Launch {
  public:
   explicit Piece(SplitRun& split) : Launch(split.whole_.scheduler), task_(split.whole_) {
-    static_assert(sizeof(Piece) <= 704);
+    static_assert(sizeof(Piece) <= 768);
     is_piece = true;
     observer = &split;
     work = task_.work;
@@ -18,17 +18,22 @@ class SplitRun::Piece final : public Launch {
     float_mode = task_.float_mode;
     own_.assign(task_.accesses());
     set_accesses(own_);
+    patterns_.resize(own_.size());
+  }
+
+  /// Has no effect that counts if it throws.
+  void find_regions(Window part) {
+    for (std::size_t index = 0, buffer = 0; index < work->arguments.size(); ++index) {
+      if (is_buffer(work->arguments[index])) {
+        own_[buffer].region = region_of(*work, index, part, patterns_[buffer]);
+        ++buffer;
+      }
+    }
   }
 
   void aim(Window part, Accelerator* target, bool is_timed) {
     rearm();
     window = part;
-    DataAccess* access = own_.data();
-    for (const Argument& argument : work->arguments) {
-      if (is_buffer(argument)) {
-        (access++)->region = span_of(piece_of(argument, part));
-      }
-    }
     device = target;
     timed = is_timed;
     placed_ = true;
@@ -41,6 +46,7 @@ class SplitRun::Piece final : public Launch {
 
   Launch& task_;
   SmallVector<DataAccess, 4> own_;
+  std::vector<Pattern> patterns_;
 };
 
 SplitRun::Feed SplitRun::make_feed(const Share& share) const {
@@ -60,10 +66,13 @@ SplitRun::Feed SplitRun::make_feed(const Share& share) const {
   }
   std::size_t per_index = 0;
   std::size_t widest = 1;
-  for (const Argument& argument : work_.arguments) {
-    const std::size_t bytes = argument.split ? argument.stride * argument.type->size : 0;
+  for (const Partition& partition : work_.cut->partitions) {
+    const std::size_t bytes = partition.growth();
     per_index += bytes;
     widest = std::max(widest, bytes);
+  }
+  if (per_index == 0) {
+    return feed;  // its pieces would share their blocks, and so could not overlap
   }
   const std::size_t fixed = footprint_of(work_, 0).bytes;
   const std::size_t room =
@@ -163,11 +172,11 @@ Launch& SplitRun::cut_piece(Feed& feed, double elapsed) {
                       std::max(feed.largest, feed.smallest));
   }
   const Window window{rest.begin, rest.begin + std::min(size, rest.size())};
+  auto& piece = static_cast<Piece&>(*spare_.back());
+  piece.find_regions(window);
   rest.begin = window.end;
   feed.claimed += window.size();
   ++feed.in_flight;
-
-  auto& piece = static_cast<Piece&>(*spare_.back());
   spare_.pop_back();
   piece.aim(window, whole_.scheduler.data.processors.accelerator(feed.share.processor), timed_);
   piece.slot = static_cast<std::uint32_t>(&feed - feeds_.data());
@@ -221,15 +230,18 @@ void SplitRun::on_released(Node& piece, bool ending_job) {
   }
   std::unique_lock lock(mutex_);
   if (launch.device != nullptr) {
-    persist([&] { unsent_.push_back(launch.window); });
+    for (std::size_t index = 0; index < std::min<std::size_t>(launch.accesses().size(), 64);
+         ++index) {
+      if (const DataAccess& access = launch.accesses()[index]; writes(access)) {
+        for_each_span(access,
+                      [&](Span span) { persist([&] { unsent_.emplace_back(index, span); }); });
+      }
+    }
   }
   if (const std::uint64_t wanted = wanted_home_.load(std::memory_order_relaxed)) {
-    for (const Window window : unsent_) {
-      std::size_t index = 0;
-      for (const Argument& argument : work_.arguments) {
-        if (is_buffer(argument) && index < 64 && (wanted >> index++ & 1) != 0) {
-          whole.scheduler.data.directory.send_home(span_of(piece_of(argument, window)));
-        }
+    for (const auto& [index, span] : unsent_) {
+      if ((wanted >> index & 1) != 0) {
+        whole.scheduler.data.directory.send_home(span);
       }
     }
     unsent_.clear();

@@ -60,7 +60,8 @@ class SplitRun final : public Observer {
   std::vector<Feed> feeds_;
   bool reserves_core_ = false;  ///< for the driver, whose threads would wait behind the workers
   bool holding_ = true;         ///< not everything is handed out
-  std::vector<Window> unsent_;  ///< released on devices, and not yet asked to come home
+  /// What devices write, by the index of its access, and is not yet asked to come home.
+  std::vector<std::pair<std::size_t, Span>> unsent_;
   std::vector<NodePtr<Launch>> pieces_;
   std::vector<Launch*> spare_;
 };

@@ -65,6 +65,7 @@ Work& SubmittedTask::take(const Preparation& preparation) {
 void SubmittedTask::abandon() noexcept {
   own_.drop_closure();
   own_.options.reset();
+  own_.cut.reset();
   own_.kernel.reset();
 }
 

@@ -221,7 +221,8 @@ TEST(InnerLoops, AreCutOnlyWhereThatVectorisesWell) {
                                     "int i = get_global_id(0); float x = 0;" +
                                         loop + " a[i] = x; }");
     const char* barrier = "call void @__ceria_barrier";
-    return ir.find(barrier) != ir.rfind(barrier);
+    const std::string unchecked = ir.substr(0, ir.find("@kernel.1("));
+    return unchecked.find(barrier) != unchecked.rfind(barrier);
   };
   EXPECT_TRUE(is_cut("for (int j = 0; j < n; ++j) x += b[j] * b[j * n + i];"));
   EXPECT_TRUE(is_cut("if (i >= n) return; for (int j = 0; j < n; ++j) x += b[j] * i;"));

@@ -94,10 +94,11 @@ TEST_F(DeviceData, ATaskLargerThanTheDeviceRunsOnTheCpuOrSaysWhy) {
   Loops loops{{.device_memory = 4096}};
   const auto buffer = loops.manager.allocate<int>(2000);
   loops.manager.iterate(loops.add, 2000, inout(buffer), 1);
-  EXPECT_TRUE(fails(ErrorCode::out_of_memory, {"8000", "4096"},
-                    [&] { loops.on_device(loops.add).iterate(2000, inout(buffer), 1); }));
-  loops.on_device(loops.add).iterate(2000, split(inout(buffer)), 1);
-  EXPECT_EQ(contents(buffer), std::vector<int>(2000, 2));
+  const Kernel tally = loops.load("tally");
+  const auto one = [&] { return inout(loops.manager.allocate<int>(1)); };
+  EXPECT_TRUE(fails(ErrorCode::out_of_memory, {"8008", "4096"},
+                    [&] { loops.on_device(tally).iterate(2000, in(buffer), 0, one(), one()); }));
+  EXPECT_EQ(contents(buffer), std::vector<int>(2000, 1));
 }
 
 TEST_F(DeviceData, TasksMakeProgressWithRoomForLittleMoreThanOne) {

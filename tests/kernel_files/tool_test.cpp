@@ -1,6 +1,8 @@
 #include "Gpu/cuda/compiler.hpp"
 #include "tests/kernel_files/checks.hpp"
 
+#include <nlohmann/json.hpp>
+
 namespace ceria::test {
 namespace {
 
@@ -78,8 +80,43 @@ TEST_F(Tool, SaysWhichKernelsTheWorkersTake) {
   folder.write("a.cl", answering("1") + "kernel void spin(volatile global int* p) { while (*p); }");
   const RunResult result = ceria({"check", "a.cl"});
   EXPECT_EQ(result.status, 0) << result;
-  EXPECT_TRUE(mentions(result.out, {"CPU workers\n  answer(global int* result)\n  spin(",
-                                    "does not run here: a.cl:2"}));
+  EXPECT_TRUE(mentions(
+      result.out, {"CPU workers\n  answer(global int* result)\n", "does not run here: a.cl:2"}));
+}
+
+TEST_F(Tool, SaysWhatEachKernelTouchesAndWhetherItIsCheckedAndCut) {
+  if (find_program("ceria-compiler").empty()) {
+    GTEST_SKIP() << "the compiler is not built";
+  }
+  unsetenv("CERIA_COMPILER");
+  folder.write("a.cl", R"(kernel void rows(global const int* a, global int* b, int w) {
+                            size_t i = get_global_id(1) * w + get_global_id(0); b[i] = a[i]; }
+                          kernel void scatter(global const int* a, global int* b) {
+                            b[a[get_global_id(0)]] = 1; }
+                          kernel void wild(global ulong* a) {
+                            *(global int*)a[0] = 1; })");
+  EXPECT_TRUE(
+      mentions(ceria({"check", "a.cl"}).out,
+               {"reads a; writes b\n    is checked\n    can be cut, as for a range of 64 x 64",
+                "cannot be cut: a.cl:4: one piece may write elements of b",
+                "is not fully checked: a.cl:6", "is checked only at submission"}));
+
+  const auto all = nlohmann::json::parse(ceria({"check", "--json", "a.cl"}).out);
+  EXPECT_EQ(all[0]["processor"], "workers");
+  EXPECT_EQ(all[0]["kernels"][0]["writes"], nlohmann::json{"b"});
+  EXPECT_EQ(all[0]["kernels"][0]["can_be_cut"]["yes"], true);
+  EXPECT_EQ(all[0]["kernels"][1]["can_be_cut"]["yes"], false);
+  EXPECT_EQ(all[1]["kernels"][0]["checked"]["as_it_runs"], false);
+
+  folder.write("b.cl", "\n#ifdef cl_khr_fp16\n#define N 2\n#endif\n" + answering("1"));
+  EXPECT_TRUE(mentions(ceria({"check", "b.cl"}).out,
+                       {"is neither checked nor cut: b.cl:2: the code depends on cl_khr_fp16"}));
+}
+
+TEST_F(Tool, FailsForAFileOfWhichNothingRuns) {
+  folder.write("a.cl", "kernel void k(read_only image2d_t picture) {}");
+  const RunResult result = ceria({"check", "a.cl"});
+  EXPECT_EQ(result.status, 1) << result;
 }
 
 TEST_F(Tool, ReportsErrorsByFileAndLine) {

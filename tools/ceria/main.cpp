@@ -24,9 +24,10 @@ int run(int argc, char** argv) {
   std::vector<std::string> defines;
   std::vector<std::string> include_dirs;
   std::vector<std::string> flags;
-  CLI::App* check =
-      app.add_subcommand("check", "Compile a kernel file for each device, and print its kernels");
+  CLI::App* check = app.add_subcommand(
+      "check", "Compile a kernel file for each processor, and say what its kernels do");
   check->add_option("FILE", file, "A .cl or .cu file")->required();
+  check->add_flag("--json", json, "Print a JSON array");
   check->add_option("-D", defines, "Define a macro")
       ->type_name("NAME[=VALUE]")
       ->allow_extra_args(false);
@@ -46,7 +47,7 @@ int run(int argc, char** argv) {
       all.insert(all.end(), {"-I", folder});
     }
     all.insert(all.end(), flags.begin(), flags.end());
-    status = check_file(file, all);
+    status = check_file(file, all, json);
   });
 
   CLI::App* cache = app.add_subcommand("cache", "Show the cache of compiled programs");

@@ -95,7 +95,8 @@ Access<T, detail::Role::reduce> reduce(Buffer<T> buffer, Reduction reduction) {
   return {std::move(buffer), reduction};
 }
 
-/// Lets Ceria cut the range into pieces; each piece sees its own part of this buffer.
+/// Asks Ceria to cut the range into pieces, and says which part of this buffer each touches. With a
+/// `piece_*` argument, a piece sees only that part; without, it sees the whole problem.
 template <class T, detail::Role Mode>
 requires(Mode != detail::Role::reduce) Access<T, Mode> split(Access<T, Mode> access,
                                                              SplitOptions options = {}) {

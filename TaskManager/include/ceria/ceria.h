@@ -46,6 +46,7 @@ enum {
   CERIA_INVALID_STATE,
   CERIA_IO_ERROR,
   CERIA_REMOTE_FAILURE,
+  CERIA_OUT_OF_BOUNDS,
   CERIA_TASK_FAILED = 100 /* a function of the program's own failed */
 };
 
@@ -124,7 +125,8 @@ enum {
   CERIA_REDUCE_SUM,
   CERIA_REDUCE_MINIMUM,
   CERIA_REDUCE_MAXIMUM,
-  CERIA_DISCARD /* written, and the old values do not matter: they are not moved */
+  CERIA_DISCARD, /* written, and the old values do not matter: they are not moved */
+  CERIA_AUTO     /* for a task: as its kernel needs, like a bare Buffer in C++ */
 };
 
 /* Takes `count` elements of the program's own memory, which must live until it is handed back. */
@@ -192,7 +194,8 @@ typedef struct ceria_parameter {
 } ceria_parameter;
 
 /* Compiles `entry` in a .cl or .cu file. `defines` is null or like "TILE=16 FAST", and may
- * also hold compiler flags, such as -DTILE=16 or -I"my headers". */
+ * also hold compiler flags, such as -DTILE=16 or -I"my headers". The word --unchecked stands
+ * for KernelOptions::unchecked. */
 CERIA_API ceria_status ceria_register_task(ceria_manager* manager, const char* file,
                                            const char* entry, const char* defines,
                                            ceria_kernel** kernel);

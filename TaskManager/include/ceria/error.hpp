@@ -23,6 +23,7 @@ enum class ErrorCode {
   invalid_state,         ///< the manager is gone or belongs to another process; an empty handle
   io_error,              ///< a file could not be read or written
   remote_failure,        ///< a task failed in another process
+  out_of_bounds,         ///< a kernel leaves a buffer or a local array, or writes an `in` buffer
 };
 
 /// The code's own spelling, such as "device_lost".

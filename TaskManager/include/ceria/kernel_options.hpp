@@ -55,6 +55,8 @@ struct KernelOptions {
   /// Macros that `Kernel::with` is to define. Until all are defined the file is read but not
   /// compiled, and submitting the kernel is an error.
   std::vector<std::string> needs{};
+  /// Turns off the checks of its accesses, at submission and as it runs.
+  bool unchecked = false;
 };
 
 /// One entry of `TaskManager::register_tasks`.

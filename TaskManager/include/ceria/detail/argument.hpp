@@ -17,6 +17,7 @@ struct Argument {
   Role role = Role::captured;
   Reduction reduction = Reduction::sum;
   bool split = false;
+  bool bare = false;           ///< a buffer whose `role` is the most that its kernel may need
   const Type* type = nullptr;  ///< of one element, or of the value
   const void* data = nullptr;  ///< the elements, the value, or the `ParamCell`
   std::size_t count = 0;
@@ -30,12 +31,23 @@ Argument erase(const Access<T, Mode>& access) {
   return {Mode,
           access.reduction,
           access.split,
+          false,
           &type_of<std::remove_const_t<T>>,
           BufferAccess::data(access.buffer),
           access.buffer.size(),
           BufferAccess::storage(access.buffer),
           access.options.stride,
           access.options.halo};
+}
+
+template <class T>
+Argument erase(const Buffer<T>& buffer) {
+  return {.role = std::is_const_v<T> ? Role::in : Role::inout,
+          .bare = true,
+          .type = &type_of<std::remove_const_t<T>>,
+          .data = BufferAccess::data(buffer),
+          .count = buffer.size(),
+          .storage = BufferAccess::storage(buffer)};
 }
 
 template <class T>
@@ -62,7 +74,7 @@ Argument erase(const LazyIn<T>& /*lazy*/) {
 template <class T>
 Argument erase(const T& value) {
   static_assert(std::is_trivially_copyable_v<T>,
-                "a kernel takes in(), out(), discard(), inout() or reduce() of a buffer, "
+                "a kernel takes a buffer, in(), out(), discard(), inout() or reduce() of one, "
                 "local<T>(), or a trivially copyable value");
   return {.role = Role::value, .type = &type_of<T>, .data = &value};
 }

@@ -1,0 +1,71 @@
+#include "TaskManager/device/verdicts.hpp"
+
+#include "TaskManager/kernel/argument_check.hpp"
+
+#include <cstring>
+
+namespace ceria::detail {
+namespace {
+
+Setting::Scalar read_scalar(const Occasion& occasion, const Variant& variant,
+                            Facts::Scalar scalar) {
+  const std::size_t index = argument_for(occasion.work.arguments, variant, scalar.parameter);
+  if (!occasion.unread.empty() && occasion.unread[index].role == Role::param) {
+    return {};
+  }
+  std::uint64_t cell = 0;
+  const auto* value = static_cast<const std::byte*>(
+      value_of(occasion.work, occasion.work.arguments[index], occasion.window, occasion.params,
+               variant.signature->parameters[scalar.parameter].type, cell));
+  Setting::Scalar read{0, 1};
+  std::memcpy(&read.bits, value + scalar.offset, scalar.bytes);
+  return read;
+}
+
+Setting::Size read_size(const Occasion& occasion, const Variant& variant,
+                        const Facts::Array& array) {
+  const Work& work = occasion.work;
+  std::size_t bytes = array.bytes;
+  if (array.kind == Facts::Array::Kind::parameter) {
+    const std::size_t index = argument_for(work.arguments, variant, array.parameter);
+    bytes = work.has_own_pieces() ? bytes_of(piece_of(work, index, occasion.window))
+                                  : bytes_of(work.arguments[index]);
+    return {bytes, work.arguments[index].role == Role::in ? 0 : bytes};
+  }
+  for (const Argument& argument : work.arguments) {
+    if (argument.role == Role::local && array.kind == Facts::Array::Kind::dynamic) {
+      bytes += bytes_of(argument);
+    }
+  }
+  return {bytes, bytes};
+}
+
+}  // namespace
+
+std::size_t argument_for(std::span<const Argument> arguments, const Variant& variant,
+                         std::size_t parameter) {
+  for (std::size_t index = 0; index <= parameter && variant.side == Side::cuda; ++index) {
+    parameter += has_parameter(arguments[index], variant.side) ? 0 : 1;
+  }
+  return parameter;
+}
+
+Setting setting_of(const Occasion& occasion, const Variant& variant) {
+  const Work& work = occasion.work;
+  const Facts& facts = variant.judge->kernel.facts;
+  Setting setting;
+  setting.range = (work.has_own_pieces() ? range_of(work, occasion.window) : work.range).extent;
+  setting.dimensions = work.range.dimensions;
+  if (work.options && work.options->group) {
+    setting.group = work.options->group->extent;
+  }
+  for (const Facts::Scalar scalar : facts.scalars) {
+    setting.scalars.push_back(read_scalar(occasion, variant, scalar));
+  }
+  for (const Facts::Array& array : facts.arrays) {
+    setting.sizes.push_back(read_size(occasion, variant, array));
+  }
+  return setting;
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "TaskManager/device/pieces.hpp"
+#include "TaskManager/kernel/judge.hpp"
+
+/// A task's arguments, as its kernel's facts see them.
+namespace ceria::detail {
+
+/// One run of a task, or of a piece of it.
+struct Occasion {
+  const Work& work;
+  Window window = whole_window(work);
+  ParamValues params{};
+  /// The arguments as they were recorded, if their `Param`s are yet to be read.
+  std::span<const Argument> unread{};
+};
+
+/// The variant has facts, and its parameters suit the task's arguments.
+Setting setting_of(const Occasion& occasion, const Variant& variant);
+
+/// The index among a task's arguments of one of the variant's parameters.
+std::size_t argument_for(std::span<const Argument> arguments, const Variant& variant,
+                         std::size_t parameter);
+
+}  // namespace ceria::detail

@@ -1,0 +1,35 @@
+#include "TaskManager/kernel/cuttable.hpp"
+
+#include "TaskManager/base/text.hpp"
+
+namespace ceria::detail {
+
+std::string why_not_in_pieces(const WorkerKernel& kernel, Side language, unsigned dimensions) {
+  const std::string& name = kernel.signature.name;
+  if (!kernel.facts.untraced.empty()) {
+    return text(kernel.facts.untraced, ": ", name, " uses a pointer that may lead anywhere");
+  }
+  if (language == Side::cuda) {
+    return text(kernel.place, ": a CUDA launch cannot start in the middle of a range");
+  }
+  if (const std::string& place = kernel.facts.asks_size.at(dimensions - 1); !place.empty()) {
+    return text(place, ": ", name, " asks for the size of its range, and would get a piece's");
+  }
+  if (kernel.text.body == 0) {
+    return text(kernel.place, ": ", name,
+                " is called, declared twice or made by a macro, so it has no form for pieces");
+  }
+  return {};
+}
+
+std::string why_not_apart(const WorkerKernel& kernel, const Verdict::Use& use,
+                          std::size_t parameter) {
+  const std::string& name = kernel.signature.parameters[parameter].name;
+  const Band& widest = *std::ranges::max_element(use.bands, {}, [](const Band& band) {
+    return std::pair(band.end - band.first - band.stride, band.first != 0);
+  });
+  return text(kernel.facts.accesses.at(widest.access).place, ": one piece may ",
+              widest.writes ? "write" : "read", " elements of ", name, " that another writes");
+}
+
+}  // namespace ceria::detail

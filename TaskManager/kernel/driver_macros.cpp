@@ -1,0 +1,135 @@
+#include "TaskManager/kernel/driver_macros.hpp"
+
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/source_text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+
+namespace ceria::detail {
+namespace {
+
+/// Those that drivers define: the reserved ones, extensions, and a few of their own.
+bool may_be_drivers(std::string_view name) {
+  static constexpr std::array<std::string_view, 12> starts{
+      "_",   "cl_",  "cles_", "CL_",   "CLK_",  "FP_FAST_",
+      "NV_", "CUDA", "POCL",  "CLANG", "LLVM_", "ENABLE_CONFORMANCE"};
+  return std::ranges::any_of(starts, [&](std::string_view s) { return name.starts_with(s); });
+}
+
+/// Each compiler of a language defines these, or none does, but their values differ.
+bool is_version(std::string_view name) {
+  return name == "__OPENCL_VERSION__" || name == "__OPENCL_C_VERSION__" || name == "__cplusplus" ||
+         name == "__CUDA_ARCH__" || name == "__CUDACC__";
+}
+
+class MacroScan {
+ public:
+  explicit MacroScan(const std::vector<LogicalLine>& lines) {
+    for (const LogicalLine& line : lines) {
+      if (line.directive() == "define") {
+        const std::string_view name = leading_identifier(line.operand());
+        bodies_.emplace(name, line.operand().substr(name.size()));
+      }
+    }
+  }
+
+  /// The first macro of a driver's that a condition depends on, also through the file's own.
+  std::string_view in_condition(std::string_view rest, bool tests_definition) {
+    for (std::string_view word = take_token(rest); !word.empty(); word = take_token(rest)) {
+      if (word == "defined" || word == "(") {
+        tests_definition |= word == "defined";
+        continue;
+      }
+      const bool only_defined = std::exchange(tests_definition, false);
+      const auto [first, last] = bodies_.equal_range(word);
+      // A name that the file defines is its own, unless it is an extension's.
+      const bool is_own = first != last && !word.starts_with("cl_");
+      if (may_be_drivers(word) && !is_own && !(only_defined && is_version(word)) &&
+          !word.starts_with("__ceria")) {
+        return word;
+      }
+      for (auto body = first; body != last && !only_defined && seen_.insert(&*body).second;
+           ++body) {
+        if (const std::string_view found = in_condition(body->second, false); !found.empty()) {
+          seen_.clear();
+          return found;
+        }
+      }
+    }
+    return {};
+  }
+
+ private:
+  std::multimap<std::string_view, std::string_view> bodies_;
+  std::set<const void*> seen_;  ///< bodies that are being searched, or have nothing
+};
+
+std::string_view version_in(std::string_view rest) {
+  for (std::string_view word = take_token(rest); !word.empty(); word = take_token(rest)) {
+    if (is_version(word) || word.starts_with("__CUDACC_VER") || word.starts_with("__clang")) {
+      return word;
+    }
+  }
+  return {};
+}
+
+std::string why_code_differs(const BuildRequest& request) {
+  std::string all = request.defines;
+  for (const std::string& option : request.options) {
+    all += "#define __ceria_option " + option + "\n";
+  }
+  all += request.source->text;
+  const std::vector<LogicalLine> lines = logical_lines(all);
+  MacroScan scan(lines);
+  std::string file = request.source->name;
+  std::ptrdiff_t shift = 0;
+  std::vector<std::string> doubts;  // one for each open condition; empty if all agree on it
+  for (const LogicalLine& line : lines) {
+    const std::string_view directive = line.directive();
+    const std::string_view operand = line.operand();
+    const auto depends_on = [&](std::string_view macro) {
+      return macro.empty() || file.ends_with("ceria/reduce.h")  // which touches the same on all
+                 ? std::string()
+                 : text(file, ":", static_cast<std::ptrdiff_t>(line.number) + shift,
+                        ": the code depends on ", macro, ", which compilers define differently");
+    };
+    if (directive == "line") {
+      std::from_chars(operand.data(), operand.data() + operand.size(), shift);
+      shift -= static_cast<std::ptrdiff_t>(line.next);
+      const std::size_t quote = operand.find('"');
+      file =
+          quote < operand.size() - 1 ? operand.substr(quote + 1, operand.size() - quote - 2) : file;
+    } else if (directive.starts_with("if") || (directive.starts_with("elif") && !doubts.empty())) {
+      doubts.resize(doubts.size() + (directive.starts_with("if") ? 1 : 0));
+      if (doubts.back().empty()) {
+        doubts.back() = depends_on(scan.in_condition(operand, directive.ends_with("def")));
+      }
+    } else if (directive == "endif" && !doubts.empty()) {
+      doubts.pop_back();
+    } else if (!line.code.empty() && directive != "pragma" && directive != "error" &&
+               directive != "warning" && directive != "else") {
+      const auto doubt = std::ranges::find_if_not(doubts, &std::string::empty);
+      if (std::string why = doubt != doubts.end() ? *doubt : depends_on(version_in(line.code));
+          !why.empty()) {
+        return why;
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string why_facts_differ(const BuildRequest& request, const Signature& built,
+                             const Signature& read) {
+  const auto shape = [](const Parameter& p) { return std::pair(p.kind, p.type.size); };
+  const std::string why = why_code_differs(request);
+  return !why.empty() || std::ranges::equal(built.parameters, read.parameters, {}, shape, shape)
+             ? why
+             : text(request.source->name, ": the driver gives ", built.name, " other parameters");
+}
+
+}  // namespace ceria::detail

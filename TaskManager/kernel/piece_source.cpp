@@ -1,0 +1,51 @@
+#include "TaskManager/kernel/piece_source.hpp"
+
+#include "TaskManager/base/text.hpp"
+
+#include <map>
+
+namespace ceria::detail {
+namespace {
+
+constexpr std::string_view whole_offset = R"(#undef get_global_offset
+#define get_global_offset(dimension) ((size_t)0)
+)";
+
+constexpr std::string_view whole_groups = R"(
+static inline size_t __ceria_group_id(uint __ceria_d) {
+  return get_global_id(__ceria_d) / get_local_size(__ceria_d);
+}
+#undef get_group_id
+#define get_group_id __ceria_group_id
+)";
+
+}  // namespace
+
+// Nothing that is inserted has a line end, so the driver's messages keep their lines.
+BuildRequest request_for_pieces(const BuildRequest& request, const WorkerKernel& kernel) {
+  std::map<std::uint64_t, std::string> insertions;  // by their distance from the end
+  std::string& body = insertions[kernel.text.body - 1];
+  for (std::size_t index = 0; index < kernel.signature.parameters.size(); ++index) {
+    const Parameter& parameter = kernel.signature.parameters[index];
+    if (parameter.kind != Parameter::Kind::buffer) {
+      continue;
+    }
+    const std::string given = "__ceria_given_" + parameter.name;
+    insertions[kernel.text.parameters_end] += text(", ulong __ceria_before_", index);
+    if (!parameter.name.empty()) {
+      insertions[kernel.text.names.at(index)] = "__ceria_given_";
+      body += text(" __typeof__(", given, ") ", parameter.name, " = (__typeof__(", given,
+                   "))((size_t)", given, " - __ceria_before_", index, ");");
+    }
+  }
+  auto source = std::make_shared<Source>(*request.source);
+  for (const auto& [distance, insertion] : insertions) {
+    source->text.insert(request.source->text.size() - distance, insertion);
+  }
+  BuildRequest changed = request;
+  changed.source = std::move(source);
+  changed.defines = text(whole_offset, kernel.sees_groups ? whole_groups : "", request.defines);
+  return changed;
+}
+
+}  // namespace ceria::detail

@@ -1,0 +1,217 @@
+#include "TaskManager/run/cutting.hpp"
+
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/base/tuning.hpp"
+#include "TaskManager/device/verdicts.hpp"
+#include "TaskManager/kernel/cuttable.hpp"
+#include "TaskManager/kernel/piece_source.hpp"
+
+namespace ceria::detail {
+namespace {
+
+using Partitions = std::vector<Partition>;
+
+/// Drivers keep a launch's offset in 32 bits.
+constexpr std::size_t most_indices = (std::size_t{1} << 31U) - 1;
+
+bool is_worth_cutting(const Work& work, const Processors& processors, bool recorded) {
+  const Footprint need = footprint_of(work, last_extent(work.range));
+  bool worth = false;
+  work.devices.for_each([&](std::size_t index) {
+    const Accelerator& device = *processors.accelerators[index];
+    // A replay's data stays where it is, and a device that is the CPU has no link to keep busy.
+    worth |= !has_room(device, need) ||
+             (!recorded && processors.devices[index].type != DeviceType::cpu &&
+              need.bytes >= tuning::smallest_cut);
+  });
+  return worth && last_extent(work.range) > work.granule;
+}
+
+class CutPlanner {
+ public:
+  CutPlanner(Work& work, std::span<const Argument> recorded) : work_(work), recorded_(recorded) {}
+
+  /// Each of these returns why the task cannot be cut; nothing if it may be.
+  std::string add_function(const Variant& variant) {
+    const bool is_native = variant.side != Side::cpu;
+    trusts_ = true;
+    calls_natively_ |= is_native;
+    return !work_.split ? text(variant.title, " does not say what it touches; use split()")
+           : is_native || variant.host->implementation.takes_block
+               ? std::string()
+               : text(variant.title, " takes no ceria::Block");
+  }
+
+  std::string add_file(const Variant& variant) {
+    if (!variant.judge) {
+      return variant.why_no_facts;
+    }
+    const WorkerKernel& kernel = variant.judge->kernel;
+    if (std::string why = why_not_in_pieces(kernel, variant.side, work_.range.dimensions);
+        !why.empty()) {
+      return why;
+    }
+    if (kernel.sees_groups && !work_.group() && kernel.signature.required_group[0] == 0) {
+      return text(variant.title, " can tell its groups, and the task gives no group_size");
+    }
+    if (last_extent(work_.range) > most_indices) {
+      return text("a driver cannot start a piece past index ", most_indices);
+    }
+    // Its groups are the same everywhere, or do not matter, so one verdict serves all devices.
+    if (!verdict_) {
+      read_ = &kernel;
+      verdict_ = variant.judge->verdict(setting_of({.work = work_, .unread = recorded_}, variant));
+    }
+    return {};
+  }
+
+  std::string finish() {
+    Partitions partitions = work_.split ? work_.cut->partitions : Partitions();
+    if (verdict_ && calls_natively_) {
+      return "one device would run its file, and another a native call";
+    }
+    if (verdict_) {
+      if (std::string why = trusts_ ? compare(partitions) : follow_facts(partitions);
+          !why.empty()) {
+        return why;
+      }
+    }
+    for (std::size_t index = 0; index < partitions.size(); ++index) {
+      work_.arguments[index].split = !partitions[index].bands.empty();
+    }
+    if (std::ranges::none_of(work_.arguments, &Argument::split)) {
+      return "each piece would need all of its data";
+    }
+    work_.cut =
+        std::make_unique<Cut>(Cut{std::move(partitions), false, !trusts_, !work_.split, {}});
+    work_.split = work_.needs_slots = true;
+    return {};
+  }
+
+ private:
+  /// Calls `visit(index of the argument, use)` for each buffer that the kernel itself touches, and
+  /// returns the first objection.
+  template <class Visit>
+  [[nodiscard]] std::string for_each_use(Visit visit) const {
+    for (std::size_t index = 0; index < verdict_->uses.size(); ++index) {
+      const Facts::Array& array = read_->facts.arrays[index];
+      if (array.kind == Facts::Array::Kind::parameter &&
+          is_data(work_.arguments[array.parameter])) {
+        if (std::string why = visit(array.parameter, verdict_->uses[index]); !why.empty()) {
+          return why;
+        }
+      }
+    }
+    return {};
+  }
+
+  /// A function is taken at its word, so a file beside it must keep to the same bytes.
+  [[nodiscard]] std::string compare(const Partitions& declared) const {
+    return for_each_use([&](std::size_t index, const Verdict::Use& use) {
+      return declared[index].holds(use)
+                 ? std::string()
+                 : text(read_->signature.name, " touches more of ",
+                        read_->signature.parameters[index].name, " than its split() declares");
+    });
+  }
+
+  [[nodiscard]] std::string follow_facts(Partitions& partitions) const {
+    partitions.clear();
+    for (const Argument& argument : work_.arguments) {
+      partitions.push_back(
+          {{}, static_cast<std::int64_t>(is_buffer(argument) ? bytes_of(argument) : 0)});
+    }
+    return for_each_use([&](std::size_t index, const Verdict::Use& use) {
+      const Argument& argument = work_.arguments[index];
+      const auto shares_bytes = [&](const Argument& other) {
+        return &other != &argument && is_buffer(other) &&
+               span_of(other).overlaps(span_of(argument));
+      };
+      if (writes(argument) && std::ranges::any_of(work_.arguments, shares_bytes)) {
+        return text("argument ", index + 1, " is written, and passed twice");
+      }
+      std::optional<Partition> partition = Partition::of_use(
+          use, writes(argument), partitions[index].size, last_extent(work_.range));
+      if (partition) {
+        partitions[index] = std::move(*partition);
+      }
+      return partition ? std::string() : why_not_apart(*read_, use, index);
+    });
+  }
+
+  Work& work_;
+  std::span<const Argument> recorded_;
+  bool trusts_ = false;  ///< a function may run a piece
+  bool calls_natively_ = false;
+  const WorkerKernel* read_ = nullptr;
+  std::shared_ptr<const Verdict> verdict_;
+};
+
+/// Compiles the kernel's form for pieces, the first time. Returns why that fails, if it does.
+std::string build_for_pieces(const Variant& variant, Accelerator& device) {
+  PieceBuild& build = *variant.pieces;
+  const Guard lock(build.mutex);
+  if (build.kernel == nullptr && build.why_not.empty()) {
+    try {
+      build.program = device.build(request_for_pieces(build.request, variant.judge->kernel));
+      build.why_not = "its form for pieces has no such kernel";
+      for (const auto& kernel : build.program->kernels) {
+        build.kernel =
+            kernel->signature.name == variant.signature->name ? kernel.get() : build.kernel;
+      }
+    } catch (const Error& error) {
+      build.why_not = text("its form for pieces does not build: ", error.what());
+    }
+  }
+  return build.kernel != nullptr ? std::string() : build.why_not;
+}
+
+std::string try_to_cut(Work& work, Target target, const Processors& processors,
+                       std::span<const Argument> recorded) {
+  CutPlanner planner(work, recorded);
+  std::string why;
+  if (target != Target::device && work.kernel->cpu.host) {
+    why = planner.add_function(work.kernel->cpu);
+  }
+  work.devices.for_each([&](std::size_t index) {
+    const Variant& variant = work.kernel->devices[index];
+    why = !why.empty()   ? why
+          : variant.host ? planner.add_function(variant)
+                         : planner.add_file(variant);
+  });
+  why = why.empty() ? planner.finish() : why;
+  work.devices.for_each([&](std::size_t index) {
+    const Variant& variant = work.kernel->devices[index];
+    why = why.empty() && !variant.host ? build_for_pieces(variant, *processors.accelerators[index])
+                                       : why;
+  });
+  return why;
+}
+
+}  // namespace
+
+void plan_cut(Work& work, Target target, const Processors& processors,
+              std::span<const Argument> recorded) {
+  if (work.has_own_pieces() || work.range.count() == 0) {
+    return;
+  }
+  std::string why;
+  if (work.kernel && !work.devices.empty()) {
+    if (!work.split && !is_worth_cutting(work, processors, !recorded.empty())) {
+      return;
+    }
+    why = try_to_cut(work, target, processors, recorded);
+    if (why.empty()) {
+      return;
+    }
+  } else if (!work.split || (work.takes_block && work.worker_kernel() == nullptr)) {
+    return;  // a callable's blocks still end on multiples of its group size
+  }
+  work.split = false;
+  work.cut = std::make_unique<Cut>(Cut{.why_not = std::move(why)});
+  for (Argument& argument : work.arguments) {
+    argument.split = false;
+  }
+}
+
+}  // namespace ceria::detail

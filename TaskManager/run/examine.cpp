@@ -1,0 +1,139 @@
+#include "TaskManager/run/examine.hpp"
+
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/argument_check.hpp"
+#include "TaskManager/kernel/violation.hpp"
+
+namespace ceria::detail {
+namespace {
+
+template <class Visit>
+void for_each_candidate(const Work& work, Visit visit) {
+  work.devices.for_each([&](std::size_t device) { visit(work.kernel->devices[device]); });
+  if (work.on_cpu) {
+    visit(work.kernel->cpu);
+  }
+}
+
+void check_group_is_given(const Work& work, const Variant& variant) {
+  const WorkerKernel& kernel = variant.judge->kernel;
+  if (!kernel.facts.assumes_group.empty() && !work.group() &&
+      kernel.signature.required_group[0] == 0 && work.range.count() > 1) {
+    throw Error(ErrorCode::invalid_argument,
+                text(kernel.facts.assumes_group, ": ", kernel.signature.name,
+                     " counts on a certain size of its groups, but the task leaves that open; give "
+                     "it with create_task(kernel).group_size(...)"));
+  }
+}
+
+std::shared_ptr<const Verdict> judge_or_refuse(const Occasion& occasion, const Variant& variant) {
+  const Setting setting = setting_of(occasion, variant);
+  std::shared_ptr<const Verdict> verdict = variant.judge->verdict(setting);
+  if (verdict->violation && variant.checked) {
+    throw error_for(*verdict->violation, variant.judge->kernel, setting);
+  }
+  return verdict;
+}
+
+/// A bit for each of the first 64 arguments that is overwritten.
+std::uint64_t overwritten_by(const Work& work, const Variant& variant, const Verdict& verdict) {
+  std::uint64_t arguments = 0;
+  for (std::size_t index = 0; index < verdict.uses.size(); ++index) {
+    const Facts::Array& array = variant.judge->kernel.facts.arrays[index];
+    if (verdict.uses[index].overwritten && array.kind == Facts::Array::Kind::parameter) {
+      const std::size_t argument = argument_for(work.arguments, variant, array.parameter);
+      arguments |= argument < 64 ? std::uint64_t{1} << argument : 0;
+    }
+  }
+  return arguments;
+}
+
+/// What one implementation does with a bare buffer.
+struct Habit {
+  bool is_const = false;
+  bool may_write = true;
+};
+
+Habit habit_of(const Work& work, const Variant& variant, const Argument& argument) {
+  const auto position = static_cast<std::size_t>(std::count_if<const Argument*>(
+      work.arguments.data(), &argument,
+      [&](const Argument& earlier) { return has_parameter(earlier, variant.side); }));
+  if (position >= variant.signature->parameters.size()) {
+    return {};  // the check of the arguments says so
+  }
+  const auto is_written = [&](const Facts::Array& array) {
+    return array.kind == Facts::Array::Kind::parameter && array.parameter == position &&
+           array.written;
+  };
+  return {variant.signature->parameters[position].is_const,
+          !variant.judge || std::ranges::any_of(variant.judge->kernel.facts.arrays, is_written)};
+}
+
+}  // namespace
+
+void resolve_bare_buffers(Work& work) {
+  for (Argument& argument : work.arguments) {
+    if (!argument.bare) {
+      continue;
+    }
+    Habit all{false, false};
+    const auto add = [&](const Variant& variant) {
+      const Habit habit = variant ? habit_of(work, variant, argument) : all;
+      all = {all.is_const || habit.is_const, all.may_write || habit.may_write};
+    };
+    add(work.kernel->cpu);
+    std::ranges::for_each(work.kernel->devices, add);
+    argument.role = all.is_const || !all.may_write ? Role::in : argument.role;
+  }
+}
+
+void examine(Work& work, std::span<const Argument> unread) {
+  // Pieces that are problems of their own may each leave something out.
+  std::uint64_t overwritten = work.has_own_pieces() ? 0 : ~std::uint64_t{0};
+  for_each_candidate(work, [&](const Variant& variant) {
+    if (!variant.judge) {
+      overwritten = 0;
+      return;
+    }
+    check_group_is_given(work, variant);
+    const auto verdict = judge_or_refuse({.work = work, .unread = unread}, variant);
+    overwritten &= overwritten_by(work, variant, *verdict);
+    if (&variant == &work.kernel->cpu && variant.checked) {
+      work.checks = verdict->checks;
+    }
+  });
+  for (; overwritten != 0; overwritten &= overwritten - 1) {
+    Argument& argument = work.arguments[std::countr_zero(overwritten)];
+    const auto shares_bytes = [&](const Argument& other) {
+      return &other != &argument && is_buffer(other) && span_of(other).overlaps(span_of(argument));
+    };
+    if ((argument.role == Role::out || (argument.bare && argument.role == Role::inout)) &&
+        std::ranges::none_of(work.arguments, shares_bytes)) {
+      argument.role = Role::discard;
+    }
+  }
+}
+
+void examine_replayed(const Work& work, const ParamValues& params) {
+  for_each_candidate(work, [&](const Variant& variant) {
+    if (variant.judge && work.range.count() != 0) {
+      judge_or_refuse({.work = work, .params = params}, variant);
+    }
+  });
+}
+
+Checks checks_for(const Occasion& occasion) noexcept {
+  const Work& work = occasion.work;
+  const bool was_foreseen =
+      !work.has_own_pieces() && (work.checks == Checks::none || occasion.params.bytes == nullptr);
+  if (was_foreseen || work.worker_kernel() == nullptr || !work.kernel->cpu.checked) {
+    return work.checks;
+  }
+  try {
+    return work.kernel->cpu.judge->verdict(setting_of(occasion, work.kernel->cpu))->checks;
+  } catch (const std::bad_alloc&) {
+    return Checks::all;
+  }
+}
+
+}  // namespace ceria::detail

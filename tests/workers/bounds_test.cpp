@@ -1,0 +1,225 @@
+// Accesses outside a buffer or a local array.
+#include "tests/workers/workers.hpp"
+
+namespace ceria::test {
+namespace {
+
+class Bounds : public Workers {
+ protected:
+  Kernel make(const std::string& text, const KernelOptions& options = {}) {
+    const std::string file = text.find("__global__") != std::string::npos ? "k.cu" : "k.cl";
+    folder.write(file, text);
+    return manager.register_task(file, "k", options);
+  }
+
+  static bool has_opencl() { return !devices().empty() && devices()[0].api == Api::opencl; }
+
+  static constexpr const char* marking =
+      "kernel void k(global int* v) {\n v[get_global_id(0)] = 1; }";
+  static constexpr const char* scattering = R"(kernel void k(global const int* at, global int* v) {
+                                                 v[at[get_global_id(0)]] = 1; })";
+
+  std::vector<int> memory = std::vector<int>(8192);
+  const std::vector<int> untouched = memory;
+};
+
+TEST_F(Bounds, ARangeThatIsTooLongIsRefusedAndTouchesNothing) {
+  const Kernel kernel = make(marking);
+  const auto slice = manager.wrap(memory).slice(1024, 1024);
+  EXPECT_TRUE(
+      fails_with(ErrorCode::out_of_bounds,
+                 {"k.cl:2: k writes v[4095], but that buffer has 1024 elements (work-item 4095)"},
+                 [&] { manager.iterate(kernel, 4096, out(slice)); }));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[1024]"},
+                         [&] { manager.iterate(kernel, 1025, out(slice)); }));
+  manager.wait();
+  EXPECT_EQ(memory, untouched);
+  manager.iterate(kernel, 1024, out(slice));
+  EXPECT_EQ(contents(slice), std::vector<int>(1024, 1));
+}
+
+TEST_F(Bounds, WhatIsProvedWrongIsRefusedOnADriverToo) {
+  if (!has_opencl()) {
+    GTEST_SKIP() << "no OpenCL device";
+  }
+  TaskManager with_device{config("opencl:0")};
+  folder.write("k.cl", marking);
+  auto task = with_device.create_task(with_device.register_task("k.cl", "k")).on(Target::device);
+  const auto values = with_device.allocate<int>(1024);
+  EXPECT_TRUE(
+      fails_with(ErrorCode::out_of_bounds, {"v[4095]"}, [&] { task.iterate(4096, out(values)); }));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"may only read"},
+                         [&] { task.iterate(8, in(values)); }));
+  task.iterate(1024, out(values));
+  EXPECT_EQ(contents(values), std::vector<int>(1024, 1));
+}
+
+TEST_F(Bounds, FactsAreNotUsedWhereADriverMaySeeOtherCode) {
+  if (!has_opencl()) {
+    GTEST_SKIP() << "no OpenCL device";
+  }
+  TaskManager with_device{config("opencl:0")};
+  for (const std::string test : {"#ifdef __CERIA__", "#define MINE defined(__CERIA__)\n#if MINE",
+                                 "#if 0\n#elif __CERIA_WORKERS__ > 0"}) {
+    folder.write("k.cl", test +
+                             "\n#define AT 9\n#else\n#define AT 0\n#endif\n"
+                             "kernel void k(global int* r) { r[AT] = 7; }");
+    EXPECT_EQ(answer_of(with_device, with_device.register_task("k.cl", "k"), Target::device), 7);
+  }
+  // A condition that only turns an extension on changes no code.
+  folder.write("k.cl",
+               "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n"
+               "#ifndef AT\n#define AT 9\n#endif\n#include <ceria/reduce.h>\n"
+               "kernel void k(global int* r) { r[AT] = 7; }");
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"r[9]"}, [&] {
+    answer_of(with_device, with_device.register_task("k.cl", "k"), Target::device);
+  }));
+}
+
+TEST_F(Bounds, AnIndexFromMemoryIsCheckedAsTheKernelRuns) {
+  const Kernel kernel = make(scattering);
+  for (const int wild : {-1, 1024, INT_MAX, INT_MIN}) {
+    std::vector<int> at = counting<int>(1024);
+    at[700] = wild;
+    manager.iterate(kernel, at.size(), in(manager.wrap(at)),
+                    out(manager.wrap(memory).slice(1024, 1024)));
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds,
+                           {"k.cl:2: k writes v[" + std::to_string(wild) + "]", "1024 elements"},
+                           [&] { manager.wait(); }));
+    std::fill_n(memory.begin() + 1024, 1024, 0);
+    EXPECT_EQ(memory, untouched);
+  }
+}
+
+TEST_F(Bounds, AGuardOnDataLeavesTheVerdictToTheRun) {
+  const Kernel kernel = make(R"(kernel void k(global const int* count, global int* v) {
+                                  if (get_global_id(0) < *count) v[get_global_id(0)] = 1; })");
+  const auto count = manager.allocate<int>(1);
+  const auto values = manager.allocate<int>(100);
+  manager.fill(count, 100);
+  manager.iterate(kernel, 1000, count, values);
+  EXPECT_EQ(contents(values), std::vector<int>(100, 1));
+  manager.fill(count, 101);
+  manager.iterate(kernel, 1000, count, values);
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[100]"}, [&] { manager.wait(); }));
+}
+
+TEST_F(Bounds, AWriteToAnInBufferTouchesNothing) {
+  const Kernel kernel = make(R"(kernel void k(global int* v, int at) {
+                                  if (v[get_global_id(0)] == at) v[get_global_id(0)] = -1; })");
+  const std::vector<int> values = counting<int>(100);
+  manager.iterate(kernel, 100, in(manager.wrap(values)), 100).wait();
+  manager.iterate(kernel, 100, in(manager.wrap(values)), 42);
+  EXPECT_TRUE(
+      fails_with(ErrorCode::out_of_bounds, {"writes v[42]", "inout()"}, [&] { manager.wait(); }));
+  EXPECT_EQ(values, counting<int>(100));
+}
+
+TEST_F(Bounds, BuiltInFunctionsAndCastsAreChecked) {
+  for (const std::string access :
+       {"vstore4((int4)(1), 0, v + at[0] - 3)", "atomic_inc(v + at[0])",
+        "at[0] = vload2(0, v + at[0] - 1).y", "((global long*)v)[at[0] / 2] = 1",
+        "frexp(1.f, v + at[0])", "((global Big*)v)[at[0] / 64] = *(global Big*)(v + 1)",
+        "local int l[8]; async_work_group_copy(v + at[0] - 7, l, 8, 0)",
+        "*(at[0] > 0 ? v + at[0] : at) = 1"}) {
+    const Kernel kernel = make(
+        "typedef struct { int all[64]; } Big;\n"
+        "kernel void k(global int* at, global int* v) { " +
+        access + "; }");
+    const auto at = manager.allocate<int>(1);
+    manager.fill(at, 1024);
+    manager.spawn(kernel, at, manager.wrap(memory).slice(0, 1024));
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:2"}, [&] { manager.wait(); }))
+        << access;
+    EXPECT_TRUE(std::equal(memory.begin() + 1024, memory.end(), untouched.begin())) << access;
+  }
+}
+
+TEST_F(Bounds, LocalArraysAreChecked) {
+  const Kernel kernel = make(R"(kernel void k(global int* v, local int* given) {
+                                  local int own[8];
+                                  own[get_local_id(0)] = given[get_local_id(0)] = 1;
+                                  barrier(CLK_LOCAL_MEM_FENCE);
+                                  v[get_global_id(0)] = own[v[get_global_id(0)]]; })");
+  const auto values = manager.allocate<int>(64);
+  const auto run = [&](int group, int given) {
+    manager.create_task(kernel).group_size(group).iterate(64, values, local<int>(given)).wait();
+  };
+  EXPECT_TRUE(
+      fails_with(ErrorCode::out_of_bounds, {"own[15]", "local array has 8"}, [&] { run(16, 16); }));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"given[7]", "has 7"}, [&] { run(8, 7); }));
+  run(8, 8);
+  values.write()[20] = 8;
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:5", "reads own[8]"}, [&] { run(8, 8); }));
+}
+
+TEST_F(Bounds, CudaKernelsAreCheckedOverTheirWholeBlocks) {
+  const Kernel kernel = make(R"(__global__ void k(int* v) {
+                                  extern __shared__ int room[];
+                                  room[threadIdx.x] = 1;
+                                  v[blockIdx.x * blockDim.x + threadIdx.x] = room[threadIdx.x]; })");
+  const auto slice = manager.wrap(memory).slice(0, 1009);
+  auto in_blocks = manager.create_task(kernel).group_size(256);
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cu:4", "v[1023]"},
+                         [&] { in_blocks.iterate(1009, local<int>(256), slice); }));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"room[255]"},
+                         [&] { in_blocks.iterate(512, slice, local<int>(255)); }));
+  manager.iterate(kernel, 1009, slice, local<int>(256));
+  manager.wait();
+  EXPECT_EQ(std::ranges::count(memory, 1), 1009);
+}
+
+TEST_F(Bounds, AnIndexThatOverflowsIsNotTakenForProved) {
+  const Kernel kernel = make(R"(kernel void k(global int* v, int step) {
+                                  int i = (int)get_global_id(0) * step;
+                                  if (i < 8) v[i] = 1; })");
+  const auto values = manager.allocate<int>(8);
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[-2147483648]"},
+                         [&] { manager.iterate(kernel, 3, values, 1 << 30).wait(); }));
+}
+
+TEST_F(Bounds, EachReplayIsCheckedWithItsOwnValues) {
+  const Kernel kernel = make(R"(kernel void k(global int* v, int shift) {
+                                  v[get_global_id(0) + shift] += 1; })");
+  const auto values = manager.allocate<int>(10);
+  Param<int> shift(100);
+  const Graph graph = manager.record([&] { manager.iterate(kernel, 8, values, shift); });
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[107]"}, [&] { graph.replay(); }));
+  shift.set(2);
+  graph.replay(3).wait();
+  EXPECT_EQ(contents(values), (std::vector{0, 0, 3, 3, 3, 3, 3, 3, 3, 3}));
+}
+
+TEST_F(Bounds, APieceThatIsItsOwnProblemIsCheckedAgainstItsOwnPart) {
+  const Kernel kernel = make(R"(kernel void k(global int* v, int size) {
+                                  v[get_global_id(0) + (get_global_id(0) == size - 1)] = 1; })");
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[100]"}, [&] {
+    manager.iterate(kernel, 100, split(out(manager.wrap(memory))), piece_size).wait();
+  }));
+}
+
+TEST_F(Bounds, UncheckedTurnsBothChecksOff) {
+  const auto slice = manager.wrap(memory).slice(0, 4);
+  const std::vector at{9};
+  manager.iterate(make(marking, {.unchecked = true}), 8, inout(slice));
+  manager.spawn(make(scattering, {.unchecked = true}), manager.wrap(at), slice);
+  manager.wait();
+  EXPECT_EQ(std::ranges::count(memory, 1), 9);
+}
+
+TEST_F(Bounds, AKernelThatCountsOnItsGroupSizeAsksForIt) {
+  const Kernel kernel = make(R"(kernel void k(global int* v) {
+                                  v[get_group_id(0) * 256 + get_local_id(0)] = 1; })");
+  const auto values = manager.allocate<int>(1024);
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"k.cl:2", "group_size"},
+                         [&] { manager.iterate(kernel, 1024, values); }));
+  manager.create_task(kernel).group_size(256).iterate(1024, values);
+  EXPECT_EQ(contents(values), std::vector<int>(1024, 1));
+  manager.iterate(make(R"(kernel void k(global int* v) {
+                            v[get_group_id(0) * get_local_size(0) + get_local_id(0)] = 2; })"),
+                  1024, values);
+  EXPECT_EQ(contents(values), std::vector<int>(1024, 2));
+}
+
+}  // namespace
+}  // namespace ceria::test

@@ -1,0 +1,233 @@
+// Pieces that see the whole problem.
+#include "tests/workers/drivers.hpp"
+
+namespace ceria::test {
+namespace {
+
+struct Problem {
+  std::string body;  ///< of a kernel of `a` and `b`, with the ids `x` and `y`
+  Range range;
+  std::size_t size;  ///< of each buffer
+  std::optional<Range> group{};
+};
+
+class Cutting : public WithDrivers {
+ protected:
+  static std::string text_of(const Problem& problem) {
+    return "kernel void k(global const int* restrict a, global int* const b, int w, int h) {\n"
+           "  const int x = get_global_id(0), y = get_global_id(1);\n" +
+           problem.body + "}";
+  }
+
+  /// What `on` leaves in `b`. `pass` makes the two arguments of their buffers.
+  template <class Pass>
+  std::vector<int> result_of(TaskManager& on, const Problem& problem, Target target, Pass pass) {
+    folder.write("k.cl", text_of(problem));
+    const std::vector<int> a = counting<int>(problem.size);
+    std::vector<int> b(problem.size, -1);
+    auto task = on.create_task(on.register_task("k.cl", "k")).on(target);
+    if (problem.group) {
+      task.group_size(*problem.group);
+    }
+    const auto [from, to] = pass(on.wrap(a), on.wrap(b));
+    task.iterate(problem.range, from, to, problem.range[0], problem.range[1]);
+    on.wait();
+    return b;
+  }
+
+  static constexpr auto plain = [](auto a, auto b) { return std::pair(a, b); };
+  static constexpr auto asking = [](auto a, auto b) {
+    return std::pair(split(in(a), {.halo = 1}), split(inout(b)));
+  };
+
+  template <class Pass>
+  testing::AssertionResult gives_the_whole_result(const Problem& problem, Target target,
+                                                  Pass pass) {
+    const std::vector<int> whole = result_of(manager, problem, Target::cpu, plain);
+    const std::vector<int> cut = result_of(*machine, problem, target, pass);
+    const auto [wanted, found] = std::ranges::mismatch(whole, cut);
+    if (wanted == whole.end()) {
+      return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure() << problem.body << ": b[" << wanted - whole.begin()
+                                       << "] is " << *found << ", not " << *wanted;
+  }
+
+  static constexpr std::size_t length = 50021;
+  static inline const Range plate{101, 499};
+  static inline const std::vector<Problem> cuttable{
+      {"b[x] = x;", length, length},
+      {"if (x >= 2 && x < w - 2) b[x] = a[x - 2] + a[x + 2];", length, length},
+      {"b[x] = a[x] + a[x + 1] + a[x + 2];", length, length + 2},
+      {"b[x + 5] += a[w - 1 - x] + get_global_offset(0);", length, length + 9},
+      {"vstore4(((global const int4*)a)[x] + a[max(4 * x - 1, 0)], x, b);", 12500, 50000},
+      {"b[y * w + x] = a[max(y - 1, 0) * w + x] - a[min(y + 1, h - 1) * w + x] * y;", plate,
+       101 * 499},
+      {"int i = (y + 1) * (w + 3) + x + 1; b[i] = a[i - w - 3] * a[i + w + 3] + "
+       "get_global_size(0);",
+       plate, 104 * 501},
+      {R"(local int room[64];
+          room[get_local_id(0)] = a[x];
+          barrier(CLK_LOCAL_MEM_FENCE);
+          b[x] = room[63 - get_local_id(0)] * get_group_id(0);)",
+       64 * 781, 64 * 781, 64},
+  };
+};
+
+TEST_F(Cutting, APlainCallRunsOnDataLargerThanTheDevice) {
+  for (const Problem& problem : cuttable) {
+    start("opencl:0", 100'000);
+    EXPECT_TRUE(gives_the_whole_result(problem, Target::device, plain));
+    EXPECT_GT(machine->stats().device_tasks, 4U);
+    // Halos, and nothing like a buffer for each piece.
+    EXPECT_LT(machine->stats().bytes_uploaded, 3 * problem.size * sizeof(int)) << problem.body;
+  }
+}
+
+TEST_F(Cutting, SplitSharesAnUnchangedKernelBetweenAllProcessors) {
+  for (const Problem& problem : cuttable) {
+    std::filesystem::remove(folder / "cache/cost-model");
+    start("opencl");
+    EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
+    const Stats stats = machine->stats();
+    EXPECT_GT(stats.cpu_tasks, 0U) << problem.body;
+    for (const DeviceStats& device : stats.devices) {
+      EXPECT_GT(device.device_tasks, 0U) << problem.body;
+    }
+  }
+}
+
+TEST_F(Cutting, ALargePlainCallIsPipelined) {
+  start("opencl:0");
+  EXPECT_TRUE(
+      gives_the_whole_result({"b[x] = a[x] + x;", 1 << 22, 1 << 22}, Target::device, plain));
+  EXPECT_GT(machine->stats().device_tasks, 4U);
+  EXPECT_EQ(machine->stats().bytes_uploaded, sizeof(int) << 22U);
+}
+
+TEST_F(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {
+  const Problem planes{
+      "for (int q = 0; q < 3; ++q) b[(q * h + y) * w + x] = a[((2 - q) * h + y) * w + x] + y;",
+      plate, 3 * 101 * 499};
+  const Problem unrolled{"int i = y * w + x, n = w * h; b[i] = a[i + n]; b[i + n] = a[i] + y;",
+                         plate, 2 * 101 * 499};
+  for (const Problem& problem : {planes, unrolled}) {
+    start("opencl");
+    EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
+    EXPECT_GT(machine->stats().cpu_tasks * machine->stats().device_tasks, 0U) << problem.body;
+    EXPECT_LT(machine->stats().bytes_uploaded, 2 * problem.size * sizeof(int));
+  }
+}
+
+TEST_F(Cutting, PeriodicNeighboursMoveOnlyTheRowAtTheOtherEnd) {
+  for (const char* body :
+       {"b[y * w + x] = a[(y + h - 1) % h * w + x] - 2 * a[(y + 1) % h * w + x];",
+        "b[y * w + x] = a[(y == 0 ? h - 1 : y - 1) * w + x];"}) {
+    const Problem ring{body, plate, 101 * 499};
+    start("opencl");
+    EXPECT_TRUE(gives_the_whole_result(ring, Target::any, asking));
+    EXPECT_GT(machine->stats().cpu_tasks * machine->stats().device_tasks, 0U) << body;
+    EXPECT_LT(machine->stats().bytes_uploaded, 2 * ring.size * sizeof(int)) << body;
+  }
+}
+
+TEST_F(Cutting, AnInputThatIsReadThroughATableGoesWhole) {
+  start("opencl:0", 300'000);
+  EXPECT_TRUE(
+      gives_the_whole_result({"b[x] = a[a[x] * 7 % w];", length, length}, Target::device, plain));
+  EXPECT_GT(machine->stats().device_tasks, 2U);
+}
+
+TEST_F(Cutting, WhenInDoubtATaskIsNotCutAndSaysWhyItDoesNotFit) {
+  const std::vector<std::pair<std::string, std::string>> doubts{
+      {"b[x] = get_global_size(0) - x;", "k.cl:3: k asks for the size of its range"},
+      {"b[a[x] * 7 % w] = a[x] * 7 % w;", "k.cl:3: one piece may write elements of b"},
+      {"atomic_add(b + x, 1); atomic_add(b + min(x + 1, w - 1), x);",
+       "elements of b that another writes"},
+      {"b[x] = a[x] + (get_local_id(0) < 1000000);", "gives no group_size"},
+      {"\n#ifdef __CERIA__\nb[x] = x;\n#else\nb[w - 1 - x] = w - 1 - x;\n#endif\n",
+       "depends on __CERIA__"}};
+  for (const auto& [body, why] : doubts) {
+    const Problem problem{body, length, length};
+    start("opencl");
+    EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
+    EXPECT_EQ(machine->stats().device_tasks, 1U) << body;
+    start("opencl:0", 100'000);
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, {"it is not cut", why},
+                           [&] { result_of(*machine, problem, Target::device, plain); }));
+    EXPECT_TRUE(gives_the_whole_result(problem, Target::any, plain));
+  }
+}
+
+TEST_F(Cutting, ACallableBesideTheFileSeesTheWholeProblemToo) {
+  for (const std::size_t halo : {2, 1}) {
+    start("opencl");
+    Kernel kernel = make(R"(kernel void k(global const int* a, global int* b) {
+                              int i = get_global_id(0); b[i] = a[i + 2] - a[i] + i; })");
+    kernel.add([](Block block, std::span<const int> a, std::span<int> b) {
+      EXPECT_EQ(b.size(), length);
+      for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
+        b[i] = a[i + 2] - a[i] + static_cast<int>(i);
+      }
+    });
+    const std::vector<int> a = counting<int>(length + 2);
+    const auto b = machine->allocate<int>(length);
+    machine->iterate(kernel, length, split(in(machine->wrap(a)), {.halo = halo}), split(out(b)));
+    EXPECT_EQ(contents(b), std::vector(a.begin() + 2, a.end()));
+    // The callable is taken at its word only while the file keeps to the same halo.
+    EXPECT_EQ(machine->stats().cpu_tasks * machine->stats().device_tasks != 0, halo == 2);
+  }
+}
+
+TEST_F(Cutting, ReplayedPiecesFollowTheirParams) {
+  start("opencl:0", 100'000);
+  const auto values = machine->allocate<int>(length);
+  Param<int> from(0);
+  auto task = on_device(R"(kernel void k(global int* v, int from) {
+                             int i = get_global_id(0); if (i >= from) v[i] += i; })");
+  const Graph graph = machine->record([&] { task.iterate(length, values, from); });
+  graph.replay(2).wait();
+  from.set(30000);
+  graph.replay().wait();
+  const std::vector<int> found = contents(values);
+  for (int i = 0; i < static_cast<int>(length); ++i) {
+    ASSERT_EQ(found[i], i * (i >= 30000 ? 3 : 2));
+  }
+}
+
+TEST_F(Cutting, PiecesReduceIntoOneBuffer) {
+  start("opencl:0", 100'000);
+  const std::vector<int> ones(length / 64 * 64, 1);
+  const auto total = machine->allocate<std::int64_t>(1);
+  on_device(R"(#include <ceria/reduce.h>
+               kernel void k(global const int* v, global long* total) {
+                 CERIA_SUM(long, total, v[get_global_id(0)] * get_global_id(0)); })")
+      .group_size(64)
+      .iterate(ones.size(), machine->wrap(ones), reduce(total, sum));
+  EXPECT_EQ(total.read()[0], static_cast<std::int64_t>(ones.size() * (ones.size() - 1) / 2));
+}
+
+using SplitCallables = Workers;
+
+TEST_F(SplitCallables, SeeAbsoluteIndicesAndWholeSpans) {
+  const auto values = manager.allocate<int>(1 << 20);
+  manager.iterate(
+      [](Block block, std::span<int> v) {
+        for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
+          v[i] = static_cast<int>(i + v.size() - (1 << 20));
+        }
+      },
+      values.size(), split(out(values)));
+  EXPECT_EQ(contents(values), counting<int>(1 << 20));
+}
+
+TEST_F(SplitCallables, ThatTakeNoBlockAreCalledOnce) {
+  const auto values = manager.allocate<int>(1 << 20);
+  const Kernel count =
+      manager.register_task("count", [](std::span<int> v) { std::iota(v.begin(), v.end(), v[0]); });
+  manager.iterate(count, values.size(), split(inout(values)));
+  EXPECT_EQ(contents(values), counting<int>(1 << 20));
+}
+
+}  // namespace
+}  // namespace ceria::test

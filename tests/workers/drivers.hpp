@@ -1,0 +1,38 @@
+#pragma once
+
+#include "tests/support/stand_in.hpp"
+#include "tests/workers/workers.hpp"
+
+namespace ceria::test {
+
+/// Tests of what a kernel's facts do for OpenCL devices, which count as GPUs here.
+class WithDrivers : public Workers {
+ protected:
+  void SetUp() override {
+    if (devices().empty() || devices()[0].api != Api::opencl) {
+      GTEST_SKIP() << "no OpenCL device";
+    }
+  }
+
+  /// Replaces `machine`.
+  void start(const std::string& which, std::optional<std::int64_t> cap = {}) {
+    Config wanted = config(which);
+    wanted.device_memory = cap;
+    machine.emplace(wanted);
+    stand_in_for_gpus(*machine);
+  }
+
+  /// The kernel `k` of `text`.
+  Kernel make(const std::string& text) {
+    folder.write("k.cl", text);
+    return machine->register_task("k.cl", "k");
+  }
+
+  TaskBuilder<Kernel> on_device(const std::string& text) {
+    return machine->create_task(make(text)).on(Target::device);
+  }
+
+  std::optional<TaskManager> machine;
+};
+
+}  // namespace ceria::test
