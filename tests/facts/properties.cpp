@@ -68,9 +68,13 @@ bool is_in_band(const Verdict::Use& use, std::uint64_t index, std::int64_t byte,
 }
 
 std::string check_use(const Case& launch, std::size_t buffer, const Verdict::Use& use) {
+  if (use.overwritten && !launch.buffers[buffer].writable) {
+    return "overwritten, but p" + std::to_string(buffer) + " may not be written";
+  }
   std::vector<const Touch*> writers(launch.buffers[buffer].initial.size());
   for (const Touch& touch : launch.touches) {
-    if (touch.buffer != buffer || !touch.inside || !touch.needed) {
+    if (touch.buffer != buffer || !touch.needed || touch.undefined || touch.offset < 0 ||
+        touch.offset > std::ssize(writers) - touch.bytes) {
       continue;
     }
     const std::uint64_t index = touch.item.at(launch.dimensions - 1);
