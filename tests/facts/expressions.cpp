@@ -32,7 +32,10 @@ Expression Author::noise(const Scope& scope, int depth) {
     case 1:
       return cast(any_type(), next());
     case 2:
-      return operate(dice_.among({Op::divide, Op::remainder}), {next(), often_small()});
+      // No divisor is a constant 0, for which Clang drops the accesses around it as unreachable.
+      return operate(dice_.among({Op::divide, Op::remainder}),
+                     {next(), dice_.percent(60) ? dice_.among({1, 2, 3, 4, 7, 8, -1, -3})
+                                                : next() + dice_.among(scope.numbers)});
     case 3:
       return operate(dice_.among({Op::shift_left, Op::shift_right}),
                      {next(), dice_.percent(70) ? dice_.among({1, 1, 2, 3, 8, 29, 31})
