@@ -129,8 +129,9 @@ inline constexpr double sharing_gain = 0.87;
 /// A piece is a few stage buffers: enough to amortise its launch, and still many to a large loop.
 inline constexpr std::size_t largest_piece = 16 * mib;
 inline constexpr std::size_t smallest_piece = mib;
-/// A task with less data has too few pieces for a pipeline, so it is cut only if it asks for that.
-inline constexpr std::size_t smallest_cut = 16 * smallest_piece;
+/// A task with less data is cut only if it asks for that, or must be: it may itself be a piece of a
+/// program's own pipeline.
+inline constexpr std::size_t smallest_cut = 8 * largest_piece;
 /// A piece should outlast the cost of handing it out.
 inline constexpr double shortest_piece = 150 * microsecond;
 

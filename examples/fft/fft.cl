@@ -50,7 +50,11 @@ uint reverse_bits(uint index, uint size) {
 // One group transforms one row, in that row's part of the scratch buffer.
 __attribute__((reqd_work_group_size(LANES, 1, 1))) kernel void transform_rows(
     global float2* rows, global float2* scratch, global const float2* twiddles,
-    global const float2* chirp, global const float2* response, uint length, uint padded) {
+    global const float2* chirp, global const float2* response, uint length, uint padded,
+    uint count) {
+  if (get_global_id(1) >= count) {
+    return;
+  }
   global float2* row = rows + get_global_id(1) * length;
   global float2* v = scratch + get_global_id(1) * padded;
   const bool direct = padded == length;

@@ -66,7 +66,8 @@ void undo_reversal(std::span<Complex> v) {
 
 void transform_on_cpu(ceria::Block block, std::span<Complex> rows, std::span<Complex> /*scratch*/,
                       std::span<const Complex> twiddles, std::span<const Complex> chirp,
-                      std::span<const Complex> response, std::size_t length, std::size_t padded) {
+                      std::span<const Complex> response, std::size_t length, std::size_t padded,
+                      std::size_t /*count*/) {
   if (block.begin[0] != 0) {
     return;  // the call that has a row's first lane does the whole row
   }
@@ -119,10 +120,11 @@ RowTransform::RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, st
 void RowTransform::submit(const ceria::Buffer<Complex>& rows, const ceria::Buffer<Complex>& scratch,
                           ceria::Target target) const {
   const std::size_t count = rows.size() / length_;
+  // Ceria cannot follow the butterflies' indices, so each piece is made a problem of its own.
   manager_.create_task(kernel_).on(target).iterate(
       ceria::Range{lanes, count}, split(inout(rows), {.stride = length_}),
       split(discard(scratch.slice(0, count * padded_)), {.stride = padded_}), in(twiddles_),
-      in(chirp_), in(response_), length_, padded_);
+      in(chirp_), in(response_), length_, padded_, ceria::piece_size);
 }
 
 }  // namespace fft

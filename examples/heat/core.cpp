@@ -48,7 +48,8 @@ float Solver::last_change() {
       .on(target_)
       .group_size({lanes, 1})
       .iterate({lanes, height_}, split(in(now_), {.stride = width_}),
-               split(in(before_), {.stride = width_}), width_, reduce(greatest_, ceria::maximum));
+               split(in(before_), {.stride = width_}), width_, ceria::piece_size,
+               reduce(greatest_, ceria::maximum));
   return greatest_.read()[0];
 }
 

@@ -17,11 +17,11 @@ kernel void heat_step(global const float* from, global float* to, int width, int
   }
 }
 
-kernel void heat_change(global const float* now, global const float* before, int width,
+kernel void heat_change(global const float* now, global const float* before, int width, int rows,
                         global float* greatest) {
   const size_t row = get_global_id(1) * width;
   float change = 0;
-  for (int x = get_global_id(0); x < width; x += LANES) {
+  for (int x = get_global_id(0); x < width && get_global_id(1) < rows; x += LANES) {
     change = fmax(change, fabs(now[row + x] - before[row + x]));
   }
   // Floats that are not negative have the order of their bits as integers.

@@ -17,12 +17,12 @@ extern "C" __global__ void heat_step(const float* __restrict__ from, float* __re
   }
 }
 
-// Blocks are LANES by 1, which divides the range: no thread lies outside it.
-extern "C" __global__ void heat_change(const float* now, const float* before, int width,
+// Blocks are LANES by 1.
+extern "C" __global__ void heat_change(const float* now, const float* before, int width, int rows,
                                        float* greatest) {
   const size_t row = size_t(blockIdx.y) * width;
   float change = 0;
-  for (int x = threadIdx.x; x < width; x += LANES) {
+  for (int x = threadIdx.x; x < width && blockIdx.y < rows; x += LANES) {
     change = fmaxf(change, fabsf(now[row + x] - before[row + x]));
   }
   // Floats that are not negative have the order of their bits as integers.

@@ -29,7 +29,7 @@ void step_on_cpu(ceria::Block block, std::span<const float> from, std::span<floa
 }
 
 void change_on_cpu(ceria::Block block, std::span<const float> now, std::span<const float> before,
-                   int width, std::span<float> greatest) {
+                   int width, int /*rows*/, std::span<float> greatest) {
   float change = greatest[0];
   for (std::size_t y = block.begin[1]; y < block.end[1]; ++y) {
     const std::size_t end = y * width + block.end[0] * width / lanes;

@@ -16,8 +16,8 @@ void step_on_cpu(ceria::Block block, std::span<const float> from, std::span<floa
                  int rows, int front, int back);
 
 /// Raises `greatest` to the greatest difference between the two. The range has `lanes` indices
-/// for each row, which share out its cells.
+/// for each of the `rows`, which share out its cells.
 void change_on_cpu(ceria::Block block, std::span<const float> now, std::span<const float> before,
-                   int width, std::span<float> greatest);
+                   int width, int rows, std::span<float> greatest);
 
 }  // namespace heat

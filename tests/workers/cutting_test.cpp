@@ -100,9 +100,9 @@ TEST_F(Cutting, SplitSharesAnUnchangedKernelBetweenAllProcessors) {
 TEST_F(Cutting, ALargePlainCallIsPipelined) {
   start("opencl:0");
   EXPECT_TRUE(
-      gives_the_whole_result({"b[x] = a[x] + x;", 1 << 22, 1 << 22}, Target::device, plain));
+      gives_the_whole_result({"b[x] = a[x] + x;", 1 << 24, 1 << 24}, Target::device, plain));
   EXPECT_GT(machine->stats().device_tasks, 4U);
-  EXPECT_EQ(machine->stats().bytes_uploaded, sizeof(int) << 22U);
+  EXPECT_EQ(machine->stats().bytes_uploaded, sizeof(int) << 24U);
 }
 
 TEST_F(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {

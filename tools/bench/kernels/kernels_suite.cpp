@@ -17,7 +17,7 @@ void verify_product(ceria::TaskManager& manager, const ceria::Kernel& product, u
   std::vector<unsigned> result(n * n);
   const auto factor = manager.wrap(threes);
   manager.create_task(product).group_size({8, 8}).iterate(
-      {n, n}, ceria::in(factor), ceria::in(factor), ceria::discard(manager.wrap(result)), n);
+      {n, n}, ceria::in(factor), ceria::in(factor), ceria::out(manager.wrap(result)), n);
   manager.wait();
   require(result == std::vector(n * n, 9 * n + salt), "the product");
 }

@@ -79,11 +79,14 @@ std::optional<double> compare(Session& session, const Case& given) {
   // The driver's inputs stay on its device, and its result is fetched outside the timing.
   const std::optional<ceria::DeviceInfo> driver = cpu_driver();
   ceria::TaskManager manager{{.devices = driver ? driver->id : "none"}};
-  const ceria::Kernel kernel = manager.register_task("portable.cl", given.name);
+  const ceria::Kernel checked = manager.register_task("portable.cl", given.name);
+  const ceria::Kernel unchecked =
+      manager.register_task("portable.cl", given.name, {.unchecked = true});
   const auto lent = std::tuple(manager.wrap(a), manager.wrap(b), manager.wrap(index));
   std::array<std::vector<float>, 2> results{expected, expected};
-  const auto add = [&](ceria::Target target, const ceria::Buffer<float>& out) {
-    const auto run = [&, target, out] {
+  const auto add = [&](const ceria::Kernel& kernel, ceria::Target target,
+                       const ceria::Buffer<float>& out) {
+    const auto run = [&, kernel, target, out] {
       const auto& [first, second, third] = lent;
       manager.create_task(kernel)
           .on(target)
@@ -96,9 +99,10 @@ std::optional<double> compare(Session& session, const Case& given) {
     };
     contenders.push_back({rest, run, verify});
   };
-  add(ceria::Target::cpu, manager.wrap(results[0]));
+  add(checked, ceria::Target::cpu, manager.wrap(results[0]));
+  add(unchecked, ceria::Target::cpu, manager.wrap(results[0]));
   if (driver) {
-    add(ceria::Target::device, manager.wrap(results[1]));
+    add(checked, ceria::Target::device, manager.wrap(results[1]));
   }
 
   const std::vector<double> times = session.medians(contenders);
@@ -106,15 +110,20 @@ std::optional<double> compare(Session& session, const Case& given) {
                   .baseline_name = "C++ with OpenMP",
                   .baseline = times[0],
                   .bar = at_most(given.bar)});
+  // Only the sparse product has indices that cannot be proved.
+  session.report({.ceria = times[1],
+                  .baseline_name = "unchecked",
+                  .baseline = times[2],
+                  .bar = at_most(sparse ? 1.5 : 1.05)});
   if (!driver) {
     session.missing("no OpenCL driver for the CPU");
     return std::nullopt;
   }
   session.report({.ceria = times[1],
                   .baseline_name = driver->platform,
-                  .baseline = times[2],
+                  .baseline = times[3],
                   .bar = faster_by(1)});
-  return times[2] / times[1];
+  return times[3] / times[1];
 }
 
 /// Each manager is new, as a later run's would be.
@@ -139,6 +148,40 @@ void register_twice(Session& session) {
   }
 }
 
+/// A recorded task is examined as a submitted one is, and no worker disturbs the measurement. A
+/// function has no facts, and so gives the time of all the rest.
+void look_up_facts(Session& session) {
+  ceria::TaskManager manager{{.devices = "none"}};
+  const ceria::Kernel file = manager.register_task("portable.cl", "stencil");
+  const ceria::Kernel function = manager.register_task(
+      "function", [](ceria::Block, std::span<const float>, std::span<const float>,
+                     std::span<const std::uint32_t>, std::span<float>, int) {});
+  const auto a = manager.allocate<float>(1 << 20);
+  const auto b = manager.allocate<float>(a.size());
+  const auto index = manager.allocate<std::uint32_t>(1);
+  const int count = session.size(2000, 10);
+  const auto time_of = [&](const ceria::Kernel& kernel, int step) {
+    double time = 0;
+    manager.record([&] {
+      time = seconds([&] {
+        for (int task = 0; task < count; ++task) {
+          manager.iterate(kernel, {1024, 1024 - task * step % 1000}, in(a), in(a), in(index),
+                          inout(b), 1024);
+        }
+      });
+    });
+    return time / count;
+  };
+  for (const int step : {0, 1}) {
+    session.report(
+        {.detail = step == 0 ? "a repeated task" : "a new range each time",
+         .ceria = session.median_of([&] { return time_of(file, step) - time_of(function, step); }),
+         .baseline_name = "allowance",
+         .baseline = 0.2e-6,
+         .bar = step == 0 ? at_most(1) : Bar{}});
+  }
+}
+
 void run_portable(Session& session) {
   double product = 1;
   std::size_t compared = 0;
@@ -159,6 +202,7 @@ void run_portable(Session& session) {
                       .unit = "x"});
     });
   }
+  session.work("looking up the facts", [&] { look_up_facts(session); });
   session.work("registering seven kernels", [&] { register_twice(session); });
 }
 

@@ -158,11 +158,13 @@ class Passes {
     generate(values_, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
   }
 
-  Contender through(ceria::TaskManager& manager) {
-    return {.run = [this, &manager, kernel = manager.register_task("split_loops.cl", "increment")] {
+  Contender through(ceria::TaskManager& manager, bool asks_for_split = true) {
+    return {.run = [this, &manager, asks_for_split,
+                    kernel = manager.register_task("split_loops.cl", "increment")] {
+      auto values = inout(manager.wrap(values_));
       manager.create_task(kernel)
           .on(ceria::Target::device)
-          .iterate(values_.size(), ceria::split(inout(manager.wrap(values_))));
+          .iterate(values_.size(), asks_for_split ? ceria::split(values) : values);
       manager.wait();
       ++passes_;
     }};
@@ -233,6 +235,22 @@ void pipelining(Session& session, Machine& machine) {
                     .baseline_name = "plain OpenCL",
                     .baseline = times[1],
                     .bar = faster_by(3)});
+  });
+  session.work("one plain call over 1 GiB of std::vector", [&] {
+    const OpenCl opencl(session.device(ceria::Api::opencl));
+    Passes passes(bytes);
+    const auto times = session.medians({passes.through(machine.manager(), false),
+                                        passes.through(machine.manager()), passes.through(opencl)},
+                                       {3, 1});
+    passes.verify();
+    session.report({.ceria = times[0],
+                    .baseline_name = "with split",
+                    .baseline = times[1],
+                    .bar = at_most(1.1)});
+    session.report({.ceria = times[0],
+                    .baseline_name = "plain OpenCL",
+                    .baseline = times[2],
+                    .bar = faster_by(7)});
   });
   session.work("a streaming pass over 4x device_memory", [&] {
     ceria::TaskManager capped{
