@@ -32,8 +32,8 @@ void from_json(const nlohmann::json& row, Term& term) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelText, names, parameters_end, body)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Scalar, parameter, offset, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Array, kind, name, parameter, bytes, element, alignment,
-                                   read, written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Array, kind, name, parameter, bytes, element, read,
+                                   written)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Access, array, offset, bytes, guard, reads, writes,
                                    indirect, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, untraced, assumes_group,

@@ -2,6 +2,7 @@
 #include "Compiler/facts/facts.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ceria::compiler {
@@ -86,7 +87,8 @@ class Checker {
     auto* outside = llvm::BasicBlock::Create(function_.getContext(), "outside", &function_);
     before->getTerminator()->eraseFromParent();
     builder_.SetInsertPoint(before);
-    builder_.CreateCondBr(is_inside, inside, outside);
+    builder_.CreateCondBr(is_inside, inside, outside,
+                          llvm::MDBuilder(function_.getContext()).createBranchWeights(1 << 20, 1));
     builder_.SetInsertPoint(outside);
     leave(fault(code, offset));
   }

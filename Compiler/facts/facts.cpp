@@ -34,7 +34,6 @@ void read_facts(llvm::Function& function, Kernel& kernel) {
            .writes = site.writes,
            .place = place_in_source(*instruction)});
       Facts::Array& touched = facts.arrays[array];
-      touched.alignment = std::max(touched.alignment, site.alignment.value());
       touched.read |= site.reads;
       touched.written |= site.writes;
     }

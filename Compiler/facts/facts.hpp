@@ -18,7 +18,6 @@ struct Sites {
   struct Site {
     llvm::Use* pointer;
     llvm::Value* bytes;
-    llvm::Align alignment;
     bool reads;
     bool writes;
     llvm::SmallVector<std::uint32_t, 1> arrays;  ///< it is one of `Facts::accesses` for each

@@ -34,19 +34,16 @@ class SiteFinder {
 
   void visit(llvm::Instruction& instruction) {
     if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-      add(load->getOperandUse(0), size_of(*load), load->getAlign(), true, false);
+      add(load->getOperandUse(0), size_of(*load), true, false);
     } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-      add(store->getOperandUse(1), size_of(*store->getValueOperand()), store->getAlign(), false,
-          true);
+      add(store->getOperandUse(1), size_of(*store->getValueOperand()), false, true);
     } else if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
-      add(instruction.getOperandUse(0), size_of(*instruction.getOperand(1)),
-          layout_.getABITypeAlign(instruction.getOperand(1)->getType()), true, true);
+      add(instruction.getOperandUse(0), size_of(*instruction.getOperand(1)), true, true);
     } else if (auto* bulk = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
       if (auto* copy = llvm::dyn_cast<llvm::MemTransferInst>(bulk)) {
-        add(copy->getRawSourceUse(), copy->getLength(), copy->getSourceAlign().valueOrOne(), true,
-            false);
+        add(copy->getRawSourceUse(), copy->getLength(), true, false);
       }
-      add(bulk->getRawDestUse(), bulk->getLength(), bulk->getDestAlign().valueOrOne(), false, true);
+      add(bulk->getRawDestUse(), bulk->getLength(), false, true);
     } else if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
                call != nullptr && !llvm::isAssumeLikeIntrinsic(call)) {
       for (llvm::Use& argument : call->args()) {
@@ -91,9 +88,9 @@ class SiteFinder {
     return arrays;
   }
 
-  void add(llvm::Use& pointer, llvm::Value* bytes, llvm::Align alignment, bool reads, bool writes) {
+  void add(llvm::Use& pointer, llvm::Value* bytes, bool reads, bool writes) {
     if (auto arrays = trace(pointer); !arrays.empty()) {
-      found_.sites.push_back({&pointer, bytes, alignment, reads, writes, std::move(arrays)});
+      found_.sites.push_back({&pointer, bytes, reads, writes, std::move(arrays)});
     }
   }
 

@@ -249,7 +249,14 @@ Knowledge::Value Knowledge::division(TermId id) {
     }
     return exact;
   }
-  return atom(id, is_signed, quotient);
+  // So a group's id moves with the index, if that counts groups.
+  const Drift whole = drift(*a);
+  const bool moves = divisor.is_single() && whole.slope % divisor.low == 0 && dividend.low >= 0;
+  return atom(id, is_signed, quotient,
+              moves ? Drift{whole.slope / divisor.low,
+                            {floor_divide(whole.rest.low, divisor.low),
+                             floor_divide(whole.rest.high, divisor.low)}}
+                    : Drift{});
 }
 
 Knowledge::Value Knowledge::bitwise(TermId id) {

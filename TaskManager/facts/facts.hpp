@@ -91,9 +91,8 @@ struct Facts {
     Kind kind = Kind::parameter;
     std::string name;
     std::uint32_t parameter = 0;
-    std::uint64_t bytes = 0;      ///< of a declared one
-    std::uint64_t element = 1;    ///< the bytes that an index in a message counts
-    std::uint64_t alignment = 1;  ///< the greatest that an access relies on
+    std::uint64_t bytes = 0;    ///< of a declared one
+    std::uint64_t element = 1;  ///< the bytes that an index in a message counts
     bool read = false;
     bool written = false;
   };

@@ -164,11 +164,17 @@ bool Knowledge::constrain_dividend(Atom atom) {
          constrain(split->dividend, bounds(*quotient) * split->divisor + bounds(*rest));
 }
 
+Bounds Knowledge::indices() const {
+  const Bounds ids = bounds(id_atom(inquiry_->setting.dimensions - 1));
+  return {ids.low / inquiry_->setting.step, ids.high / inquiry_->setting.step};
+}
+
 Drift Knowledge::drift(const Form& form) const {
+  const Wide step = inquiry_->setting.step;
   Drift total{0, {form.constant, form.constant}};
   for (const auto& [atom, factor] : form.parts) {
     const Known& known = atoms_.at(atom);
-    const Drift own = atom == id_atom(inquiry_->setting.dimensions - 1) ? Drift{1, {}}
+    const Drift own = atom == id_atom(inquiry_->setting.dimensions - 1) ? Drift{step, {0, step - 1}}
                       : known.drift.slope != 0                          ? known.drift
                                                                         : Drift{0, known.bounds};
     total = {total.slope + own.slope * factor, total.rest + own.rest * factor};

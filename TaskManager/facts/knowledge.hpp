@@ -44,8 +44,8 @@ class Knowledge {
   [[nodiscard]] Bounds bounds(const Form& form) const { return bounds_using(form, 2); }
   [[nodiscard]] Bounds bounds(Atom atom) const { return atoms_.at(atom).bounds; }
   [[nodiscard]] Drift drift(const Form& form) const;
-  /// Of the last dimension.
-  [[nodiscard]] Bounds indices() const { return bounds(id_atom(inquiry_->setting.dimensions - 1)); }
+  /// In the sense of `Setting::step`.
+  [[nodiscard]] Bounds indices() const;
 
   /// All work-items and turns within the bounds that this has for them, whatever else is assumed.
   [[nodiscard]] Knowledge box() const { return box_below(~Atom{0}); }

@@ -76,7 +76,8 @@ struct Form {
   SmallVector<Part, 4> parts;  ///< in the order of their atoms
 };
 
-/// How a number moves with the last dimension's index: it is `slope` times that, plus `rest`.
+/// How a number moves with the index, in the sense of `Setting::step`: it is `slope` times that,
+/// plus `rest`.
 struct Drift {
   Wide slope = 0;
   Bounds rest;

@@ -61,13 +61,17 @@ Partition Partition::declared(std::int64_t stride, std::int64_t halo, std::int64
   return {{{stride, -halo, stride + halo, 0, size, 0, extent}}, size};
 }
 
-std::optional<Partition> Partition::of_use(const Verdict::Use& use, bool written, std::int64_t size,
-                                           std::uint64_t extent) {
-  Partition partition{use.bands, size, written};
+std::optional<Partition> Partition::of_use(const Verdict& verdict, const Setting& setting,
+                                           std::size_t array, bool written) {
+  const Verdict::Use& use = verdict.uses[array];
+  const auto size = static_cast<std::int64_t>(setting.sizes[array].readable);
+  const std::uint64_t extent = setting.indices();
+  Partition partition{use.bands, size, setting.step, written};
   if (use.bands.empty()) {
     // No piece needs any of it. If it counts as written, they must still share it out.
     const std::int64_t share = written ? size / static_cast<std::int64_t>(extent) + 1 : 0;
-    return declared(share, 0, size, extent);
+    partition.bands = declared(share, 0, size, extent).bands;
+    return partition;
   }
   const std::int64_t stride = usual_stride(use.bands);
   if (partition.tiles) {
@@ -88,6 +92,8 @@ std::vector<Partition::Stretch> Partition::stretches(std::uint64_t begin, std::u
   if (bands.empty()) {
     return {{0, size}};
   }
+  begin /= step;
+  end /= step;
   std::vector<Stretch> all;
   for (const Band& band : bands) {
     const Bounds indices = indices_of(band).common({begin, Wide{end} - 1});
@@ -135,12 +141,14 @@ std::uint64_t Partition::width(std::uint64_t indices) const {
       first = first.hull({band.low, band.high - stride * (Wide{band.end_index} - 1)});
     }
   }
-  const Wide bytes = first.width() + magnitude(stride) * (Wide{indices} - 1);
+  const Wide bytes = first.width() + magnitude(stride) * (ceil_divide(indices, step) - 1);
   return static_cast<std::uint64_t>(std::clamp<Wide>(bytes, 0, size));
 }
 
 std::uint64_t Partition::growth() const {
-  return bands.empty() || scattered ? 0 : std::abs(usual_stride(bands));
+  return bands.empty() || scattered
+             ? 0
+             : static_cast<std::uint64_t>(ceil_divide(magnitude(usual_stride(bands)), step));
 }
 
 bool Partition::holds(const Verdict::Use& use) const {

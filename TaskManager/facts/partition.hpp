@@ -17,10 +17,10 @@ struct Partition {
   /// `stride` bytes for each index of `extent`, and `halo` more on both sides, within `size`.
   static Partition declared(std::int64_t stride, std::int64_t halo, std::int64_t size,
                             std::uint64_t extent);
-  /// What a kernel does to an array of `size` bytes. If that counts as `written`, each byte goes
+  /// What a kernel does to one of its arrays. If that counts as `written`, each byte goes
   /// with one index, and no other touches it; nothing if that cannot be shown.
-  static std::optional<Partition> of_use(const Verdict::Use& use, bool written, std::int64_t size,
-                                         std::uint64_t extent);
+  static std::optional<Partition> of_use(const Verdict& verdict, const Setting& setting,
+                                         std::size_t array, bool written);
 
   /// For the indices from `begin` up to `end`: in order, and apart.
   [[nodiscard]] std::vector<Stretch> stretches(std::uint64_t begin, std::uint64_t end) const;
@@ -35,6 +35,7 @@ struct Partition {
 
   std::vector<Band> bands;  ///< none for a buffer that every piece gets whole
   std::int64_t size = 0;
+  std::uint64_t step = 1;  ///< of the range, for each index of a band; pieces are multiples of it
   /// The first index also has all of a band's bytes before its own, and the last all after.
   bool tiles = false;
   /// A piece has bytes all over the buffer, as in each of several planes. On a device the pieces

@@ -27,6 +27,11 @@ struct Setting {
   std::uint64_t dimensions = 1;
   SmallVector<Scalar, 8> scalars;  ///< one for each of `Facts::scalars`
   SmallVector<Size, 8> sizes;      ///< one for each of `Facts::arrays`
+  /// How many ids of the last dimension, which it divides, count as one index of a `Band`.
+  std::uint64_t step = 1;
+  bool in_detail = false;  ///< bands tell planes apart, and the two ends of what wraps around
+
+  [[nodiscard]] std::uint64_t indices() const { return range.at(dimensions - 1) / step; }
 
   friend bool operator==(const Setting&, const Setting&) = default;
 };

@@ -1,36 +1,12 @@
 #include "TaskManager/facts/verdict.hpp"
 
+#include "TaskManager/facts/bands.hpp"
 #include "TaskManager/facts/coverage.hpp"
-#include "TaskManager/facts/knowledge.hpp"
 
 #include <map>
 
 namespace ceria::detail {
 namespace {
-
-/// Where one access goes, as far as that is known.
-struct Reach {
-  Reach(Knowledge& known, const Facts::Access& access) : offset(known.number(access.offset, true)) {
-    if (const std::optional<Form> length = known.number(access.bytes, false)) {
-      bytes = known.bounds(*length);
-    }
-    if (offset) {
-      offsets = known.bounds(*offset);
-    }
-  }
-
-  [[nodiscard]] bool is_within(Wide size) const {
-    return bytes.high == 0 || (offsets.low >= 0 && offsets.high + bytes.high <= size);
-  }
-  [[nodiscard]] bool is_outside(Wide size) const {
-    return bytes.low != 0 &&
-           (offsets.high < 0 || std::max<Wide>(offsets.low, 0) + bytes.low > size);
-  }
-
-  std::optional<Form> offset;
-  Bounds offsets = Bounds::of_type(64, true);
-  Bounds bytes = Bounds::of_type(64, false);
-};
 
 std::uint64_t size_for(const Facts::Access& access, const Setting& setting) {
   const Setting::Size size = setting.sizes[access.array];
@@ -87,28 +63,6 @@ std::optional<Violation> find_violation(const Inquiry& inquiry, const Suspect& s
   return std::nullopt;
 }
 
-void add_band(const Inquiry& inquiry, const Knowledge& known, std::uint32_t index,
-              const Reach& reach, std::vector<Band>& bands) {
-  const Facts::Access& access = inquiry.facts.accesses[index];
-  const Bounds touched = Bounds{reach.offsets.low, reach.offsets.high + reach.bytes.high}.common(
-      {0, inquiry.setting.sizes[access.array].readable});
-  if (touched.width() <= 0 || reach.bytes.high == 0) {
-    return;
-  }
-  Drift drift = reach.offset ? known.drift(*reach.offset) : Drift{};
-  drift.rest.high += reach.bytes.high;
-  if (drift.slope == 0 || drift.rest.largest() >= power_of_two(61) ||
-      magnitude(drift.slope) * inquiry.setting.range.at(inquiry.setting.dimensions - 1) >=
-          power_of_two(61)) {
-    drift = {0, touched};
-  }
-  const auto narrow = [](Wide number) { return static_cast<std::int64_t>(number); };
-  bands.push_back(
-      {narrow(drift.slope), narrow(drift.rest.low), narrow(drift.rest.high), narrow(touched.low),
-       narrow(touched.high), static_cast<std::uint64_t>(known.indices().low),
-       static_cast<std::uint64_t>(known.indices().high + 1), index, access.reads, access.writes});
-}
-
 }  // namespace
 
 Verdict judge(const Facts& facts, const Setting& setting) {
@@ -128,15 +82,11 @@ Verdict judge(const Facts& facts, const Setting& setting) {
     for (const std::uint32_t index : accesses) {
       const Facts::Access& access = facts.accesses[index];
       const Reach reach(known, access);
-      add_band(inquiry, known, index, reach, verdict.uses[access.array].bands);
+      add_bands(inquiry, known, index, reach, verdict.uses[access.array].bands);
       if (reach.is_within(size_for(access, setting))) {
         continue;
       }
-      if (const Checks needed = access.indirect ? Checks::indirect : Checks::all;
-          needed > verdict.checks) {
-        verdict.checks = needed;
-        verdict.unproved = index;
-      }
+      verdict.checks = std::max(verdict.checks, access.indirect ? Checks::indirect : Checks::all);
       suspects.push_back({index, known.box(), reach.offset.value_or(Form())});
     }
   }
@@ -144,8 +94,7 @@ Verdict judge(const Facts& facts, const Setting& setting) {
     Verdict::Use& use = verdict.uses[array];
     const auto size = static_cast<std::int64_t>(setting.sizes[array].readable);
     if (!facts.untraced.empty()) {
-      use.bands = {
-          {0, 0, size, 0, size, 0, setting.range.at(setting.dimensions - 1), 0, true, true}};
+      use.bands = {{0, 0, size, 0, size, 0, setting.indices(), 0, true, true}};
     }
     use.overwritten = setting.sizes[array].writable >= setting.sizes[array].readable &&
                       !use.bands.empty() && std::ranges::none_of(use.bands, &Band::reads) &&

@@ -15,8 +15,9 @@ struct Violation {
   std::optional<std::array<std::uint64_t, 3>> work_item;
 };
 
-/// Where the work-items with one index of the last dimension may touch an array: from `first` up to
-/// `end`, moved by `stride` for each index, and within `low` and `high`. All are in bytes.
+/// Where the work-items with one index, in the sense of `Setting::step`, may touch an array: from
+/// `first` up to `end`, moved by `stride` for each index, and within `low` and `high`. All are in
+/// bytes.
 struct Band {
   std::int64_t stride = 0;
   std::int64_t first = 0;
@@ -40,7 +41,6 @@ struct Verdict {
   };
 
   Checks checks = Checks::none;
-  std::uint32_t unproved = 0;  ///< with checks, an access that needs one
   std::optional<Violation> violation;
   std::vector<Use> uses;  ///< one for each of `Facts::arrays`
 };

@@ -29,7 +29,10 @@ std::string why_not_apart(const WorkerKernel& kernel, const Verdict::Use& use,
     return std::pair(band.end - band.first - band.stride, band.first != 0);
   });
   return text(kernel.facts.accesses.at(widest.access).place, ": one piece may ",
-              widest.writes ? "write" : "read", " elements of ", name, " that another writes");
+              widest.writes ? "write" : "read", " elements of ", name, " that another writes",
+              widest.stride == 0 && widest.reads && widest.writes
+                  ? ", unless that is passed with reduce()"
+                  : "");
 }
 
 }  // namespace ceria::detail

@@ -14,6 +14,7 @@ std::uint8_t slot_of(const Setting& task) {
   std::ranges::for_each(task.group, mix);
   std::ranges::for_each(task.scalars, mix, &Setting::Scalar::bits);
   std::ranges::for_each(task.sizes, mix, &Setting::Size::readable);
+  mix(task.in_detail ? task.step : 0);
   return static_cast<std::uint8_t>(hash >> 56U);
 }
 

@@ -58,19 +58,24 @@ class CutPlanner {
       return text("a driver cannot start a piece past index ", most_indices);
     }
     // Its groups are the same everywhere, or do not matter, so one verdict serves all devices.
-    if (!verdict_) {
+    if (read_ == nullptr) {
       read_ = &kernel;
-      verdict_ = variant.judge->verdict(setting_of({.work = work_, .unread = recorded_}, variant));
+      setting_ = setting_of({.work = work_, .unread = recorded_}, variant);
+      judge_ = variant.judge.get();
     }
     return {};
   }
 
   std::string finish() {
     Partitions partitions = work_.split ? work_.cut->partitions : Partitions();
-    if (verdict_ && calls_natively_) {
+    if (read_ != nullptr && calls_natively_) {
       return "one device would run its file, and another a native call";
     }
-    if (verdict_) {
+    if (read_ != nullptr) {
+      // What a task declares is for each index, but facts need only keep the groups apart.
+      setting_.step = trusts_ ? 1 : work_.granule;
+      setting_.in_detail = true;
+      verdict_ = judge_->verdict(setting_);
       if (std::string why = trusts_ ? compare(partitions) : follow_facts(partitions);
           !why.empty()) {
         return why;
@@ -89,15 +94,15 @@ class CutPlanner {
   }
 
  private:
-  /// Calls `visit(index of the argument, use)` for each buffer that the kernel itself touches, and
-  /// returns the first objection.
+  /// Calls `visit` with the indices of the argument and of the array, for each buffer that the
+  /// kernel itself touches, and returns the first objection.
   template <class Visit>
   [[nodiscard]] std::string for_each_use(Visit visit) const {
     for (std::size_t index = 0; index < verdict_->uses.size(); ++index) {
       const Facts::Array& array = read_->facts.arrays[index];
       if (array.kind == Facts::Array::Kind::parameter &&
           is_data(work_.arguments[array.parameter])) {
-        if (std::string why = visit(array.parameter, verdict_->uses[index]); !why.empty()) {
+        if (std::string why = visit(array.parameter, index); !why.empty()) {
           return why;
         }
       }
@@ -107,8 +112,8 @@ class CutPlanner {
 
   /// A function is taken at its word, so a file beside it must keep to the same bytes.
   [[nodiscard]] std::string compare(const Partitions& declared) const {
-    return for_each_use([&](std::size_t index, const Verdict::Use& use) {
-      return declared[index].holds(use)
+    return for_each_use([&](std::size_t index, std::size_t array) {
+      return declared[index].holds(verdict_->uses[array])
                  ? std::string()
                  : text(read_->signature.name, " touches more of ",
                         read_->signature.parameters[index].name, " than its split() declares");
@@ -121,7 +126,7 @@ class CutPlanner {
       partitions.push_back(
           {{}, static_cast<std::int64_t>(is_buffer(argument) ? bytes_of(argument) : 0)});
     }
-    return for_each_use([&](std::size_t index, const Verdict::Use& use) {
+    return for_each_use([&](std::size_t index, std::size_t array) {
       const Argument& argument = work_.arguments[index];
       const auto shares_bytes = [&](const Argument& other) {
         return &other != &argument && is_buffer(other) &&
@@ -130,12 +135,12 @@ class CutPlanner {
       if (writes(argument) && std::ranges::any_of(work_.arguments, shares_bytes)) {
         return text("argument ", index + 1, " is written, and passed twice");
       }
-      std::optional<Partition> partition = Partition::of_use(
-          use, writes(argument), partitions[index].size, last_extent(work_.range));
+      std::optional<Partition> partition =
+          Partition::of_use(*verdict_, setting_, array, writes(argument));
       if (partition) {
         partitions[index] = std::move(*partition);
       }
-      return partition ? std::string() : why_not_apart(*read_, use, index);
+      return partition ? std::string() : why_not_apart(*read_, verdict_->uses[array], index);
     });
   }
 
@@ -144,6 +149,8 @@ class CutPlanner {
   bool trusts_ = false;  ///< a function may run a piece
   bool calls_natively_ = false;
   const WorkerKernel* read_ = nullptr;
+  const Judge* judge_ = nullptr;
+  Setting setting_;
   std::shared_ptr<const Verdict> verdict_;
 };
 

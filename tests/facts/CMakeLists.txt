@@ -9,6 +9,7 @@ ceria_set_warnings(ceria_generated_kernels)
 target_compile_options(ceria_generated_kernels PRIVATE -O1)
 target_include_directories(ceria_generated_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 
-ceria_add_test(facts_test generated_test.cpp properties.cpp soundness_test.cpp verdict_test.cpp)
+ceria_add_test(facts_test
+  cut_runs_test.cpp generated_test.cpp pieces.cpp properties.cpp soundness_test.cpp verdict_test.cpp)
 target_link_libraries(facts_test PRIVATE ceria_generated_kernels)
 add_dependencies(facts_test ceria-compiler)

@@ -4,6 +4,8 @@
 //
 // A kernel depends on its seed alone, so `--seed S --kernels 1 --native 1` repeats a failure.
 #include "tests/facts/dice.hpp"
+#include "tests/facts/flags.hpp"
+#include "tests/facts/pieces.hpp"
 #include "tests/facts/properties.hpp"
 
 #include <gtest/gtest.h>
@@ -14,13 +16,6 @@
 
 namespace ceria::generated {
 namespace {
-
-std::uint64_t flag(const std::string& name, std::uint64_t otherwise) {
-  const std::vector<std::string> arguments = testing::internal::GetArgvs();
-  const auto found = std::ranges::find(arguments, name);
-  return found != arguments.end() ? std::stoull(arguments.at(found - arguments.begin() + 1))
-                                  : otherwise;
-}
 
 CaseOptions options_of(std::uint64_t seed) { return {seed % 5 == 0, seed % 7 == 0}; }
 
@@ -38,7 +33,7 @@ std::string check_longer_range(const Case& launch, const detail::Facts& facts,
   for (detail::Verdict::Use& use : verdict.uses) {
     use.overwritten = false;
   }
-  const std::string wrong = check_verdict(launch, facts, verdict);
+  const std::string wrong = check_verdict(launch, facts, verdict, setting.step);
   return wrong.empty() ? "" : "judged for " + testing::PrintToString(setting.range) + ": " + wrong;
 }
 
@@ -58,7 +53,7 @@ class Campaign {
     std::cout << kernels << " kernels, " << settings << " settings: " << in_bounds << " in bounds, "
               << proved << " proved, " << out_of_bounds << " out of bounds, " << violations
               << " violations, " << overwritten << " with a buffer overwritten, " << moving
-              << " with a band that moves; " << runs << " native runs\n";
+              << " with a band that moves, " << cut << " cut; " << runs << " native runs\n";
   }
 
   std::size_t kernels = 0;
@@ -69,6 +64,7 @@ class Campaign {
   std::size_t violations = 0;
   std::size_t overwritten = 0;
   std::size_t moving = 0;
+  std::size_t cut = 0;
   std::size_t runs = 0;
 
  private:
@@ -123,9 +119,16 @@ class Campaign {
     for (const Case::Buffer& buffer : launch.buffers) {
       setting.sizes.push_back({buffer.initial.size(), buffer.writable ? buffer.initial.size() : 0});
     }
+    setting.in_detail = dice.percent(75);
+    setting.step = dice.percent(50) ? group.at(launch.dimensions - 1) : 1;
     const detail::Verdict verdict = judge(kernel.facts, setting);
     count(launch, verdict);
-    std::string wrong = check_verdict(launch, kernel.facts, verdict);
+    std::string wrong = check_verdict(launch, kernel.facts, verdict, setting.step);
+    if (const auto pieces =
+            wrong.empty() ? check_pieces(launch, setting, verdict, dice) : std::nullopt) {
+      ++cut;
+      wrong = *pieces;
+    }
     if (wrong.empty() && hides) {
       wrong = check_longer_range(launch, kernel.facts, setting, dice);
     }
@@ -136,7 +139,8 @@ class Campaign {
     if (!wrong.empty()) {
       ++failures_;
       ADD_FAILURE() << wrong << "\n"
-                    << describe(launch) << "\ngroup " << testing::PrintToString(group)
+                    << describe(launch) << "\ngroup " << testing::PrintToString(group) << "; step "
+                    << setting.step
                     << "; hidden from the judge:" << (hidden.empty() ? " nothing" : hidden);
     }
     return wrong.empty();
@@ -185,6 +189,7 @@ TEST(GeneratedKernels, DoWhatTheirVerdictsSay) {
     EXPECT_GT(campaign.proved, campaign.in_bounds / 2);
     EXPECT_GT(campaign.violations, campaign.out_of_bounds / 3);
     EXPECT_GT(campaign.overwritten, campaign.settings / 10);
+    EXPECT_GT(campaign.cut, campaign.in_bounds / 4);
     EXPECT_GT(campaign.moving, campaign.settings / 2);
   }
 }

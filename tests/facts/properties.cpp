@@ -67,7 +67,8 @@ bool is_in_band(const Verdict::Use& use, std::uint64_t index, std::int64_t byte,
   });
 }
 
-std::string check_use(const Case& launch, std::size_t buffer, const Verdict::Use& use) {
+std::string check_use(const Case& launch, std::size_t buffer, const Verdict::Use& use,
+                      std::uint64_t step) {
   if (use.overwritten && !launch.buffers[buffer].writable) {
     return "overwritten, but p" + std::to_string(buffer) + " may not be written";
   }
@@ -77,7 +78,7 @@ std::string check_use(const Case& launch, std::size_t buffer, const Verdict::Use
         touch.offset > std::ssize(writers) - touch.bytes) {
       continue;
     }
-    const std::uint64_t index = touch.item.at(launch.dimensions - 1);
+    const std::uint64_t index = touch.item.at(launch.dimensions - 1) / step;
     for (std::int64_t byte = touch.offset; byte < touch.offset + touch.bytes; ++byte) {
       // A compiler may keep what a work-item has written, instead of reading it back.
       const bool reads =
@@ -188,12 +189,13 @@ compiler::Result compile_text(const std::string& text, bool is_cuda, bool native
   return result;
 }
 
-std::string check_verdict(const Case& launch, const Facts& facts, const Verdict& verdict) {
+std::string check_verdict(const Case& launch, const Facts& facts, const Verdict& verdict,
+                          std::uint64_t step) {
   std::string wrong = facts.untraced.empty() ? check_proofs(launch, facts, verdict)
                                              : "a pointer is not traced at " + facts.untraced;
   wrong = wrong.empty() ? check_violation(launch, facts, verdict) : wrong;
   for (std::size_t buffer = 0; wrong.empty() && buffer < launch.buffers.size(); ++buffer) {
-    wrong = check_use(launch, buffer, verdict.uses.at(buffer));
+    wrong = check_use(launch, buffer, verdict.uses.at(buffer), step);
   }
   return wrong;
 }

@@ -24,7 +24,8 @@ unsigned dimensions_of(const Facts& facts) {
   return static_cast<unsigned>(last + 1);
 }
 
-/// A square range, with `number` for every integer and buffers that are large enough.
+/// A range of a few groups each way, with `number` for every integer and buffers that are large
+/// enough.
 Setting sample_setting(const detail::WorkerKernel& kernel, std::uint64_t number) {
   Setting setting;
   setting.dimensions = dimensions_of(kernel.facts);
@@ -33,8 +34,10 @@ Setting sample_setting(const detail::WorkerKernel& kernel, std::uint64_t number)
     const bool is_used = dimension < setting.dimensions;
     setting.group.at(dimension) = required != 0 ? required : is_used ? 16 : 1;
     setting.range.at(dimension) =
-        std::lcm(is_used ? sample_extent : 1, setting.group.at(dimension));
+        std::lcm(is_used ? sample_extent : 1, (is_used ? 4 : 1) * setting.group.at(dimension));
   }
+  setting.step = setting.group.at(setting.dimensions - 1);
+  setting.in_detail = true;
   for (std::size_t index = 0; index < kernel.facts.scalars.size(); ++index) {
     setting.scalars.push_back({number, 1});
   }
@@ -53,8 +56,7 @@ std::string why_not_cut_in(const detail::WorkerKernel& kernel, const Setting& se
         kernel.signature.parameters[array.parameter].kind != detail::Parameter::Kind::buffer) {
       continue;
     }
-    const auto partition = detail::Partition::of_use(
-        verdict.uses[index], array.written, sample_bytes, setting.range.at(setting.dimensions - 1));
+    const auto partition = detail::Partition::of_use(verdict, setting, index, array.written);
     if (!partition) {
       return why_not_apart(kernel, verdict.uses[index], array.parameter);
     }
@@ -90,10 +92,10 @@ KernelFindings::KernelFindings(detail::Signature described, Api language,
   if (!why_not_cut.empty()) {
     return;
   }
+  const std::uint64_t extent = sample_setting(*read, 0).range[0];
   // Only a task has the real values. An integer is mostly a length, or else a step or a small
   // count.
-  for (const std::uint64_t number :
-       {sample_extent, std::uint64_t{1}, sample_extent * sample_extent}) {
+  for (const std::uint64_t number : {extent, extent * extent, std::uint64_t{1}}) {
     const Setting setting = sample_setting(*read, number);
     const std::string why = why_not_cut_in(*read, setting);
     if (why.empty()) {
