@@ -12,6 +12,8 @@ void Launcher::add_piece_arguments(const DeviceJob& job) {
   for (std::size_t index = 0; index < work.accesses.size(); ++index) {
     std::uint64_t& before = cells_[work.arguments.size() + index];
     before = span_of(job.data[index]).begin - span_of(work.accesses[index]).begin;
+    // A piece with none of the bytes has no block, but the kernel may test its pointer for null.
+    before -= bytes_of(job.data[index]) == 0 && bytes_of(work.accesses[index]) != 0 ? 4096 : 0;
     arguments_.push_back({LaunchArgument::Kind::value, {nullptr, 0, sizeof before}, &before});
   }
 }

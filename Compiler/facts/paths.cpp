@@ -148,10 +148,15 @@ std::optional<TermId> Reader::read_phi(llvm::PHINode& phi, unsigned lane) {
     if (!dominators_.isReachableFromEntry(from)) {
       continue;
     }
-    if (loops_.getLoopFor(from) != loop) {
-      return std::nullopt;  // what a loop leaves behind
+    TermId incoming = of(phi.getIncomingValue(index), lane);
+    if (const llvm::Loop* left = loops_.getLoopFor(from); left != loop) {
+      const std::uint8_t bits = terms[incoming].bits;
+      if (left->getParentLoop() != loop || bits == 1 || phi.getNumIncomingValues() != 1) {
+        return std::nullopt;
+      }
+      const TermId leaves = terms.both(paths_[from], branch(from, block));
+      incoming = terms.make({Op::last, bits, false, {turns_[left], leaves, incoming}});
     }
-    const TermId incoming = of(phi.getIncomingValue(index), lane);
     chosen = chosen ? terms.select(edge(from, block), incoming, *chosen) : incoming;
   }
   return chosen;

@@ -25,7 +25,8 @@ void read_queries(llvm::Function& function, Facts& facts) {
   for (const llvm::CallInst* call : all_of_type<llvm::CallInst>(function)) {
     if (const std::optional<Query> query = Query::of(*call)) {
       asks.at(query->kind).at(query->dimension) = true;
-      const bool is_size = query->kind == Query::global_size || query->kind == Query::group_count;
+      const bool is_size = query->kind == Query::global_size || query->kind == Query::group_count ||
+                           query->kind == Query::global_offset;
       if (std::string& place = facts.asks_size.at(query->dimension); is_size && place.empty()) {
         place = place_in_source(*call);
       }

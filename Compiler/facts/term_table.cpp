@@ -8,7 +8,7 @@ std::size_t operand_count(Term::Op op) {
   if (op < Op::turn) {
     return 0;
   }
-  return op == Op::select ? 3 : op < Op::add || (op >= Op::extend && op <= Op::truncate) ? 1 : 2;
+  return op >= Op::select ? 3 : op < Op::add || (op >= Op::extend && op <= Op::truncate) ? 1 : 2;
 }
 
 }  // namespace

@@ -58,8 +58,4 @@ class Accelerator : public MemorySpace {
   Link link;
 };
 
-inline bool has_room(const Accelerator& device, Footprint need) {
-  return need.bytes <= device.capacity() && need.largest <= device.info().max_allocation;
-}
-
 }  // namespace ceria::detail

@@ -11,14 +11,6 @@ namespace {
 /// lie as they would in the whole.
 constexpr std::size_t block_alignment = 128;
 
-/// Whether a device calls a function for the task, to which a piece is a problem of its own.
-bool calls_natively(const Work& work) {
-  return work.kernel
-             ? std::ranges::any_of(work.kernel->devices,
-                                   [](const Variant& variant) { return bool(variant.host); })
-             : work.side != Side::cpu;
-}
-
 Window with_halo(const Argument& argument, Window window) {
   return {window.begin - std::min(window.begin, argument.halo),
           std::min(window.end + argument.halo, argument.count / argument.stride)};
@@ -50,8 +42,8 @@ void check_split(Work& work) {
   const std::size_t extent = last_extent(range);
   const auto is_piece_value = [](const Argument& a) { return a.role >= Role::piece_size; };
   work.cut = std::make_unique<Cut>();
-  work.cut->own_pieces =
-      std::ranges::any_of(work.arguments, is_piece_value) || (!work.kernel && calls_natively(work));
+  work.cut->own_pieces = std::ranges::any_of(work.arguments, is_piece_value) ||
+                         (!work.kernel && work.side != Side::cpu);
   bool asks_for_halos = false;
   for (Argument& argument : work.arguments) {
     asks_for_halos |= argument.role >= Role::piece_halo_front;
@@ -84,7 +76,7 @@ void check_split(Work& work) {
     };
     partition = Partition::declared(bytes(argument.stride), bytes(argument.halo * argument.stride),
                                     bytes(reached), extent);
-    if (work.cut->own_pieces || calls_natively(work)) {
+    if (work.cut->own_pieces) {
       argument.count = reached;
     } else if (argument.role == Role::discard && argument.count > reached) {
       argument.role = Role::out;  // the elements that no piece has keep their values
@@ -100,6 +92,13 @@ void check_split(Work& work) {
              "piece_halo_back cannot describe both");
     }
   }
+}
+
+bool calls_natively(const Work& work) {
+  bool found = false;
+  work.devices.for_each(
+      [&](std::size_t index) { found |= bool(work.kernel->devices[index].host); });
+  return found;
 }
 
 Argument piece_of(const Work& work, std::size_t index, Window window) {
@@ -119,7 +118,7 @@ Region region_of(const Work& work, std::size_t index, Window window, Pattern& pa
   if (!argument.split) {
     return whole;
   }
-  if (work.cut->own_pieces || (calls_natively(work) && !work.cut->follows_facts)) {
+  if (work.cut->own_pieces || calls_natively(work)) {
     return span_of(piece_of(work, index, window));
   }
   const Partition& partition = work.cut->partitions[index];

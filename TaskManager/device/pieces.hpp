@@ -29,6 +29,9 @@ inline Range range_of(const Work& work, Window window) {
 /// Checks a split task's buffers, and gives it the `cut` that they declare.
 void check_split(Work& work);
 
+/// Whether one of a kernel's `devices` would make a native call, which always has its own pieces.
+bool calls_natively(const Work& work);
+
 /// An argument as a piece gets it that is a problem of its own, halos included.
 Argument piece_of(const Work& work, std::size_t index, Window window);
 

@@ -55,6 +55,8 @@ Knowledge::Value Knowledge::work_out(TermId id) {
       return term.must_fit ? fitted(id, number(term.of[0], true)) : value(term.of[0]);
     case Op::select:
       return choice(id);
+    case Op::last:
+      return at_last_turn(id);
     default:
       return leaf(id);
   }

@@ -48,6 +48,9 @@ struct Term {
     less,
     less_signed,
     select,
+    /// Operand 2 at the turn at which a work-item leaves the loop of operand 0. Operand 1 is true
+    /// then.
+    last,
   };
 
   Op op = Op::unknown;
@@ -118,7 +121,7 @@ struct Facts {
   /// Where the kernel multiplies its group's id by a size of its own, and never asks for the real
   /// one.
   std::string assumes_group;
-  /// For each dimension, where it asks for the range's size or the number of groups.
+  /// For each dimension, where it asks for the range's size or offset, or the number of groups.
   std::array<std::string, 3> asks_size;
 };
 

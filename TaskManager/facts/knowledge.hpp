@@ -130,6 +130,7 @@ class Knowledge {
   // turns.cpp
   Form turn(TermId id);
   bool is_reached(TermId turn_id);
+  Value at_last_turn(TermId id);
   [[nodiscard]] Knowledge at_turns(TermId turn_id, Bounds turns) const;
   void guess_last_turns(TermId condition, TermId turn_id, std::vector<Wide>& guesses);
 

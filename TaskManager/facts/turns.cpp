@@ -50,6 +50,24 @@ Form Knowledge::turn(TermId id) {
   return atom(id, false, turns);
 }
 
+/// The loop's own turn means nothing after it, so that and all that follows from it stay behind.
+Knowledge::Value Knowledge::at_last_turn(TermId id) {
+  const Term& term = term_at(id);
+  const Atom own = atom_of(term.of[0], false);
+  Knowledge leaving = box_below(own);
+  if (!leaving.assume(term.of[1], true)) {
+    return any(id);
+  }
+  Value left = leaving.number(term.of[2], true);
+  const auto is_known_here = [&](Form::Part part) {
+    return part.atom < own && is_free(part.atom) && atoms_.contains(part.atom);
+  };
+  if (!left || std::ranges::all_of(left->parts, is_known_here)) {
+    return left;
+  }
+  return atom(id, true, leaving.bounds(*left), leaving.drift(*left));
+}
+
 bool Knowledge::is_reached(TermId turn_id) {
   const Wide last = bounds(turn(turn_id)).high;
   return last == 0 || at_turns(turn_id, {0, last - 1}).truth(term_at(turn_id).of[0]) == true;

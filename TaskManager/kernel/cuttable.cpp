@@ -13,7 +13,8 @@ std::string why_not_in_pieces(const WorkerKernel& kernel, Side language, unsigne
     return text(kernel.place, ": a CUDA launch cannot start in the middle of a range");
   }
   if (const std::string& place = kernel.facts.asks_size.at(dimensions - 1); !place.empty()) {
-    return text(place, ": ", name, " asks for the size of its range, and would get a piece's");
+    return text(place, ": ", name,
+                " asks for the size or offset of its range, and would get a piece's");
   }
   if (kernel.text.body == 0) {
     return text(kernel.place, ": ", name,

@@ -1,6 +1,7 @@
 #include "TaskManager/kernel/driver_macros.hpp"
 
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <algorithm>
@@ -31,7 +32,7 @@ class MacroScan {
     for (const LogicalLine& line : lines) {
       if (line.directive() == "define") {
         const std::string_view name = leading_identifier(line.operand());
-        bodies_.emplace(name, line.operand().substr(name.size()));
+        bodies_.emplace(name, trim_blanks(line.operand().substr(name.size())));
       }
     }
   }
@@ -45,9 +46,11 @@ class MacroScan {
       }
       const bool only_defined = std::exchange(tests_definition, false);
       const auto [first, last] = bodies_.equal_range(word);
-      // A name that the file defines is its own, unless it is an extension's.
-      const bool is_own = first != last && !word.starts_with("cl_");
-      if (may_be_drivers(word) && !is_own && !(only_defined && is_version(word)) &&
+      // Any other definition may be a default for what a driver defines.
+      const auto marks = [](const auto& body) { return body.second.empty() || body.second == "1"; };
+      const bool is_guard = only_defined && first != last && !word.starts_with("cl_") &&
+                            std::all_of(first, last, marks);
+      if (may_be_drivers(word) && !is_guard && !(only_defined && is_version(word)) &&
           !word.starts_with("__ceria")) {
         return word;
       }
@@ -77,11 +80,8 @@ std::string_view version_in(std::string_view rest) {
 }
 
 std::string why_code_differs(const BuildRequest& request) {
-  std::string all = request.defines;
-  for (const std::string& option : request.options) {
-    all += "#define __ceria_option " + option + "\n";
-  }
-  all += request.source->text;
+  const std::string all =
+      define_lines(parse_flags(request.options).defines) + request.defines + request.source->text;
   const std::vector<LogicalLine> lines = logical_lines(all);
   MacroScan scan(lines);
   std::string file = request.source->name;

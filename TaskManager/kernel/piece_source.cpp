@@ -7,10 +7,6 @@
 namespace ceria::detail {
 namespace {
 
-constexpr std::string_view whole_offset = R"(#undef get_global_offset
-#define get_global_offset(dimension) ((size_t)0)
-)";
-
 constexpr std::string_view whole_groups = R"(
 static inline size_t __ceria_group_id(uint __ceria_d) {
   return get_global_id(__ceria_d) / get_local_size(__ceria_d);
@@ -44,7 +40,7 @@ BuildRequest request_for_pieces(const BuildRequest& request, const WorkerKernel&
   }
   BuildRequest changed = request;
   changed.source = std::move(source);
-  changed.defines = text(whole_offset, kernel.sees_groups ? whole_groups : "", request.defines);
+  changed.defines = text(kernel.sees_groups ? whole_groups : "", request.defines);
   return changed;
 }
 

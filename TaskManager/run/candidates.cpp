@@ -1,11 +1,11 @@
 #include "TaskManager/run/candidates.hpp"
 
 #include "TaskManager/base/text.hpp"
-#include "TaskManager/coherence/storage.hpp"
 #include "TaskManager/device/pieces.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/run/advice.hpp"
 #include "TaskManager/run/cutting.hpp"
+#include "TaskManager/run/room.hpp"
 
 #include <numeric>
 
@@ -135,13 +135,7 @@ Objection check_device(Work& work, Accelerator& device) {
 }
 
 Objection check_room(const Work& work, const Accelerator& device) {
-  Footprint need = footprint_of(work, work.split ? work.granule : 0);
-  for (const Argument& argument : work.arguments) {
-    if (is_data(argument) && argument.storage->foreign &&
-        argument.storage->foreign->replica->device == &device) {
-      need = {need.bytes - std::min(need.bytes, bytes_of(argument)), 0};
-    }
-  }
+  const Footprint need = need_on(device, work, work.split ? work.granule : 0);
   if (!has_room(device, need)) {
     const bool in_all = need.bytes > device.capacity();
     return {text("the task needs ", size_text(in_all ? need.bytes : need.largest),

@@ -5,6 +5,7 @@
 #include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/kernel/cuttable.hpp"
 #include "TaskManager/kernel/piece_source.hpp"
+#include "TaskManager/run/room.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -15,10 +16,10 @@ using Partitions = std::vector<Partition>;
 constexpr std::size_t most_indices = (std::size_t{1} << 31U) - 1;
 
 bool is_worth_cutting(const Work& work, const Processors& processors, bool recorded) {
-  const Footprint need = footprint_of(work, last_extent(work.range));
   bool worth = false;
   work.devices.for_each([&](std::size_t index) {
     const Accelerator& device = *processors.accelerators[index];
+    const Footprint need = need_on(device, work, last_extent(work.range));
     // A replay's data stays where it is, and a device that is the CPU has no link to keep busy.
     worth |= !has_room(device, need) ||
              (!recorded && processors.devices[index].type != DeviceType::cpu &&
@@ -34,8 +35,7 @@ class CutPlanner {
   /// Each of these returns why the task cannot be cut; nothing if it may be.
   std::string add_function(const Variant& variant) {
     const bool is_native = variant.side != Side::cpu;
-    trusts_ = true;
-    calls_natively_ |= is_native;
+    trusts_ |= work_.split;
     return !work_.split ? text(variant.title, " does not say what it touches; use split()")
            : is_native || variant.host->implementation.takes_block
                ? std::string()
@@ -68,7 +68,7 @@ class CutPlanner {
 
   std::string finish() {
     Partitions partitions = work_.split ? work_.cut->partitions : Partitions();
-    if (read_ != nullptr && calls_natively_) {
+    if (read_ != nullptr && calls_natively(work_)) {
       return "one device would run its file, and another a native call";
     }
     if (read_ != nullptr) {
@@ -147,7 +147,6 @@ class CutPlanner {
   Work& work_;
   std::span<const Argument> recorded_;
   bool trusts_ = false;  ///< a function may run a piece
-  bool calls_natively_ = false;
   const WorkerKernel* read_ = nullptr;
   const Judge* judge_ = nullptr;
   Setting setting_;
@@ -167,10 +166,20 @@ std::string build_for_pieces(const Variant& variant, Accelerator& device) {
             kernel->signature.name == variant.signature->name ? kernel.get() : build.kernel;
       }
     } catch (const Error& error) {
-      build.why_not = text("its form for pieces does not build: ", error.what());
+      std::string why = text("its form for pieces does not build: ", error.what());
+      build.why_not = error.code() == ErrorCode::compile_failed ? why : "";  // others may pass
+      return why;
     }
   }
   return build.kernel != nullptr ? std::string() : build.why_not;
+}
+
+void trim_to_declared(Work& work) {
+  for (std::size_t index = 0; index < work.arguments.size(); ++index) {
+    if (Argument& argument = work.arguments[index]; argument.split) {
+      argument.count = work.cut->partitions[index].size / argument.type->size;
+    }
+  }
 }
 
 std::string try_to_cut(Work& work, Target target, const Processors& processors,
@@ -180,13 +189,25 @@ std::string try_to_cut(Work& work, Target target, const Processors& processors,
   if (target != Target::device && work.kernel->cpu.host) {
     why = planner.add_function(work.kernel->cpu);
   }
+  // A device that has no room for the whole will not run it, and need not hold the others back.
+  DeviceSet unfit;
+  std::string why_unfit;
   work.devices.for_each([&](std::size_t index) {
     const Variant& variant = work.kernel->devices[index];
-    why = !why.empty()   ? why
-          : variant.host ? planner.add_function(variant)
-                         : planner.add_file(variant);
+    const Accelerator& device = *processors.accelerators[index];
+    std::string own = variant.host ? planner.add_function(variant) : planner.add_file(variant);
+    if (!own.empty() && !has_room(device, need_on(device, work, last_extent(work.range)))) {
+      unfit.add(index);
+      why_unfit = std::move(own);
+    } else if (why.empty()) {
+      why = std::move(own);
+    }
   });
-  why = why.empty() ? planner.finish() : why;
+  if (!why.empty() || unfit.size() == work.devices.size()) {
+    return why.empty() ? why_unfit : why;
+  }
+  work.devices = work.devices.without(unfit);
+  why = planner.finish();
   work.devices.for_each([&](std::size_t index) {
     const Variant& variant = work.kernel->devices[index];
     why = why.empty() && !variant.host ? build_for_pieces(variant, *processors.accelerators[index])
@@ -204,6 +225,9 @@ void plan_cut(Work& work, Target target, const Processors& processors,
   }
   std::string why;
   if (work.kernel && !work.devices.empty()) {
+    if (work.split && calls_natively(work)) {
+      trim_to_declared(work);
+    }
     if (!work.split && !is_worth_cutting(work, processors, !recorded.empty())) {
       return;
     }

@@ -17,7 +17,7 @@ void for_each_candidate(const Work& work, Visit visit) {
 
 void check_group_is_given(const Work& work, const Variant& variant) {
   const WorkerKernel& kernel = variant.judge->kernel;
-  if (!kernel.facts.assumes_group.empty() && !work.group() &&
+  if (variant.checked && !kernel.facts.assumes_group.empty() && !work.group() &&
       kernel.signature.required_group[0] == 0 && work.range.count() > 1) {
     throw Error(ErrorCode::invalid_argument,
                 text(kernel.facts.assumes_group, ": ", kernel.signature.name,

@@ -2,6 +2,7 @@
 
 #include "TaskManager/base/clock.hpp"
 #include "TaskManager/base/scratch.hpp"
+#include "TaskManager/run/room.hpp"
 
 namespace ceria::detail {
 namespace {

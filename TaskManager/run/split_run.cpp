@@ -58,6 +58,8 @@ SplitRun::Feed SplitRun::make_feed(const Share& share) const {
   }
   const std::size_t stages = whole_.context.settings.stages;
   feed.depth = stealing_ ? std::min<std::size_t>(stages, 3) : stages;
+  // Pieces that share a block cannot overlap, and would each make one if they came at once.
+  feed.depth = std::ranges::any_of(work_.cut->partitions, &Partition::scattered) ? 1 : feed.depth;
   const Footprint all = footprint_of(work_, share.window.size());
   // A share of repeated steps stays in one piece, unless it is alone and has yet to be uploaded.
   if (!stealing_ && share.window.size() < extent && all.bytes <= device->capacity() / 2 &&
@@ -72,7 +74,7 @@ SplitRun::Feed SplitRun::make_feed(const Share& share) const {
     widest = std::max(widest, bytes);
   }
   if (per_index == 0) {
-    return feed;  // its pieces would share their blocks, and so could not overlap
+    return feed;
   }
   const std::size_t fixed = footprint_of(work_, 0).bytes;
   const std::size_t room =

@@ -30,7 +30,7 @@ void run_stretch(NativeEntry* entry, const NativeKernel& kernel, const Grid& gri
   };
   spoil(scratch.group_memory(), kernel.group_bytes + local_bytes);
   spoil(scratch.item_memory(), kernel.item_bytes * grid.group_items());
-  entry(&grid, arguments, first, end, scratch.group_memory(), scratch.item_memory());
+  EXPECT_EQ(entry(&grid, arguments, first, end, scratch.group_memory(), scratch.item_memory()), 0U);
 }
 
 }  // namespace
@@ -72,11 +72,11 @@ std::string missing(Target target) {
 }
 
 std::string name_of(Target target) {
-  return std::array{"native", "oldest_cpu", "gpu", "gpu_with_libdevice"}.at(
+  return std::array{"native", "checked", "oldest_cpu", "gpu", "gpu_with_libdevice"}.at(
       static_cast<std::size_t>(target));
 }
 
-Program::Program(Target target, Request request) {
+Program::Program(Target target, Request request) : checked_(target == Target::checked) {
   if (target >= Target::gpu) {
     request.cpu_level = 0;
     request.compute_capability = gpu::compute_capability();
@@ -122,9 +122,18 @@ void Program::run(const std::string& name, const Grid& grid,
     gpu::run(module_.get(), called, grid, arguments, pointers, local_bytes);
     return;
   }
-  NativeEntry* const entry = code_->entry(called.native);
+  const NativeKernel* form = &called.native;
+  for (const NativeKernel& checked : called.checked) {
+    form = checked_ && checked.not_taken.empty() ? &checked : form;
+  }
+  pointers.resize(called.parameters.size());
+  for (const detail::Facts::Array& array : called.facts.arrays) {
+    const bool is_given = array.kind == detail::Facts::Array::Kind::parameter;
+    pointers.insert(pointers.end(), 2, is_given ? &arguments[array.parameter].size : &local_bytes);
+  }
+  NativeEntry* const entry = code_->entry(*form);
   const auto run_groups = [&](std::uint64_t first, std::uint64_t end) {
-    run_stretch(entry, called.native, grid, pointers.data(), local_bytes, first, end);
+    run_stretch(entry, *form, grid, pointers.data(), local_bytes, first, end);
   };
   auto other_thread = std::async(std::launch::async, run_groups, 0, grid.groups() / 2);
   run_groups(grid.groups() / 2, grid.groups());

@@ -26,7 +26,8 @@ std::string ir_after(const std::string& pass, const std::string& text);
 /// A file of the CUDA toolkit, such as "bin/ptxas". Empty if there is none.
 std::filesystem::path toolkit_file(const std::string& name);
 
-enum class Target : std::uint8_t { native, oldest_cpu, gpu, gpu_with_libdevice };
+/// `checked` is the native code that has the most checks.
+enum class Target : std::uint8_t { native, checked, oldest_cpu, gpu, gpu_with_libdevice };
 
 /// Why a target cannot be run here; empty if it can.
 std::string missing(Target target);
@@ -69,6 +70,7 @@ class Program {
 
  private:
   Result result_;
+  bool checked_;
   std::optional<NativeCode> code_;
   std::shared_ptr<void> module_;
 };
@@ -84,9 +86,9 @@ class OnTarget : public testing::TestWithParam<Target> {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared
-#define CERIA_ON_BOTH_TARGETS(Suite)                                              \
-  using Suite = OnTarget;                                                         \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Target::native, Target::gpu), \
+#define CERIA_ON_BOTH_TARGETS(Suite)                                                               \
+  using Suite = OnTarget;                                                                          \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Target::native, Target::checked, Target::gpu), \
                            [](const auto& instance) { return name_of(instance.param); })
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -188,8 +188,8 @@ bool survives_a_wild_write(const Config& config) {
   Kernel add = manager.register_task("kernels/basic.cu", "add");
   add.add([](std::span<int> values, int amount, unsigned /*count*/) { values[0] += amount; });
 
-  const Task wild =
-      manager.iterate(manager.register_task("kernels/basic.cu", "write_wild"), 1, inout(lost));
+  const Task wild = manager.iterate(
+      manager.register_task("kernels/basic.cu", "write_wild", {.unchecked = true}), 1, inout(lost));
   const auto reported = throws(ErrorCode::device_lost, "", [&] { wild.wait(); });
   const auto spoiled = throws(ErrorCode::device_lost, "", [&] { (void)lost.read(); });
   manager.iterate(add, 1, inout(kept), 7, 1);

@@ -190,6 +190,8 @@ void Author::add_loop(Scope scope, Statements& out) {
   }
   scope.turns.push_back(counter);
   scope.numbers.insert(scope.numbers.end(), 3, counter.at);
+  Scope after = scope;
+  after.looked_up.push_back(counter.at);
   std::erase_if(scope.exits, [](const Statement& s) { return s.kind == Kind::next_turn; });
   scope.exits.push_back({Kind::leave});
   if (loop.kind == Kind::for_loop) {
@@ -197,6 +199,9 @@ void Author::add_loop(Scope scope, Statements& out) {
   }
   loop.body = block(scope, dice_.percent(45));
   out.push_back(loop);
+  if (dice_.percent(30)) {  // with the values that the loop leaves behind
+    std::ranges::copy(block(after, true), std::back_inserter(out));
+  }
 }
 
 void Author::add_statement(Scope& scope, Statements& out) {
@@ -254,10 +259,6 @@ void Author::add_statement(Scope& scope, Statements& out) {
     case 18:
     case 19:
       add_loop(scope, out);
-      // What a loop leaves in its variable.
-      if (const Statement& step = out.back().other[0]; dice_.percent(25)) {
-        scope.looked_up.emplace_back(Op::variable, step.value.type, step.target);
-      }
       break;
     default:
       out.push_back(access(Kind::load, pick_buffer(apart_ || dice_.percent(92)), index(scope)));

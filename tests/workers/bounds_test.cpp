@@ -60,6 +60,7 @@ TEST_F(Bounds, FactsAreNotUsedWhereADriverMaySeeOtherCode) {
   }
   TaskManager with_device{config("opencl:0")};
   for (const std::string test : {"#ifdef __CERIA__", "#define MINE defined(__CERIA__)\n#if MINE",
+                                 "#ifndef __CERIA__\n#define __CERIA__ 0\n#endif\n#if __CERIA__",
                                  "#if 0\n#elif __CERIA_WORKERS__ > 0"}) {
     folder.write("k.cl", test +
                              "\n#define AT 9\n#else\n#define AT 0\n#endif\n"

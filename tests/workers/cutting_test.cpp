@@ -59,13 +59,15 @@ class Cutting : public WithDrivers {
       {"b[x] = x;", length, length},
       {"if (x >= 2 && x < w - 2) b[x] = a[x - 2] + a[x + 2];", length, length},
       {"b[x] = a[x] + a[x + 1] + a[x + 2];", length, length + 2},
-      {"b[x + 5] += a[w - 1 - x] + get_global_offset(0);", length, length + 9},
+      {"b[x + 5] += a[w - 1 - x];", length, length + 9},
+      {"b[x] = !a ? -5 : x < 100 ? a[x] : 0;", length, length},
       {"vstore4(((global const int4*)a)[x] + a[max(4 * x - 1, 0)], x, b);", 12500, 50000},
       {"b[y * w + x] = a[max(y - 1, 0) * w + x] - a[min(y + 1, h - 1) * w + x] * y;", plate,
        101 * 499},
       {"int i = (y + 1) * (w + 3) + x + 1; b[i] = a[i - w - 3] * a[i + w + 3] + "
        "get_global_size(0);",
        plate, 104 * 501},
+      {"b[get_group_id(0) * 64 + 63 - get_local_id(0)] = a[x];", 64 * 781, 64 * 781, 64},
       {R"(local int room[64];
           room[get_local_id(0)] = a[x];
           barrier(CLK_LOCAL_MEM_FENCE);
@@ -111,7 +113,11 @@ TEST_F(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {
       plate, 3 * 101 * 499};
   const Problem unrolled{"int i = y * w + x, n = w * h; b[i] = a[i + n]; b[i + n] = a[i] + y;",
                          plate, 2 * 101 * 499};
-  for (const Problem& problem : {planes, unrolled}) {
+  const Problem marching{R"(int i = y * w + x;
+                            for (int q = 0; q < h % 5 - 1; ++q, i += w * h) b[i] = a[i + w * h];
+                            b[i] = y;)",
+                         plate, 4 * 101 * 499};
+  for (const Problem& problem : {planes, unrolled, marching}) {
     start("opencl");
     EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
     EXPECT_GT(machine->stats().cpu_tasks * machine->stats().device_tasks, 0U) << problem.body;
@@ -140,7 +146,8 @@ TEST_F(Cutting, AnInputThatIsReadThroughATableGoesWhole) {
 
 TEST_F(Cutting, WhenInDoubtATaskIsNotCutAndSaysWhyItDoesNotFit) {
   const std::vector<std::pair<std::string, std::string>> doubts{
-      {"b[x] = get_global_size(0) - x;", "k.cl:3: k asks for the size of its range"},
+      {"b[x] = get_global_size(0) - x;", "k.cl:3: k asks for the size or offset"},
+      {"b[x - get_global_offset(0)] = x;", "k.cl:3: k asks for the size or offset"},
       {"b[a[x] * 7 % w] = a[x] * 7 % w;", "k.cl:3: one piece may write elements of b"},
       {"atomic_add(b + x, 1); atomic_add(b + min(x + 1, w - 1), x);",
        "elements of b that another writes"},
@@ -177,6 +184,17 @@ TEST_F(Cutting, ACallableBesideTheFileSeesTheWholeProblemToo) {
     // The callable is taken at its word only while the file keeps to the same halo.
     EXPECT_EQ(machine->stats().cpu_tasks * machine->stats().device_tasks != 0, halo == 2);
   }
+}
+
+TEST_F(Cutting, ALinearIdIsOfTheWholeRange) {
+  start("opencl");
+  folder.write(
+      "k.cl",
+      "kernel void k(global int* v) { v[get_global_linear_id()] = get_global_linear_id(); }");
+  const auto values = machine->allocate<int>(8 * 8 * 999);
+  machine->iterate(machine->register_task("k.cl", "k", {.options = {"-cl-std=CL2.0"}}), {8, 8, 999},
+                   split(out(values)));
+  EXPECT_EQ(contents(values), counting<int>(values.size()));
 }
 
 TEST_F(Cutting, ReplayedPiecesFollowTheirParams) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "TaskManager/coherence/storage.hpp"
+#include "TaskManager/device/accelerator.hpp"
+
+namespace ceria::detail {
+
+/// What `indices` of a task need of a device's memory. The program's own memory there is free.
+inline Footprint need_on(const Accelerator& device, const Work& work, std::size_t indices) {
+  Footprint need = footprint_of(work, indices);
+  for (const Argument& argument : work.arguments) {
+    if (is_data(argument) && argument.storage->foreign &&
+        argument.storage->foreign->replica->device == &device) {
+      need = {need.bytes - std::min(need.bytes, bytes_of(argument)), 0};
+    }
+  }
+  return need;
+}
+
+inline bool has_room(const Accelerator& device, Footprint need) {
+  return need.bytes <= device.capacity() && need.largest <= device.info().max_allocation;
+}
+
+}  // namespace ceria::detail
