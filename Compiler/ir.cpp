@@ -10,7 +10,8 @@ namespace ceria::compiler {
 
 std::string place_in_source(const llvm::Instruction& instruction) {
   const llvm::DILocation* place = instruction.getDebugLoc();
-  while (place != nullptr && place->getFilename().starts_with(own_headers_path)) {
+  while (place != nullptr && (place->getFilename().starts_with(own_headers_path) ||
+                              place->getFilename().ends_with("ceria/reduce.h"))) {
     place = place->getInlinedAt();
   }
   if (place != nullptr && place->getLine() != 0) {

@@ -70,7 +70,9 @@ struct Fault {
 /// has its `item_bytes` for each work-item of one group. Neither keeps anything between calls.
 ///
 /// Checked code takes two more `std::uint64_t` values for each of `Facts::arrays`: how many of its
-/// bytes may be read, and written. The result is the greatest encoded `Fault`, or 0.
+/// bytes may be read, and written. A last one is the address of 32 bits that start as 0, and that
+/// all calls of the launch share. The result is the greatest encoded `Fault`, or 0. A call may end
+/// early once any has had one.
 using NativeEntry = std::uint64_t(const Grid* grid, const void* const* arguments,
                                   std::uint64_t first, std::uint64_t end, std::byte* group_memory,
                                   std::byte* item_memory);

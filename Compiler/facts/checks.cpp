@@ -1,6 +1,8 @@
 #include "Compiler/client/calling_convention.hpp"
 #include "Compiler/facts/facts.hpp"
 
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -10,7 +12,7 @@ namespace {
 
 llvm::Function* copy_with_sizes(llvm::Function& function, std::size_t arrays) {
   std::vector<llvm::Type*> types = function.getFunctionType()->params();
-  types.resize(types.size() + 2 * arrays, llvm::Type::getInt64Ty(function.getContext()));
+  types.resize(types.size() + 2 * arrays + 1, llvm::Type::getInt64Ty(function.getContext()));
   llvm::Function* copy =
       llvm::Function::Create(llvm::FunctionType::get(function.getReturnType(), types, false),
                              function.getLinkage(), "", function.getParent());
@@ -22,6 +24,41 @@ llvm::Function* copy_with_sizes(llvm::Function& function, std::size_t arrays) {
   llvm::CloneFunctionInto(copy, &function, copies, llvm::CloneFunctionChangeType::LocalChangesOnly,
                           returns);
   return copy;
+}
+
+/// A check and its access must see one and the same index. So arithmetic wraps, and what LLVM would
+/// leave undefined gets some fixed value where it arises. Fixing the whole offset instead would
+/// hide from the vectoriser that neighbours touch adjacent elements.
+void define_integers(llvm::Function& function) {
+  for (llvm::Instruction* instruction : all_of_type<llvm::Instruction>(function)) {
+    for (llvm::Use& operand : instruction->operands()) {
+      llvm::Type* type = operand->getType();
+      if (llvm::isa<llvm::UndefValue>(operand)) {
+        operand = llvm::Constant::getNullValue(type);
+      } else if (auto* lanes = llvm::dyn_cast<llvm::ConstantVector>(operand)) {
+        operand = llvm::Constant::replaceUndefsWith(
+            lanes, llvm::Constant::getNullValue(type->getScalarType()));
+      }
+    }
+    if (instruction->getType()->isFPOrFPVectorTy()) {
+      continue;
+    }
+    instruction->dropPoisonGeneratingFlags();
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(instruction);
+    const bool may_be_unset =
+        load != nullptr &&
+        llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(load->getPointerOperand(), 0));
+    const bool is_of_floats =
+        llvm::any_of(instruction->operand_values(),
+                     [](const llvm::Value* value) { return value->getType()->isFPOrFPVectorTy(); });
+    if (instruction->getType()->isIntOrIntVectorTy() &&
+        (may_be_unset || is_of_floats ||
+         (load == nullptr && !Query::of(*instruction) &&
+          llvm::canCreateUndefOrPoison(llvm::cast<llvm::Operator>(instruction))))) {
+      auto* fixed = new llvm::FreezeInst(instruction, "", instruction->getNextNode());
+      instruction->replaceUsesWithIf(fixed, [&](llvm::Use& use) { return use.getUser() != fixed; });
+    }
+  }
 }
 
 class Checker {
@@ -54,11 +91,10 @@ class Checker {
     const bool is_sure = site.arrays.size() == 1;
     llvm::Value* origin = is_sure ? builder_.getInt32(site.arrays[0]) : origin_of(*site.pointer);
     builder_.SetInsertPoint(instruction);
-    // An index that was never set must have the same value in the test as in the access.
     llvm::Value* pointer = nullptr;
     llvm::Value* offset = nullptr;
     if (is_sure) {
-      offset = builder_.CreateFreeze(offset_in(site.arrays[0], *site.pointer));
+      offset = offset_in(site.arrays[0], *site.pointer);
       pointer =
           builder_.CreateGEP(builder_.getInt8Ty(), start_of(site.arrays[0], *site.pointer), offset);
     } else {
@@ -90,13 +126,51 @@ class Checker {
     builder_.CreateCondBr(is_inside, inside, outside,
                           llvm::MDBuilder(function_.getContext()).createBranchWeights(1 << 20, 1));
     builder_.SetInsertPoint(outside);
+    if (is_awaited_) {
+      builder_.CreateAlignedStore(builder_.getInt32(1), flag(), llvm::Align(4))
+          ->setAtomic(llvm::AtomicOrdering::Monotonic);
+    }
     leave(fault(code, offset));
+  }
+
+  /// A work-item that ends at a check may hold a lock. So every loop that could wait for one also
+  /// ends when the launch's flag is set. This comes before the checks.
+  void watch_flag() {
+    llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
+    llvm::FindFunctionBackedges(function_, cycles);
+    llvm::SmallSetVector<llvm::Instruction*, 4> waits;
+    for (llvm::Instruction& instruction : llvm::instructions(function_)) {
+      const auto is_around = [&](const auto& cycle) {
+        return llvm::isPotentiallyReachable(cycle.second, instruction.getParent()) &&
+               llvm::isPotentiallyReachable(instruction.getParent(), cycle.first);
+      };
+      if ((instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty() &&
+          llvm::any_of(cycles, is_around)) {
+        waits.insert(&instruction);
+      }
+    }
+    for (llvm::Instruction* wait : waits) {
+      llvm::BasicBlock* before = wait->getParent();
+      llvm::BasicBlock* after = before->splitBasicBlock(wait);
+      before->getTerminator()->eraseFromParent();
+      builder_.SetInsertPoint(before);
+      llvm::LoadInst* stop =
+          builder_.CreateAlignedLoad(builder_.getInt32Ty(), flag(), llvm::Align(4));
+      stop->setAtomic(llvm::AtomicOrdering::Monotonic);
+      builder_.CreateCondBr(builder_.CreateIsNull(stop), after, fault_->getParent());
+      fault_->addIncoming(builder_.getInt64(0), before);
+      is_awaited_ = true;
+    }
   }
 
  private:
   void leave(llvm::Value* fault) {
     fault_->addIncoming(fault, builder_.GetInsertBlock());
     builder_.CreateBr(fault_->getParent());
+  }
+
+  llvm::Value* flag() {
+    return builder_.CreateIntToPtr(function_.getArg(function_.arg_size() - 1), builder_.getPtrTy());
   }
 
   /// The index of the array that a pointer was made from. Its address would not tell, as one past
@@ -154,6 +228,7 @@ class Checker {
   const Sites& found_;
   llvm::IRBuilder<> builder_;
   llvm::PHINode* fault_ = nullptr;
+  bool is_awaited_ = false;
   llvm::DenseMap<llvm::Value*, llvm::Value*> origins_;
 };
 
@@ -161,15 +236,10 @@ class Checker {
 
 llvm::Function* copy_with_checks(llvm::Function& function, const Kernel& kernel, Checks checks) {
   llvm::Function* copy = copy_with_sizes(function, kernel.facts.arrays.size());
-  // The optimiser must not take an address to be in bounds, nor an index to be free of overflow.
-  for (llvm::Instruction& instruction : llvm::instructions(*copy)) {
-    if (llvm::isa<llvm::GetElementPtrInst>(instruction) ||
-        (checks == Checks::all && instruction.getType()->isIntOrIntVectorTy())) {
-      instruction.dropPoisonGeneratingFlags();
-    }
-  }
+  define_integers(*copy);
   const Sites found(*copy, kernel);
   Checker checker(*copy, kernel, found);
+  checker.watch_flag();
   std::uint64_t access = 0;
   for (const Sites::Site& site : found.sites) {
     if (checks == Checks::all || kernel.facts.accesses[access].indirect) {

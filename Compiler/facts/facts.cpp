@@ -32,6 +32,8 @@ void read_facts(llvm::Function& function, Kernel& kernel) {
            .guard = is_sure ? guard : reader.terms.both(guard, reader.terms.unknown(1)),
            .reads = site.reads,
            .writes = site.writes,
+           // A local array is mostly sized for the group, whatever data a guard looks at.
+           .indirect = found.starts[array]->getType()->getPointerAddressSpace() != local_space,
            .place = place_in_source(*instruction)});
       Facts::Array& touched = facts.arrays[array];
       touched.read |= site.reads;

@@ -31,14 +31,18 @@ struct Sites {
   llvm::Instruction* untraced = nullptr;  ///< the first use of a pointer whose array is not known
 };
 
+/// The parameter or variable that a pointer is made from; null if there may be another.
+const llvm::Value* only_object_of(const llvm::Value* pointer);
+
 /// Sets the kernel's `facts`.
 void read_facts(llvm::Function& function, Kernel& kernel);
 
-/// Finds `Facts::assumes_group` and `Facts::asks_size`.
+/// Finds `Facts::assumes_group`, `Facts::sees_address` and `Facts::asks_size`.
 void read_queries(llvm::Function& function, Facts& facts);
 
 /// A copy of a kernel in which a work-item that is about to leave an array ends instead, and tells
-/// `fault_symbol`. It takes each array's readable and writable bytes after its own parameters.
+/// `fault_symbol`. It takes each array's readable and writable bytes after its own parameters,
+/// and then the address of the launch's flag.
 llvm::Function* copy_with_checks(llvm::Function& function, const Kernel& kernel, Checks checks);
 
 }  // namespace ceria::compiler

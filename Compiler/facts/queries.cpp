@@ -18,6 +18,34 @@ std::optional<unsigned> scaled_group(const llvm::BinaryOperator& product) {
   return std::nullopt;
 }
 
+bool sees_address(const llvm::Instruction& instruction) {
+  const auto pointer_in = [](const llvm::Value* value) {
+    const auto* number = llvm::dyn_cast<llvm::PtrToIntOperator>(value);
+    return number != nullptr ? number->getPointerOperand() : value;
+  };
+  const auto is_address = [&](const llvm::Value* value) {
+    return llvm::isa<llvm::ICmpInst>(instruction) ? pointer_in(value)->getType()->isPointerTy()
+                                                  : pointer_in(value) != value;
+  };
+  if (llvm::none_of(instruction.operand_values(), is_address)) {
+    return false;
+  }
+  const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(&instruction);
+  if (comparison == nullptr && instruction.getOpcode() != llvm::Instruction::Sub) {
+    return true;
+  }
+  const llvm::Value* left = pointer_in(instruction.getOperand(0));
+  const llvm::Value* right = pointer_in(instruction.getOperand(1));
+  if (!left->getType()->isPointerTy() || !right->getType()->isPointerTy()) {
+    return true;
+  }
+  const bool tests_null =
+      comparison != nullptr && comparison->isEquality() &&
+      (llvm::isa<llvm::ConstantPointerNull>(left) || llvm::isa<llvm::ConstantPointerNull>(right));
+  return !tests_null &&
+         (only_object_of(left) == nullptr || only_object_of(left) != only_object_of(right));
+}
+
 }  // namespace
 
 void read_queries(llvm::Function& function, Facts& facts) {
@@ -31,6 +59,10 @@ void read_queries(llvm::Function& function, Facts& facts) {
         place = place_in_source(*call);
       }
     }
+  }
+  const auto all = llvm::instructions(function);
+  if (const auto first = llvm::find_if(all, sees_address); first != all.end()) {
+    facts.sees_address = place_in_source(*first);
   }
   for (const llvm::BinaryOperator* product : all_of_type<llvm::BinaryOperator>(function)) {
     if (const std::optional<unsigned> d = scaled_group(*product);

@@ -100,6 +100,14 @@ class SiteFinder {
 
 }  // namespace
 
+const llvm::Value* only_object_of(const llvm::Value* pointer) {
+  llvm::SmallVector<const llvm::Value*> objects;
+  llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
+  return objects.size() == 1 && llvm::isa<llvm::Argument, llvm::GlobalVariable>(objects[0])
+             ? objects[0]
+             : nullptr;
+}
+
 Sites::Sites(llvm::Function& function, const Kernel& kernel) {
   for (std::uint32_t index = 0; index < kernel.parameters.size(); ++index) {
     if (const Parameter& parameter = kernel.parameters[index];

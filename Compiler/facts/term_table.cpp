@@ -101,7 +101,8 @@ void TermTable::finish(const std::vector<Facts::Scalar>& scalars, Facts& facts) 
   const std::vector<bool> depends = depends_on_data();
   std::vector<TermId> unvisited;
   for (Facts::Access& access : facts.accesses) {
-    access.indirect = depends[access.offset] || depends[access.bytes];
+    access.indirect = depends[access.offset] || depends[access.bytes] ||
+                      (access.indirect && depends[access.guard]);
     unvisited.insert(unvisited.end(), {access.offset, access.bytes, access.guard});
   }
   std::map<TermId, TermId> kept;

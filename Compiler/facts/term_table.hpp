@@ -34,7 +34,7 @@ class TermTable {
   void close_loop(TermId turn, TermId goes_on) { terms_[turn].of[0] = goes_on; }
 
   /// Gives the facts those terms and `scalars` that their accesses need, and finds which of those
-  /// are indirect.
+  /// are indirect. A guard that depends on data makes only those so that come marked.
   void finish(const std::vector<Facts::Scalar>& scalars, Facts& facts) const;
 
  private:

@@ -1,7 +1,6 @@
 // The term of each kind of value.
 #include "Compiler/facts/reader.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 
 namespace ceria::compiler {
@@ -18,15 +17,6 @@ std::optional<Term::Op> plain_operation(unsigned opcode) {
       {Instruction::Xor, Op::bit_xor}};
   const auto found = all.find(opcode);
   return found != all.end() ? std::optional(found->second) : std::nullopt;
-}
-
-/// Null if there may be several.
-const llvm::Value* only_object_of(const llvm::Value* pointer) {
-  llvm::SmallVector<const llvm::Value*> objects;
-  llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
-  return objects.size() == 1 && llvm::isa<llvm::Argument, llvm::GlobalVariable>(objects[0])
-             ? objects[0]
-             : nullptr;
 }
 
 }  // namespace

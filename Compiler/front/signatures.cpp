@@ -8,6 +8,7 @@
 #include <clang/AST/Mangle.h>
 #include <clang/AST/TypeLoc.h>
 #include <clang/Basic/SourceManager.h>
+#include <clang/Lex/Lexer.h>
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Demangle/Demangle.h>
 
@@ -92,8 +93,21 @@ Parameter describe_parameter(const clang::ASTContext& tree, const clang::ParmVar
   return parameter;
 }
 
-detail::KernelText find_text(const clang::SourceManager& files,
-                             const clang::FunctionDecl& function) {
+/// After the pragmas that must come first in a block, but before one that belongs to a loop.
+clang::SourceLocation start_of_body(const clang::ASTContext& tree,
+                                    const clang::FunctionDecl& function) {
+  const auto* body = llvm::dyn_cast<clang::CompoundStmt>(function.getBody());
+  if (body == nullptr || !body->getLBracLoc().isFileID()) {
+    return {};
+  }
+  return body->body_empty() || llvm::isa<clang::AttributedStmt>(body->body_front())
+             ? clang::Lexer::getLocForEndOfToken(body->getLBracLoc(), 0, tree.getSourceManager(),
+                                                 tree.getLangOpts())
+             : tree.getSourceManager().getExpansionLoc(body->body_front()->getBeginLoc());
+}
+
+detail::KernelText find_text(const clang::ASTContext& tree, const clang::FunctionDecl& function) {
+  const clang::SourceManager& files = tree.getSourceManager();
   const clang::FunctionTypeLoc type = function.getFunctionTypeLoc();
   if (!type || function.isReferenced() || function.getPreviousDecl() != nullptr ||
       function.getMostRecentDecl() != &function) {
@@ -101,11 +115,11 @@ detail::KernelText find_text(const clang::SourceManager& files,
   }
   bool is_plain = true;
   const auto offset_of = [&](clang::SourceLocation place) -> std::uint64_t {
-    is_plain &= place.isFileID() && files.isWrittenInMainFile(place);
+    is_plain &= place.isValid() && place.isFileID() && files.isWrittenInMainFile(place);
     return is_plain ? files.getFileIDSize(files.getMainFileID()) - files.getFileOffset(place) : 0;
   };
   detail::KernelText text{
-      {}, offset_of(type.getRParenLoc()), offset_of(function.getBody()->getBeginLoc())};
+      {}, offset_of(type.getRParenLoc()), offset_of(start_of_body(tree, function))};
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     text.names.push_back(offset_of(parameter->getLocation()));
   }
@@ -123,7 +137,7 @@ Kernel describe_kernel(const clang::ASTContext& tree, const clang::FunctionDecl&
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     kernel.parameters.push_back(describe_parameter(tree, *parameter));
   }
-  kernel.text = find_text(tree.getSourceManager(), function);
+  kernel.text = find_text(tree, function);
   if (const auto* group = function.getAttr<clang::ReqdWorkGroupSizeAttr>()) {
     kernel.required_group = {group->getXDim(), group->getYDim(), group->getZDim()};
   }

@@ -209,6 +209,13 @@ void GroupFrame::close() {
   }
 }
 
+void GroupFrame::end_at_fault() {
+  auto* next = llvm::BasicBlock::Create(entry->getContext(), "no_fault", entry);
+  builder_.CreateCondBr(builder_.CreateIsNull(builder_.CreateLoad(builder_.getInt64Ty(), fault_)),
+                        next, done_);
+  builder_.SetInsertPoint(next);
+}
+
 llvm::Value* GroupFrame::answer(Query query, const Triple& local_id) {
   const unsigned d = query.dimension;
   switch (query.kind) {

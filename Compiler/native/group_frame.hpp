@@ -19,6 +19,9 @@ class GroupFrame {
   /// Goes on to the next group from where the builder is, and makes the entry return its faults.
   void close();
 
+  /// Ends the call if a work-item has had a fault: others may wait for it at a barrier for ever.
+  void end_at_fault();
+
   llvm::Value* answer(Query query, const Triple& local_id);
 
   /// The address of a work-item's copy of an array or kept value; with no `variable`, of the

@@ -41,6 +41,7 @@ class PartWriter {
   ItemLoop write(llvm::ArrayRef<llvm::BasicBlock*> next_blocks) {
     begin_outcomes();
     count(2, builder_.getInt64(0), [&] { count(1, builder_.getInt64(0), [&] { write_row(); }); });
+    frame_.end_at_fault();
     llvm::SwitchInst* jump = builder_.CreateSwitch(end_outcomes(), next_blocks[0]);
     for (const unsigned exit : exits_) {
       jump->addCase(builder_.getInt32(exit), next_blocks[exit]);

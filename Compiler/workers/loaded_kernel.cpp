@@ -21,7 +21,7 @@ struct LoadedKernel final : detail::WorkerKernel {
 
 void run_groups(void* function, const detail::Call& call) {
   const auto& kernel = *static_cast<const LoadedKernel*>(function);
-  const auto& [groups, arguments, checks, setting] =
+  const auto& [groups, arguments, checks, setting, flag] =
       *static_cast<const detail::WorkerLaunch*>(call.context);
   const auto& [native, entry] = kernel.forms.at(static_cast<std::size_t>(checks));
   detail::SmallVector<const void*, 16> values;
@@ -47,6 +47,7 @@ void run_groups(void* function, const detail::Call& call) {
     values.push_back(&setting->sizes[array].readable);
     values.push_back(&setting->sizes[array].writable);
   }
+  values.push_back(&flag);
   const Grid grid(groups.range.dimensions, groups.range.extent, groups.group.extent);
   static thread_local Scratch scratch;
   try {

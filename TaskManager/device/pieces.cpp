@@ -50,7 +50,7 @@ void check_split(Work& work) {
     Partition& partition = work.cut->partitions.emplace_back();
     partition.size = static_cast<std::int64_t>(is_buffer(argument) ? bytes_of(argument) : 0);
     if (!argument.split) {
-      if (writes(argument)) {
+      if (writes(argument) && (!argument.bare || work.cut->own_pieces)) {
         refuse(argument,
                "is written by every piece of a split task; split it too, or use reduce()");
       }

@@ -71,7 +71,7 @@ enum class Checks : std::uint8_t { none, indirect, all };
 struct KernelText {
   std::vector<std::uint64_t> names;  ///< of the parameters
   std::uint64_t parameters_end = 0;  ///< the closing parenthesis
-  std::uint64_t body = 0;            ///< the opening brace
+  std::uint64_t body = 0;            ///< where a first statement may go
 };
 
 struct Facts {
@@ -107,7 +107,7 @@ struct Facts {
     TermId guard = 0;  ///< true exactly when the access happens
     bool reads = false;
     bool writes = false;
-    bool indirect = false;  ///< where it goes depends on data, so it can seldom be proved
+    bool indirect = false;  ///< where it goes, or whether it happens, depends on data
     std::string place;      ///< "file:line"
   };
 
@@ -121,6 +121,8 @@ struct Facts {
   /// Where the kernel multiplies its group's id by a size of its own, and never asks for the real
   /// one.
   std::string assumes_group;
+  /// Where it looks at an address, other than to compare it with null or within one array.
+  std::string sees_address;
   /// For each dimension, where it asks for the range's size or offset, or the number of groups.
   std::array<std::string, 3> asks_size;
 };

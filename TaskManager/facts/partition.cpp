@@ -39,13 +39,13 @@ std::optional<std::vector<Band>> lanes_of(std::vector<Band> bands, std::int64_t 
       needed = with_stride(band, stride);
     }
     needed = needed.hull(with_stride(band, stride));
-    if (needed.width() > stride || needed.largest() > power_of_two(61)) {
+    if (needed.width() > std::abs(stride) || needed.largest() > power_of_two(61)) {
       return std::nullopt;
     }
     Band& lane = lanes.back();
     lane.high = std::max(lane.high, band.high);
     lane.first = static_cast<std::int64_t>(needed.low);
-    lane.end = lane.first + stride;
+    lane.end = lane.first + std::abs(stride);
   }
   lanes.front().low = 0;
   for (auto lane = lanes.begin(); lane != lanes.end(); ++lane) {
@@ -74,9 +74,17 @@ std::optional<Partition> Partition::of_use(const Verdict& verdict, const Setting
     return partition;
   }
   const std::int64_t stride = usual_stride(use.bands);
+  const auto is_of_one_index = [&](const Band& band) {
+    return band.first_index == use.bands[0].first_index && band.end_index == band.first_index + 1;
+  };
+  if (written && std::ranges::all_of(use.bands, is_of_one_index)) {
+    return Partition{{{0, 0, size, 0, size, use.bands[0].first_index, use.bands[0].end_index}},
+                     size,
+                     setting.step};
+  }
   if (partition.tiles) {
     std::optional<std::vector<Band>> lanes;
-    if (stride <= 0 || !(lanes = lanes_of(use.bands, stride, size, extent))) {
+    if (stride == 0 || !(lanes = lanes_of(use.bands, stride, size, extent))) {
       return std::nullopt;
     }
     partition.bands = std::move(*lanes);
@@ -98,8 +106,9 @@ std::vector<Partition::Stretch> Partition::stretches(std::uint64_t begin, std::u
   for (const Band& band : bands) {
     const Bounds indices = indices_of(band).common({begin, Wide{end} - 1});
     Bounds bytes = sweep(band, indices);
-    bytes.low = tiles && begin == 0 ? band.low : bytes.low;
-    bytes.high = tiles && end == band.end_index ? band.high : bytes.high;
+    const bool rises = band.stride > 0;
+    bytes.low = tiles && (rises ? begin == 0 : end == band.end_index) ? band.low : bytes.low;
+    bytes.high = tiles && (rises ? end == band.end_index : begin == 0) ? band.high : bytes.high;
     bytes = bytes.common({band.low, band.high});
     if (!indices.empty() && bytes.width() > 0) {
       all.push_back({static_cast<std::int64_t>(bytes.low), static_cast<std::int64_t>(bytes.high)});
@@ -138,7 +147,8 @@ std::uint64_t Partition::width(std::uint64_t indices) const {
   for (const Band& band : bands) {
     first = first.hull(with_stride(band, stride));
     if (tiles) {
-      first = first.hull({band.low, band.high - stride * (Wide{band.end_index} - 1)});
+      const Bounds moves = indices_of(band) * stride;
+      first = first.hull({band.low - moves.low, band.high - moves.high});
     }
   }
   const Wide bytes = first.width() + magnitude(stride) * (ceil_divide(indices, step) - 1);

@@ -9,6 +9,10 @@ std::string why_not_in_pieces(const WorkerKernel& kernel, Side language, unsigne
   if (!kernel.facts.untraced.empty()) {
     return text(kernel.facts.untraced, ": ", name, " uses a pointer that may lead anywhere");
   }
+  if (!kernel.facts.sees_address.empty()) {
+    return text(kernel.facts.sees_address, ": ", name,
+                " looks at addresses, which differ in a piece");
+  }
   if (language == Side::cuda) {
     return text(kernel.place, ": a CUDA launch cannot start in the middle of a range");
   }

@@ -12,12 +12,15 @@
 namespace ceria::detail {
 namespace {
 
-/// Those that drivers define: the reserved ones, extensions, and a few of their own.
-bool may_be_drivers(std::string_view name) {
-  static constexpr std::array<std::string_view, 12> starts{
-      "_",   "cl_",  "cles_", "CL_",   "CLK_",  "FP_FAST_",
-      "NV_", "CUDA", "POCL",  "CLANG", "LLVM_", "ENABLE_CONFORMANCE"};
-  return std::ranges::any_of(starts, [&](std::string_view s) { return name.starts_with(s); });
+/// Those that drivers define: the reserved ones, extensions, a few of their own, and built-in
+/// functions.
+bool may_be_drivers(std::string_view name, bool tests_definition) {
+  static constexpr std::array<std::string_view, 10> starts{
+      "_",    "CL_",  "CLK_",  "FP_FAST_", "NV_",
+      "CUDA", "POCL", "CLANG", "LLVM_",    "ENABLE_CONFORMANCE"};
+  return (tests_definition && name.front() >= 'a' && name.front() <= 'z') ||
+         name.starts_with("cl_") ||
+         std::ranges::any_of(starts, [&](std::string_view s) { return name.starts_with(s); });
 }
 
 /// Each compiler of a language defines these, or none does, but their values differ.
@@ -50,8 +53,8 @@ class MacroScan {
       const auto marks = [](const auto& body) { return body.second.empty() || body.second == "1"; };
       const bool is_guard = only_defined && first != last && !word.starts_with("cl_") &&
                             std::all_of(first, last, marks);
-      if (may_be_drivers(word) && !is_guard && !(only_defined && is_version(word)) &&
-          !word.starts_with("__ceria")) {
+      if (may_be_drivers(word, only_defined) && !is_guard && !own.contains(word) &&
+          !(only_defined && is_version(word)) && !word.starts_with("__ceria")) {
         return word;
       }
       for (auto body = first; body != last && !only_defined && seen_.insert(&*body).second;
@@ -64,6 +67,8 @@ class MacroScan {
     }
     return {};
   }
+
+  std::set<std::string_view> own;  ///< what the file has defined so far, for every compiler
 
  private:
   std::multimap<std::string_view, std::string_view> bodies_;
@@ -115,6 +120,9 @@ std::string why_code_differs(const BuildRequest& request) {
       if (std::string why = doubt != doubts.end() ? *doubt : depends_on(version_in(line.code));
           !why.empty()) {
         return why;
+      }
+      if (directive == "define") {
+        scan.own.insert(leading_identifier(operand));
       }
     }
   }

@@ -7,6 +7,7 @@
 #include <ceria/detail/argument.hpp>
 #include <ceria/detail/call.hpp>
 
+#include <atomic>
 #include <optional>
 #include <span>
 
@@ -30,7 +31,8 @@ struct WorkerLaunch {
   Groups groups;
   std::span<const Argument> arguments;
   Checks checks = Checks::none;
-  const Setting* setting = nullptr;  ///< for the checks, if there are any
+  const Setting* setting = nullptr;                  ///< for the checks, if there are any
+  std::atomic<std::uint32_t>* fault_flag = nullptr;  ///< which all calls of the launch share
 };
 
 /// A kernel of a file, compiled for the workers.

@@ -37,16 +37,11 @@ std::optional<Range> group_for(const Work& work, const Variant& variant) {
 
 Objection check_group(const Work& work, const Variant& variant, const Range& group,
                       const DeviceInfo& info) {
-  const std::size_t own = variant.signature->max_group_size;
-  const std::size_t most = own != 0 ? std::min(own, info.max_group_size) : info.max_group_size;
-  bool fits = true;
-  for (std::size_t dimension = 0; dimension < 3; ++dimension) {
-    fits &= group[dimension] <= info.max_group_extent[dimension];
-  }
-  if (!fits || group.count() > most) {
-    return {text("the group size ", range_text(group), " is past its limit of ", most,
-                 " in all and ", info.max_group_extent[0], " x ", info.max_group_extent[1], " x ",
-                 info.max_group_extent[2], "; use a smaller group_size"),
+  if (!suits_device(group, *variant.signature, info)) {
+    return {text("the group size ", range_text(group), " is past its limit of ",
+                 largest_group(*variant.signature, info), " in all and ", info.max_group_extent[0],
+                 " x ", info.max_group_extent[1], " x ", info.max_group_extent[2],
+                 "; use a smaller group_size"),
             ErrorCode::limit_exceeded};
   }
   for (std::size_t dimension = 0; dimension < 3 && info.api == Api::opencl; ++dimension) {
@@ -94,7 +89,10 @@ Objection check_kernel(Work& work, const Variant& variant, const DeviceInfo& inf
 
 std::string advice_on_room(const Work& work) {
   if (work.split) {
-    return {};
+    const auto width = [](const Partition& partition) { return partition.width(1); };
+    const auto widest = std::ranges::max_element(work.cut->partitions, {}, width);
+    return text(", since even the smallest piece needs ", size_text(width(*widest)),
+                " of argument ", widest - work.cut->partitions.begin() + 1);
   }
   return work.cut && !work.cut->why_not.empty()
              ? text(", and it is not cut, as ", work.cut->why_not,
@@ -136,7 +134,7 @@ Objection check_device(Work& work, Accelerator& device) {
 
 Objection check_room(const Work& work, const Accelerator& device) {
   const Footprint need = need_on(device, work, work.split ? work.granule : 0);
-  if (!has_room(device, need)) {
+  if (!has_room(device, need) && work.range.count() != 0) {
     const bool in_all = need.bytes > device.capacity();
     return {text("the task needs ", size_text(in_all ? need.bytes : need.largest),
                  in_all ? " at once" : " in one buffer", ", but it has room for ",

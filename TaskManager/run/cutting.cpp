@@ -25,7 +25,7 @@ bool is_worth_cutting(const Work& work, const Processors& processors, bool recor
              (!recorded && processors.devices[index].type != DeviceType::cpu &&
               need.bytes >= tuning::smallest_cut);
   });
-  return worth && last_extent(work.range) > work.granule;
+  return worth;
 }
 
 class CutPlanner {
@@ -35,14 +35,18 @@ class CutPlanner {
   /// Each of these returns why the task cannot be cut; nothing if it may be.
   std::string add_function(const Variant& variant) {
     const bool is_native = variant.side != Side::cpu;
+    const auto is_undeclared = [](const Argument& argument) {
+      return writes(argument) && !argument.split;
+    };
     trusts_ |= work_.split;
-    return !work_.split ? text(variant.title, " does not say what it touches; use split()")
+    return !work_.split || std::ranges::any_of(work_.arguments, is_undeclared)
+               ? text(variant.title, " does not say what it touches; use split()")
            : is_native || variant.host->implementation.takes_block
                ? std::string()
                : text(variant.title, " takes no ceria::Block");
   }
 
-  std::string add_file(const Variant& variant) {
+  std::string add_file(const Variant& variant, const DeviceInfo& device) {
     if (!variant.judge) {
       return variant.why_no_facts;
     }
@@ -52,7 +56,13 @@ class CutPlanner {
       return why;
     }
     if (kernel.sees_groups && !work_.group() && kernel.signature.required_group[0] == 0) {
-      return text(variant.title, " can tell its groups, and the task gives no group_size");
+      // Every piece needs the same groups, so the choice cannot be left to each driver.
+      Range group = work_.range;
+      group.extent = kernel.choose_group(work_.range);
+      if (!kernel.facts.assumes_group.empty() || !suits_device(group, *variant.signature, device)) {
+        return text(variant.title, " can tell its groups, and the task gives no group_size");
+      }
+      chosen_group_ = group;
     }
     if (last_extent(work_.range) > most_indices) {
       return text("a driver cannot start a piece past index ", most_indices);
@@ -73,7 +83,8 @@ class CutPlanner {
     }
     if (read_ != nullptr) {
       // What a task declares is for each index, but facts need only keep the groups apart.
-      setting_.step = trusts_ ? 1 : work_.granule;
+      setting_.step = trusts_ ? 1 : granule();
+      setting_.group = chosen_group_ ? chosen_group_->extent : setting_.group;
       setting_.in_detail = true;
       verdict_ = judge_->verdict(setting_);
       if (std::string why = trusts_ ? compare(partitions) : follow_facts(partitions);
@@ -93,7 +104,20 @@ class CutPlanner {
     return {};
   }
 
+  /// For a task that is to be cut.
+  void fix_group() {
+    if (chosen_group_) {
+      work_.granule = granule();
+      work_.options = work_.options ? std::move(work_.options) : std::make_unique<Work::Options>();
+      work_.options->group = chosen_group_;
+    }
+  }
+
  private:
+  [[nodiscard]] std::size_t granule() const {
+    return chosen_group_ ? last_extent(*chosen_group_) : work_.granule;
+  }
+
   /// Calls `visit` with the indices of the argument and of the array, for each buffer that the
   /// kernel itself touches, and returns the first objection.
   template <class Visit>
@@ -149,6 +173,7 @@ class CutPlanner {
   bool trusts_ = false;  ///< a function may run a piece
   const WorkerKernel* read_ = nullptr;
   const Judge* judge_ = nullptr;
+  std::optional<Range> chosen_group_;
   Setting setting_;
   std::shared_ptr<const Verdict> verdict_;
 };
@@ -184,6 +209,9 @@ void trim_to_declared(Work& work) {
 
 std::string try_to_cut(Work& work, Target target, const Processors& processors,
                        std::span<const Argument> recorded) {
+  if (last_extent(work.range) <= work.granule) {
+    return "the last dimension of its range has room for only one piece";
+  }
   CutPlanner planner(work, recorded);
   std::string why;
   if (target != Target::device && work.kernel->cpu.host) {
@@ -195,7 +223,8 @@ std::string try_to_cut(Work& work, Target target, const Processors& processors,
   work.devices.for_each([&](std::size_t index) {
     const Variant& variant = work.kernel->devices[index];
     const Accelerator& device = *processors.accelerators[index];
-    std::string own = variant.host ? planner.add_function(variant) : planner.add_file(variant);
+    std::string own =
+        variant.host ? planner.add_function(variant) : planner.add_file(variant, device.info());
     if (!own.empty() && !has_room(device, need_on(device, work, last_extent(work.range)))) {
       unfit.add(index);
       why_unfit = std::move(own);
@@ -213,6 +242,9 @@ std::string try_to_cut(Work& work, Target target, const Processors& processors,
     why = why.empty() && !variant.host ? build_for_pieces(variant, *processors.accelerators[index])
                                        : why;
   });
+  if (why.empty()) {
+    planner.fix_group();
+  }
   return why;
 }
 

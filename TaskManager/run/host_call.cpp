@@ -71,7 +71,7 @@ void HostCall::invoke(const TaskFrame& frame, Window window, Call call) const {
     if (checks != Checks::none) {
       setting = setting_of({work, window, params}, work.kernel->cpu);
     }
-    WorkerLaunch launch{groups, work.arguments, checks, setting ? &*setting : nullptr};
+    WorkerLaunch launch{groups, work.arguments, checks, setting ? &*setting : nullptr, &fault_flag};
     call.context = &launch;
     shift(call.block, 0, own.begin);
     frame.call(kernel->invoke, const_cast<WorkerKernel*>(kernel), call, &piece);

@@ -14,6 +14,7 @@ struct HostCall {
   Node& whole;
   Node& piece;  ///< fails if a call does; it may be the whole task
   Checks checks;
+  std::atomic<std::uint32_t>& fault_flag;
 
   /// Calls the CPU implementation once, for `block` of the piece `window`.
   void operator()(Window window, const Block& block) const noexcept;

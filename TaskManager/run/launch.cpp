@@ -97,7 +97,8 @@ void Launch::on_fetched(std::size_t reduction, const std::byte* copy) {
 }
 
 void Launch::call(Window part, const Block& block) noexcept {
-  HostCall{*work, params, whole().partials.get(), whole(), *this, checks_}(part, block);
+  HostCall{*work, params, whole().partials.get(), whole(), *this, checks_, fault_flag_}(part,
+                                                                                        block);
 }
 
 void Launch::run_on_host() noexcept {
@@ -106,6 +107,7 @@ void Launch::run_on_host() noexcept {
     return;
   }
   checks_ = checks_for({*work, window, params});
+  fault_flag_.store(0, std::memory_order_relaxed);
   if (HostLoop::width(*work, window, context.executor->workers()) > 1) {
     if (!loop_) {
       HostLoop::Body& body = *this;

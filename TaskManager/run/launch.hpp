@@ -39,6 +39,7 @@ class Launch : public DeviceNode, private HostLoop::Body {
   Placement placement_;
   bool placed_ = false;
   Checks checks_ = Checks::none;  ///< of this run on the workers
+  std::atomic<std::uint32_t> fault_flag_{0};
 
  private:
   /// False if it goes on by other means.

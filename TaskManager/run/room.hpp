@@ -17,6 +17,17 @@ inline Footprint need_on(const Accelerator& device, const Work& work, std::size_
   return need;
 }
 
+/// The most work-items in a group of a kernel there.
+inline std::size_t largest_group(const Signature& kernel, const DeviceInfo& device) {
+  return std::min(kernel.max_group_size != 0 ? kernel.max_group_size : SIZE_MAX,
+                  device.max_group_size);
+}
+
+inline bool suits_device(const Range& group, const Signature& kernel, const DeviceInfo& device) {
+  return std::ranges::equal(group.extent, device.max_group_extent, std::less_equal()) &&
+         group.count() <= largest_group(kernel, device);
+}
+
 inline bool has_room(const Accelerator& device, Footprint need) {
   return need.bytes <= device.capacity() && need.largest <= device.info().max_allocation;
 }

@@ -131,6 +131,9 @@ void Program::run(const std::string& name, const Grid& grid,
     const bool is_given = array.kind == detail::Facts::Array::Kind::parameter;
     pointers.insert(pointers.end(), 2, is_given ? &arguments[array.parameter].size : &local_bytes);
   }
+  std::uint32_t flag = 0;
+  const std::uint32_t* const flag_address = &flag;
+  pointers.push_back(&flag_address);
   NativeEntry* const entry = code_->entry(*form);
   const auto run_groups = [&](std::uint64_t first, std::uint64_t end) {
     run_stretch(entry, *form, grid, pointers.data(), local_bytes, first, end);

@@ -141,6 +141,8 @@ std::uint64_t run_entry(const Case& launch, const Extent& group, const compiler:
     values.push_back(buffer.initial.size());
     values.push_back(buffer.writable ? buffer.initial.size() : 0);
   }
+  std::uint32_t flag = 0;
+  values.push_back(reinterpret_cast<std::uintptr_t>(&flag));
   std::vector<const void*> arguments(values.size());
   std::ranges::transform(values, arguments.begin(), [](const auto& value) { return &value; });
   const compiler::Grid grid(launch.dimensions, launch.range, group);

@@ -111,6 +111,8 @@ TEST_F(Tool, SaysWhatEachKernelTouchesAndWhetherItIsCheckedAndCut) {
   folder.write("b.cl", "\n#ifdef cl_khr_fp16\n#define N 2\n#endif\n" + answering("1"));
   EXPECT_TRUE(mentions(ceria({"check", "b.cl"}).out,
                        {"is neither checked nor cut: b.cl:2: the code depends on cl_khr_fp16"}));
+  folder.write("b.cl", "#ifdef sqrt\n#define N 2\n#endif\n" + answering("1"));
+  EXPECT_TRUE(mentions(ceria({"check", "b.cl"}).out, {"depends on sqrt"}));
 }
 
 TEST_F(Tool, FailsForAFileOfWhichNothingRuns) {

@@ -154,6 +154,45 @@ TEST_F(Bounds, LocalArraysAreChecked) {
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:5", "reads own[8]"}, [&] { run(8, 8); }));
 }
 
+TEST_F(Bounds, AFaultEndsThoseWhoWaitForItsWorkItem) {
+  for (const std::string body : {R"(local int left;
+                                    left = 3;
+                                    barrier(CLK_LOCAL_MEM_FENCE);
+                                    while (left > 0) {
+                                      v[i] += v[at[i]];
+                                      barrier(CLK_LOCAL_MEM_FENCE);
+                                      if (get_local_id(0) == 0) --left;
+                                      barrier(CLK_LOCAL_MEM_FENCE);
+                                    })",
+                                 R"(for (bool done = false; !done;) {
+                                      if (atomic_cmpxchg(lock, 0, 1) == 0) {
+                                        v[at[i]] += 1;
+                                        done = atomic_xchg(lock, 0);
+                                      }
+                                    })"}) {
+    const Kernel kernel = make(
+        "kernel void k(global const int* at, global int* v, global int* lock) {"
+        "const int i = get_global_id(0);" +
+        body + "}");
+    std::vector<int> at = counting<int>(1 << 16);
+    at[1 << 15] = -1;
+    manager.create_task(kernel).group_size(64).iterate(
+        at.size(), manager.wrap(at), manager.allocate<int>(at.size()), manager.allocate<int>(1));
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[-1]"}, [&] { manager.wait(); }));
+  }
+}
+
+TEST_F(Bounds, AnIndexThatWasNeverSetTouchesNothingOutside) {
+  const Kernel kernel = make(R"(kernel void k(global int* v, float far) {
+                                  int unset, table[4];
+                                  if (v[0] == 7) unset = table[1] = 0;
+                                  v[unset] = v[table[1]] = v[(int)far] = 1; })");
+  manager.spawn(kernel, manager.wrap(memory).slice(4096, 1), 1e30F);
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:4"}, [&] { manager.wait(); }));
+  memory[4096] = 0;
+  EXPECT_EQ(memory, untouched);
+}
+
 TEST_F(Bounds, CudaKernelsAreCheckedOverTheirWholeBlocks) {
   const Kernel kernel = make(R"(__global__ void k(int* v) {
                                   extern __shared__ int room[];

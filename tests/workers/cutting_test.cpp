@@ -57,6 +57,7 @@ class Cutting : public WithDrivers {
   static inline const Range plate{101, 499};
   static inline const std::vector<Problem> cuttable{
       {"b[x] = x;", length, length},
+      {"b[w - 1 - x] = a[x] + (get_local_id(0) < 1000000);", length, length + 3},
       {"if (x >= 2 && x < w - 2) b[x] = a[x - 2] + a[x + 2];", length, length},
       {"b[x] = a[x] + a[x + 1] + a[x + 2];", length, length + 2},
       {"b[x + 5] += a[w - 1 - x];", length, length + 9},
@@ -151,7 +152,8 @@ TEST_F(Cutting, WhenInDoubtATaskIsNotCutAndSaysWhyItDoesNotFit) {
       {"b[a[x] * 7 % w] = a[x] * 7 % w;", "k.cl:3: one piece may write elements of b"},
       {"atomic_add(b + x, 1); atomic_add(b + min(x + 1, w - 1), x);",
        "elements of b that another writes"},
-      {"b[x] = a[x] + (get_local_id(0) < 1000000);", "gives no group_size"},
+      {"if (a < b + w && b < a + w) return; b[x] = a[x];", "k.cl:3: k looks at addresses"},
+      {"b[x] = a[x] + ((size_t)b == 8);", "k.cl:3: k looks at addresses"},
       {"\n#ifdef __CERIA__\nb[x] = x;\n#else\nb[w - 1 - x] = w - 1 - x;\n#endif\n",
        "depends on __CERIA__"}};
   for (const auto& [body, why] : doubts) {
@@ -183,6 +185,23 @@ TEST_F(Cutting, ACallableBesideTheFileSeesTheWholeProblemToo) {
     EXPECT_EQ(contents(b), std::vector(a.begin() + 2, a.end()));
     // The callable is taken at its word only while the file keeps to the same halo.
     EXPECT_EQ(machine->stats().cpu_tasks * machine->stats().device_tasks != 0, halo == 2);
+  }
+}
+
+TEST_F(Cutting, TheFormForPiecesSuitsAnyText) {
+  const std::string body = "int i = get_global_id(0); v[i] = i; if (i == 9) *once = 5; }";
+  for (const std::string head : {"#define size_t unsigned\n#define ulong int\nkernel void k(global "
+                                 "int* v, global int* once) {",
+                                 "kernel void k(global int v[], global int* once /* ) { "
+                                 "*/\\\n)\\\n{\n#pragma OPENCL FP_CONTRACT OFF\n",
+                                 "kernel void k(global int* v, global int* once) {\n#pragma "
+                                 "unroll\nfor (int j = 0; j < 2; ++j) {}"}) {
+    start("opencl:0", 100'000);
+    const auto values = machine->allocate<int>(length);
+    const auto once = machine->allocate<int>(1);
+    on_device(head + body).iterate(length, split(out(values)), once);
+    EXPECT_EQ(contents(values), counting<int>(length)) << head;
+    EXPECT_EQ(contents(once), std::vector{5});
   }
 }
 
@@ -220,7 +239,6 @@ TEST_F(Cutting, PiecesReduceIntoOneBuffer) {
   on_device(R"(#include <ceria/reduce.h>
                kernel void k(global const int* v, global long* total) {
                  CERIA_SUM(long, total, v[get_global_id(0)] * get_global_id(0)); })")
-      .group_size(64)
       .iterate(ones.size(), machine->wrap(ones), reduce(total, sum));
   EXPECT_EQ(total.read()[0], static_cast<std::int64_t>(ones.size() * (ones.size() - 1) / 2));
 }

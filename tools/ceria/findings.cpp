@@ -76,6 +76,9 @@ KernelFindings::KernelFindings(detail::Signature described, Api language,
   }
   const Facts& facts = read->facts;
   for (const Facts::Array& array : facts.arrays) {
+    if (array.name.starts_with("ceria_")) {
+      continue;  // of <ceria/reduce.h>
+    }
     if (array.read) {
       reads.push_back(array.name);
     }
@@ -102,10 +105,11 @@ KernelFindings::KernelFindings(detail::Signature described, Api language,
       Range range;
       range.extent = setting.range;
       range.dimensions = static_cast<unsigned>(setting.dimensions);
-      sample =
-          text("a range of ", detail::range_text(range),
-               facts.scalars.empty() ? "" : text(", with ", number, " for each integer"),
-               read->sees_groups && signature.required_group[0] == 0 ? ", and a group_size" : "");
+      sample = text("a range of ", detail::range_text(range),
+                    facts.scalars.empty() ? "" : text(", with ", number, " for each integer"),
+                    !facts.assumes_group.empty() && signature.required_group[0] == 0
+                        ? ", and a group_size"
+                        : "");
       why_not_cut.clear();
       return;
     }

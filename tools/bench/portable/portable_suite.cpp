@@ -162,7 +162,7 @@ void look_up_facts(Session& session) {
   const int count = session.size(2000, 10);
   const auto time_of = [&](const ceria::Kernel& kernel, int step) {
     double time = 0;
-    manager.record([&] {
+    const ceria::Graph unused = manager.record([&] {
       time = seconds([&] {
         for (int task = 0; task < count; ++task) {
           manager.iterate(kernel, {1024, 1024 - task * step % 1000}, in(a), in(a), in(index),
