@@ -102,7 +102,12 @@ class Checker {
       pointer = builder_.CreateFreeze(*site.pointer);
       offset = offset_in(site.arrays[0], pointer);
     }
-    site.pointer->set(pointer);
+    const auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(site.pointer->get());
+    if (element == nullptr || element->getNumIndices() != 1 ||
+        element->getPointerOperand() != found_.starts[site.arrays[0]]) {
+      element = nullptr;
+      site.pointer->set(pointer);
+    }
 
     llvm::Value* size = size_of(site.arrays[0], site.writes);
     llvm::Value* code = builder_.getInt64(Fault{access, 0}.encode());
@@ -115,8 +120,9 @@ class Checker {
     llvm::Value* bytes = builder_.CreateZExt(site.bytes, builder_.getInt64Ty());
     llvm::Value* room = builder_.CreateBinaryIntrinsic(
         llvm::Intrinsic::usub_sat, builder_.CreateAdd(size, builder_.getInt64(1)), bytes);
-    llvm::Value* is_inside =
-        builder_.CreateOr(builder_.CreateICmpULT(offset, room), builder_.CreateIsNull(bytes));
+    llvm::Value* is_inside = builder_.CreateOr(
+        element != nullptr ? starts_within(*element, room) : builder_.CreateICmpULT(offset, room),
+        builder_.CreateIsNull(bytes));
 
     llvm::BasicBlock* before = instruction->getParent();
     llvm::BasicBlock* inside = before->splitBasicBlock(instruction);
@@ -167,6 +173,16 @@ class Checker {
   void leave(llvm::Value* fault) {
     fault_->addIncoming(fault, builder_.GetInsertBlock());
     builder_.CreateBr(fault_->getParent());
+  }
+
+  /// For a plain `array[index]`. Comparing elements, not bytes, spares an inner loop a shift.
+  llvm::Value* starts_within(const llvm::GetElementPtrInst& element, llvm::Value* room) {
+    const std::uint64_t size = std::max<std::uint64_t>(
+        function_.getParent()->getDataLayout().getTypeAllocSize(element.getSourceElementType()), 1);
+    llvm::Value* count = builder_.CreateUDiv(builder_.CreateAdd(room, builder_.getInt64(size - 1)),
+                                             builder_.getInt64(size));
+    return builder_.CreateICmpULT(
+        builder_.CreateSExtOrTrunc(element.getOperand(1), builder_.getInt64Ty()), count);
   }
 
   llvm::Value* flag() {

@@ -35,18 +35,19 @@ Error error_for(const Violation& violation, const WorkerKernel& kernel, const Se
   const bool is_buffer =
       array.kind == Facts::Array::Kind::parameter &&
       kernel.signature.parameters[array.parameter].kind == Parameter::Kind::buffer;
+  const bool is_group_open = setting.group[0] == 0 && kernel.signature.required_group[0] == 0;
   const std::string element =
       violation.offset
           ? text(array.name, "[",
                  static_cast<std::int64_t>(floor_divide(*violation.offset, array.element)), "]")
           : text("through a pointer that may lead into ", array.name);
-  return {
-      ErrorCode::out_of_bounds,
-      text(access.place, ": ", kernel.signature.name, access.writes ? " writes " : " reads ",
-           violation.offset || !violation.work_item ? element : array.name, ", but ",
-           cause_text(array, is_buffer, setting.sizes[access.array], access.writes,
-                      violation.offset),
-           violation.work_item ? work_item_text(*violation.work_item, setting.dimensions) : "")};
+  return {ErrorCode::out_of_bounds,
+          text(access.place, ": ", kernel.signature.name, access.writes ? " writes " : " reads ",
+               violation.offset || !violation.work_item ? element : array.name, ", but ",
+               cause_text(array, is_buffer, setting.sizes[access.array], access.writes,
+                          violation.offset),
+               violation.work_item ? work_item_text(*violation.work_item, setting.dimensions) : "",
+               !is_buffer && is_group_open ? "; the task gives no group_size" : "")};
 }
 
 }  // namespace ceria::detail
