@@ -40,6 +40,11 @@ void read_facts(llvm::Function& function, Kernel& kernel);
 /// Finds `Facts::assumes_group`, `Facts::sees_address` and `Facts::asks_size`.
 void read_queries(llvm::Function& function, Facts& facts);
 
+/// A check and its access must see one and the same index. So arithmetic wraps, and what LLVM would
+/// leave undefined gets some fixed value where it arises. Fixing the whole offset instead would
+/// hide from the vectoriser that neighbours touch adjacent elements.
+void define_integers(llvm::Function& function);
+
 /// A copy of a kernel in which a work-item that is about to leave an array ends instead, and tells
 /// `fault_symbol`. It takes each array's readable and writable bytes after its own parameters,
 /// and then the address of the launch's flag.

@@ -11,6 +11,12 @@ std::string Work::label() const {
   return kernel ? kernel->name : body == Body::fill ? "fill" : body == Body::copy ? "copy" : "task";
 }
 
+bool Work::shares_bytes(const Argument& buffer) const {
+  return std::ranges::any_of(arguments, [&](const Argument& other) {
+    return &other != &buffer && is_buffer(other) && span_of(other).overlaps(span_of(buffer));
+  });
+}
+
 std::span<const std::byte> Work::fill_pattern() const {
   const auto* value = static_cast<const std::byte*>(arguments[1].data);
   const std::size_t size = arguments[1].type->size;

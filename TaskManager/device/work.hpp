@@ -88,6 +88,8 @@ struct Work {
       return argument.role == Role::reduce && index-- == 0;
     });
   }
+  /// Whether another argument has some of the bytes of this one.
+  [[nodiscard]] bool shares_bytes(const Argument& buffer) const;
   /// How a device runs a kernel; null for other work.
   [[nodiscard]] const Variant* variant(std::size_t device) const {
     return kernel ? &kernel->devices[device] : nullptr;

@@ -1,6 +1,6 @@
 #include "TaskManager/facts/verdict.hpp"
 
-#include "TaskManager/facts/bands.hpp"
+#include "TaskManager/facts/band_finder.hpp"
 #include "TaskManager/facts/coverage.hpp"
 
 #include <map>

@@ -104,11 +104,8 @@ void examine(Work& work, std::span<const Argument> unread) {
   });
   for (; overwritten != 0; overwritten &= overwritten - 1) {
     Argument& argument = work.arguments[std::countr_zero(overwritten)];
-    const auto shares_bytes = [&](const Argument& other) {
-      return &other != &argument && is_buffer(other) && span_of(other).overlaps(span_of(argument));
-    };
     if ((argument.role == Role::out || (argument.bare && argument.role == Role::inout)) &&
-        std::ranges::none_of(work.arguments, shares_bytes)) {
+        !work.shares_bytes(argument)) {
       argument.role = Role::discard;
     }
   }

@@ -1,6 +1,8 @@
 // Accesses outside a buffer or a local array.
 #include "tests/workers/workers.hpp"
 
+#include <ceria/ceria.h>
+
 namespace ceria::test {
 namespace {
 
@@ -245,6 +247,34 @@ TEST_F(Bounds, UncheckedTurnsBothChecksOff) {
   manager.spawn(make(scattering, {.unchecked = true}), manager.wrap(at), slice);
   manager.wait();
   EXPECT_EQ(std::ranges::count(memory, 1), 9);
+}
+
+TEST_F(Bounds, CHasTheErrorTheBareModeAndTheSwitch) {
+  folder.write("k.cl", marking);
+  const std::string cache = folder / "cache";
+  ceria_config settings{};
+  settings.devices = "none";
+  settings.cache_dir = cache.c_str();
+  ceria_manager* from_c = nullptr;
+  ceria_buffer* buffer = nullptr;
+  ASSERT_EQ(ceria_manager_create(&settings, &from_c), CERIA_OK);
+  ASSERT_EQ(ceria_wrap(from_c, memory.data(), CERIA_I32, 4, &buffer), CERIA_OK);
+  for (const auto& [words, status] :
+       {std::pair<const char*, int>("A=1", CERIA_OUT_OF_BOUNDS), {"A=1 --unchecked", CERIA_OK}}) {
+    ceria_kernel* kernel = nullptr;
+    ceria_builder* builder = nullptr;
+    ceria_register_task(from_c, "k.cl", "k", words, &kernel);
+    ceria_create_task(from_c, kernel, &builder);
+    ceria_set_buffer(builder, 0, buffer, CERIA_AUTO);
+    const std::size_t extent = 6;
+    EXPECT_EQ(ceria_iterate(builder, 1, &extent, nullptr), status) << ceria_last_error();
+    ceria_builder_destroy(builder);
+    ceria_kernel_destroy(kernel);
+  }
+  EXPECT_EQ(ceria_wait(from_c), CERIA_OK);
+  EXPECT_EQ(std::ranges::count(memory, 1), 6);
+  ceria_buffer_destroy(buffer);
+  ceria_manager_destroy(from_c);
 }
 
 TEST_F(Bounds, AKernelThatCountsOnItsGroupSizeAsksForIt) {
