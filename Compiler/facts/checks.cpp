@@ -101,7 +101,10 @@ class Checker {
       builder_.CreateAlignedStore(builder_.getInt32(1), flag(), llvm::Align(4))
           ->setAtomic(llvm::AtomicOrdering::Monotonic);
     }
-    leave(fault(code, offset));
+    if (element != nullptr) {  // the offset of a huge index wraps
+      offset = builder_.CreateMul(clamped(index_of(*element)), size_of(*element));
+    }
+    leave(builder_.CreateAdd(clamped(offset), code));
   }
 
   /// A work-item that ends at a check may hold a lock. So every loop that could wait for one also
@@ -140,14 +143,21 @@ class Checker {
     builder_.CreateBr(fault_->getParent());
   }
 
+  llvm::Value* index_of(const llvm::GetElementPtrInst& element) {
+    return builder_.CreateSExtOrTrunc(element.getOperand(1), builder_.getInt64Ty());
+  }
+
+  llvm::Value* size_of(const llvm::GetElementPtrInst& element) {
+    return builder_.getInt64(std::max<std::uint64_t>(
+        function_.getParent()->getDataLayout().getTypeAllocSize(element.getSourceElementType()),
+        1));
+  }
+
   /// For a plain `array[index]`. Comparing elements, not bytes, spares an inner loop a shift.
   llvm::Value* starts_within(const llvm::GetElementPtrInst& element, llvm::Value* room) {
-    const std::uint64_t size = std::max<std::uint64_t>(
-        function_.getParent()->getDataLayout().getTypeAllocSize(element.getSourceElementType()), 1);
-    llvm::Value* count = builder_.CreateUDiv(builder_.CreateAdd(room, builder_.getInt64(size - 1)),
-                                             builder_.getInt64(size));
-    return builder_.CreateICmpULT(
-        builder_.CreateSExtOrTrunc(element.getOperand(1), builder_.getInt64Ty()), count);
+    llvm::Value* size = size_of(element);
+    llvm::Value* rounded = builder_.CreateAdd(room, builder_.CreateSub(size, builder_.getInt64(1)));
+    return builder_.CreateICmpULT(index_of(element), builder_.CreateUDiv(rounded, size));
   }
 
   llvm::Value* flag() {
@@ -195,13 +205,12 @@ class Checker {
     return function_.getArg(kernel_.parameters.size() + 2 * array + (writes ? 1 : 0));
   }
 
-  /// `code` is that of the same access at offset 0.
-  llvm::Value* fault(llvm::Value* code, llvm::Value* offset) {
-    offset = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, offset,
+  /// Within what a `Fault` can hold.
+  llvm::Value* clamped(llvm::Value* number) {
+    number = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, number,
                                             builder_.getInt64(Fault::far));
-    offset = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, offset,
-                                            builder_.getInt64(-Fault::far));
-    return builder_.CreateAdd(offset, code);
+    return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, number,
+                                          builder_.getInt64(-Fault::far));
   }
 
   llvm::Function& function_;

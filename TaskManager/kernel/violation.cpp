@@ -40,10 +40,10 @@ Error error_for(const Violation& violation, const WorkerKernel& kernel, const Se
       violation.offset
           ? text(array.name, "[",
                  static_cast<std::int64_t>(floor_divide(*violation.offset, array.element)), "]")
-          : text("through a pointer that may lead into ", array.name);
+          : (violation.work_item ? "" : "far outside ") + array.name;
   return {ErrorCode::out_of_bounds,
           text(access.place, ": ", kernel.signature.name, access.writes ? " writes " : " reads ",
-               violation.offset || !violation.work_item ? element : array.name, ", but ",
+               element, ", but ",
                cause_text(array, is_buffer, setting.sizes[access.array], access.writes,
                           violation.offset),
                violation.work_item ? work_item_text(*violation.work_item, setting.dimensions) : "",

@@ -26,6 +26,7 @@ struct Touch {
   bool needed = false;     ///< no compiler can leave it out: it writes, or what it reads is written
   bool undefined = false;  ///< so is its address, and `offset` means nothing
   bool overflows = false;  ///< it is undefined by an overflow that no compiler can fold away
+  bool wraps = false;      ///< its index is huge, so it is inside only by wrapping, if at all
 };
 
 /// One launch. The kernel's parameters are the buffers and then the scalars.

@@ -45,6 +45,7 @@ class Oracle {
   struct Address {
     std::size_t buffer = 0;
     Number offset;
+    bool wraps = false;
   };
 
   [[nodiscard]] std::uint64_t query(Op op, std::size_t dimension) const {
@@ -154,11 +155,12 @@ class Oracle {
     const std::uint64_t step = index.bits * pointer.element() * s.lanes;
     address.offset = {size_type.wrap(address.offset.bits + step + s.field * pointer.type.bits / 8),
                       std::max(address.offset.flaw, index.flaw)};
+    address.wraps |= index.bits >= 1LL << 44 || index.bits <= -(1LL << 44);
     return address;
   }
 
   void access(const Statement& s) {
-    const auto [index, offset] = locate(s);
+    const auto [index, offset, wraps] = locate(s);
     Case::Buffer& buffer = launch_.buffers[index];
     const Integer type = tree_.pointers[s.source].type;
     const std::int64_t width = type.bits / 8;
@@ -170,7 +172,8 @@ class Oracle {
                 .reads = s.kind != Kind::store,
                 .writes = s.kind >= Kind::store,
                 .undefined = offset.flaw != Flaw::none,
-                .overflows = offset.flaw == Flaw::watched};
+                .overflows = offset.flaw == Flaw::watched,
+                .wraps = wraps};
     touch.inside = !touch.undefined && touch.offset >= 0 &&
                    touch.offset <= std::ssize(buffer.final) - touch.bytes &&
                    (buffer.writable || !touch.writes);

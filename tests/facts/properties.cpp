@@ -161,7 +161,8 @@ std::string check_fault(const Case& launch, const Facts& facts, std::uint64_t co
   const compiler::Fault fault = compiler::Fault::decode(code);
   const bool is_far = std::abs(fault.offset) == compiler::Fault::far;
   const bool is_real = std::ranges::any_of(launch.touches, [&](const Touch& touch) {
-    return is_far ? !touch.inside : explains(facts.accesses.at(fault.access), fault.offset, touch);
+    return is_far ? !touch.inside || touch.wraps
+                  : explains(facts.accesses.at(fault.access), fault.offset, touch);
   });
   return is_real ? ""
                  : "a false fault at " + facts.accesses.at(fault.access).place + ", offset " +

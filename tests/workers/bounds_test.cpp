@@ -94,6 +94,14 @@ TEST_F(Bounds, AnIndexFromMemoryIsCheckedAsTheKernelRuns) {
   }
 }
 
+TEST_F(Bounds, AnIndexWhoseBytesWouldWrapIsOutside) {
+  const Kernel kernel = make("kernel void k(global const long* at, global int* v) { v[*at] = 1; }");
+  const std::vector<std::int64_t> at{(std::int64_t{1} << 62) + 1};
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"writes far outside v"}, [&] {
+    manager.spawn(kernel, manager.wrap(at), manager.allocate<int>(8)).wait();
+  }));
+}
+
 TEST_F(Bounds, AGuardOnDataLeavesTheVerdictToTheRun) {
   const Kernel kernel = make(R"(kernel void k(global const int* count, global int* v) {
                                   if (get_global_id(0) < *count) v[get_global_id(0)] = 1; })");
