@@ -3,7 +3,9 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -24,6 +26,15 @@ llvm::Function* copy_with_sizes(llvm::Function& function, std::size_t arrays) {
   llvm::CloneFunctionInto(copy, &function, copies, llvm::CloneFunctionChangeType::LocalChangesOnly,
                           returns);
   return copy;
+}
+
+/// With a check for each access, unrolled loops gain little and are slow to compile.
+void keep_loops_rolled(llvm::Function& function) {
+  const llvm::DominatorTree dominators(function);
+  const llvm::LoopInfo loops(dominators);
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    loop->setLoopAlreadyUnrolled();
+  }
 }
 
 class Checker {
@@ -227,6 +238,9 @@ class Checker {
 llvm::Function* copy_with_checks(llvm::Function& function, const Kernel& kernel, Checks checks) {
   llvm::Function* copy = copy_with_sizes(function, kernel.facts.arrays.size());
   define_integers(*copy);
+  if (checks == Checks::all) {
+    keep_loops_rolled(*copy);
+  }
   const Sites found(*copy, kernel);
   Checker checker(*copy, kernel, found);
   checker.watch_flag();
