@@ -46,7 +46,7 @@ class BandFinder {
       if (std::ranges::count_if(halves, is_wide) > 1) {
         return;
       }
-      std::ranges::partition(halves, std::not_fn(is_wide));
+      std::partition(halves.begin(), halves.end(), std::not_fn(is_wide));
       bands_.pop_back();
       bands_.insert(bands_.end(), halves.begin(), halves.end());
     }

@@ -52,11 +52,10 @@ __attribute__((reqd_work_group_size(LANES, 1, 1))) kernel void transform_rows(
     global float2* rows, global float2* scratch, global const float2* twiddles,
     global const float2* chirp, global const float2* response, uint length, uint padded,
     uint count) {
-  if (get_global_id(1) >= count) {
-    return;
-  }
-  global float2* row = rows + get_global_id(1) * length;
-  global float2* v = scratch + get_global_id(1) * padded;
+  // Not a guard that returns: before these barriers, PoCL 3.1 miscompiles one.
+  const size_t y = min(get_global_id(1), (size_t)count - 1);
+  global float2* row = rows + y * length;
+  global float2* v = scratch + y * padded;
   const bool direct = padded == length;
   for (uint i = get_local_id(0); i < padded; i += LANES) {
     v[i] = direct ? row[i] : i < length ? times(row[i], chirp[i]) : (float2)(0);
