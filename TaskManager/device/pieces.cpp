@@ -31,6 +31,16 @@ std::size_t piece_value(const Work& work, Role role, Window window) {
   return role == Role::piece_halo_front ? window.begin - wide.begin : wide.end - window.end;
 }
 
+Argument piece_of(const Argument& argument, Window window) {
+  Argument piece = argument;
+  if (argument.split && argument.count != 0) {
+    const Window wide = with_halo(argument, window);
+    piece.data = span_of(argument).data() + wide.begin * argument.stride * argument.type->size;
+    piece.count = wide.size() * argument.stride;
+  }
+  return piece;
+}
+
 }  // namespace
 
 void check_split(Work& work) {
@@ -101,15 +111,12 @@ bool calls_natively(const Work& work) {
   return found;
 }
 
-Argument piece_of(const Work& work, std::size_t index, Window window) {
-  const Argument& argument = work.arguments[index];
-  Argument piece = argument;
-  if (argument.split && argument.count != 0) {
-    const Window wide = with_halo(argument, window);
-    piece.data = span_of(argument).data() + wide.begin * argument.stride * argument.type->size;
-    piece.count = wide.size() * argument.stride;
-  }
-  return piece;
+Range range_seen(const Work& work, Window window) {
+  return work.has_own_pieces() ? range_of(work, window) : work.range;
+}
+
+Argument argument_seen(const Work& work, std::size_t index, Window window) {
+  return work.has_own_pieces() ? piece_of(work.arguments[index], window) : work.arguments[index];
 }
 
 Region region_of(const Work& work, std::size_t index, Window window, Pattern& pattern) {
@@ -119,7 +126,7 @@ Region region_of(const Work& work, std::size_t index, Window window, Pattern& pa
     return whole;
   }
   if (work.cut->own_pieces || calls_natively(work)) {
-    return span_of(piece_of(work, index, window));
+    return span_of(piece_of(argument, window));
   }
   const Partition& partition = work.cut->partitions[index];
   pattern.spans.clear();

@@ -32,8 +32,10 @@ void check_split(Work& work);
 /// Whether one of a kernel's `devices` would make a native call, which always has its own pieces.
 bool calls_natively(const Work& work);
 
-/// An argument as a piece gets it that is a problem of its own, halos included.
-Argument piece_of(const Work& work, std::size_t index, Window window);
+/// The range and an argument as the piece `window` sees them: those of the whole task, unless each
+/// piece is a problem of its own. Its part of a buffer then includes the halos.
+Range range_seen(const Work& work, Window window);
+Argument argument_seen(const Work& work, std::size_t index, Window window);
 
 /// The bytes of a buffer that the piece `window` may touch. The region may refer to `pattern`.
 Region region_of(const Work& work, std::size_t index, Window window, Pattern& pattern);

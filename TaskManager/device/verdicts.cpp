@@ -28,8 +28,7 @@ Setting::Size read_size(const Occasion& occasion, const Variant& variant,
   std::size_t bytes = array.bytes;
   if (array.kind == Facts::Array::Kind::parameter) {
     const std::size_t index = argument_for(work.arguments, variant, array.parameter);
-    bytes = work.has_own_pieces() ? bytes_of(piece_of(work, index, occasion.window))
-                                  : bytes_of(work.arguments[index]);
+    bytes = bytes_of(argument_seen(work, index, occasion.window));
     return {bytes, work.arguments[index].role == Role::in ? 0 : bytes};
   }
   for (const Argument& argument : work.arguments) {
@@ -54,10 +53,10 @@ Setting setting_of(const Occasion& occasion, const Variant& variant) {
   const Work& work = occasion.work;
   const Facts& facts = variant.judge->kernel.facts;
   Setting setting;
-  setting.range = (work.has_own_pieces() ? range_of(work, occasion.window) : work.range).extent;
+  setting.range = range_seen(work, occasion.window).extent;
   setting.dimensions = work.range.dimensions;
-  if (work.options && work.options->group) {
-    setting.group = work.options->group->extent;
+  if (const std::optional<Range> group = work.group()) {
+    setting.group = group->extent;
   }
   for (const Facts::Scalar scalar : facts.scalars) {
     setting.scalars.push_back(read_scalar(occasion, variant, scalar));

@@ -117,7 +117,7 @@ struct Work {
   std::size_t granule = 1;  ///< what the size of a piece is a multiple of
   DeviceSet devices;        ///< those that may run it
   std::unique_ptr<Options> options;
-  std::unique_ptr<Cut> cut;  ///< set if it is `split`
+  std::unique_ptr<Cut> cut;  ///< how it is `split`, or why it is not
   int priority = 0;
   Checks checks = Checks::none;  ///< that the workers need, whatever its `Param`s hold
   Body body = Body::closure;

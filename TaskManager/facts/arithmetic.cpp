@@ -119,7 +119,7 @@ std::optional<Knowledge::Division> Knowledge::division_of(Atom atom) {
   if (is_free(atom)) {
     return std::nullopt;
   }
-  const TermId id = (atom - atom_of(0, false)) / 2;
+  const TermId id = term_of(atom);
   const Term& term = term_at(id);
   const bool is_signed = term.op >= Op::quotient_signed;
   if (term.op < Op::quotient || term.op > Op::remainder_signed || atom != atom_of(id, is_signed)) {
@@ -163,7 +163,7 @@ Knowledge::Value Knowledge::cancel_division(const Form& quotient, const Form& di
       is_free(quotient.parts[0].atom) || quotient.parts[0].atom % 2 != 0) {
     return std::nullopt;
   }
-  const TermId id = (quotient.parts[0].atom - atom_of(0, false)) / 2;
+  const TermId id = term_of(quotient.parts[0].atom);
   const Term& term = term_at(id);
   if (term.op != Op::quotient || number(term.of[1], false) != divisor) {
     return std::nullopt;

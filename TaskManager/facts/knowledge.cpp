@@ -11,8 +11,7 @@ Knowledge::Knowledge(Inquiry& inquiry) : inquiry_(&inquiry) {
 }
 
 bool Knowledge::is_free(Atom atom) const {
-  return atom < atom_of(0, false) ||
-         (atom % 2 == 0 && term_at((atom - atom_of(0, false)) / 2).op == Term::Op::turn);
+  return atom < atom_of(0, false) || (atom % 2 == 0 && term_at(term_of(atom)).op == Term::Op::turn);
 }
 
 std::vector<Atom> Knowledge::free_atoms() const {

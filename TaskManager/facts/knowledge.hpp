@@ -31,6 +31,7 @@ class Knowledge {
   /// The atom of the id in a dimension. Those of terms are `atom_of`.
   static Atom id_atom(std::size_t dimension) { return static_cast<Atom>(dimension); }
   static Atom atom_of(TermId term, bool is_signed) { return 4 + 2 * term + (is_signed ? 1 : 0); }
+  static TermId term_of(Atom atom) { return (atom - atom_of(0, false)) / 2; }
   /// Whether an atom is an id or a turn. All others follow from those, and from the data.
   [[nodiscard]] bool is_free(Atom atom) const;
 

@@ -3,6 +3,7 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/source_text.hpp"
+#include "TaskManager/kernel/split_file.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -107,12 +108,12 @@ std::string why_code_differs(const BuildRequest& request) {
       const std::size_t quote = operand.find('"');
       file =
           quote < operand.size() - 1 ? operand.substr(quote + 1, operand.size() - quote - 2) : file;
-    } else if (directive.starts_with("if") || (directive.starts_with("elif") && !doubts.empty())) {
-      doubts.resize(doubts.size() + (directive.starts_with("if") ? 1 : 0));
+    } else if (opens_condition(line) || (directive.starts_with("elif") && !doubts.empty())) {
+      doubts.resize(doubts.size() + (opens_condition(line) ? 1 : 0));
       if (doubts.back().empty()) {
         doubts.back() = depends_on(scan.in_condition(operand, directive.ends_with("def")));
       }
-    } else if (directive == "endif" && !doubts.empty()) {
+    } else if (closes_condition(line) && !doubts.empty()) {
       doubts.pop_back();
     } else if (!line.code.empty() && directive != "pragma" && directive != "error" &&
                directive != "warning" && directive != "else") {

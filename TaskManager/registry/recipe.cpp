@@ -13,6 +13,17 @@
 namespace ceria::detail {
 namespace {
 
+bool same_parameters(const Variant& left, const Variant& right) {
+  const auto key = [](const Parameter& p) {
+    return std::tuple(p.kind, p.type.scalar, p.type.lanes, p.type.size, p.is_const);
+  };
+  const std::vector<Parameter>& a = left.signature->parameters;
+  const std::vector<Parameter>& b = right.signature->parameters;
+  return left.side == right.side &&
+         std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [&](const Parameter& x, const Parameter& y) { return key(x) == key(y); });
+}
+
 /// The macros that the recipe's files need, and that neither their options nor `defines` give.
 std::vector<std::string> undefined_macros(const Recipe& recipe,
                                           const std::vector<Define>& defines) {

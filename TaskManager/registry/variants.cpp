@@ -97,17 +97,6 @@ Variant worker_variant(ProgramCache* programs, const std::string& entry,
   return variant;
 }
 
-bool same_parameters(const Variant& left, const Variant& right) {
-  const auto key = [](const Parameter& p) {
-    return std::tuple(p.kind, p.type.scalar, p.type.lanes, p.type.size, p.is_const);
-  };
-  const std::vector<Parameter>& a = left.signature->parameters;
-  const std::vector<Parameter>& b = right.signature->parameters;
-  return left.side == right.side &&
-         std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [&](const Parameter& x, const Parameter& y) { return key(x) == key(y); });
-}
-
 void add_facts(Variant& variant, const Variant& read, const BuildRequest& request) {
   variant.why_no_facts = read ? why_facts_differ(request, *variant.signature, *read.signature)
                               : text("Ceria's compiler has not read it: ", read.why_not);

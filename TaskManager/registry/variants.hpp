@@ -18,9 +18,6 @@ Variant worker_variant(ProgramCache* programs, const std::string& entry,
 /// for what the driver sees.
 void add_facts(Variant& variant, const Variant& read, const BuildRequest& request);
 
-/// Whether two variants take the same arguments.
-bool same_parameters(const Variant& left, const Variant& right);
-
 Variant host_variant(const std::string& name, const std::shared_ptr<HostFunction>& host);
 
 }  // namespace ceria::detail

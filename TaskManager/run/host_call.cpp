@@ -45,7 +45,7 @@ std::size_t private_alignment(const Argument& argument) {
 
 /// The groups of the problem that a piece sees, and which of them are its own.
 std::pair<Groups, Window> groups_of(const Work& work, Window window, std::size_t workers) {
-  const Range range = work.has_own_pieces() ? range_of(work, window) : work.range;
+  const Range range = range_seen(work, window);
   window = work.has_own_pieces() ? Window{0, window.size()} : window;
   const std::size_t step = std::gcd(window.begin, window.end % last_extent(range));
   const Groups groups = work.worker_kernel()->cut(range, work.group(), workers, step);
@@ -98,8 +98,7 @@ void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Bloc
   Scratch<1024> scratch;
   void* room = scratch.take(bytes, 1);
   for (std::size_t index = 0, position = 0; index < work.arguments.size(); ++index) {
-    const Argument argument =
-        work.has_own_pieces() ? piece_of(work, index, window) : work.arguments[index];
+    const Argument argument = argument_seen(work, index, window);
     if (argument.role == Role::captured) {
       slots.push_back({});
       continue;

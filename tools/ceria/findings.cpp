@@ -3,6 +3,7 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/facts/partition.hpp"
 #include "TaskManager/kernel/cuttable.hpp"
+#include "TaskManager/kernel/implementations.hpp"
 
 #include <numeric>
 
@@ -89,9 +90,7 @@ KernelFindings::KernelFindings(detail::Signature described, Api language,
   if (!facts.untraced.empty()) {
     why_unchecked = text(facts.untraced, ": a pointer there may lead anywhere");
   }
-  why_not_cut =
-      why_not_in_pieces(*read, language == Api::cuda ? detail::Side::cuda : detail::Side::opencl,
-                        dimensions_of(facts));
+  why_not_cut = why_not_in_pieces(*read, detail::side_of(language), dimensions_of(facts));
   if (!why_not_cut.empty()) {
     return;
   }
