@@ -6,7 +6,7 @@ if(missing)
 endif()
 
 ceria_add_room(ceria_compiler_client client)
-ceria_add_room(ceria_compiler_workers workers)
+ceria_add_room(ceria_compiler_library library)
 target_include_directories(ceria_compiler_client INTERFACE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/TaskManager/include)
 target_link_libraries(ceria_compiler_client INTERFACE ${CMAKE_DL_LIBS})
@@ -20,7 +20,7 @@ if(NOT BUILD_SHARED_LIBS)
   set(static_folders
     "$<IF:$<BOOL:${CERIA_INSTALL}>,${CMAKE_INSTALL_FULL_BINDIR},$<TARGET_FILE_DIR:ceria-compiler>>")
 endif()
-target_compile_definitions(ceria_compiler_workers PRIVATE
+target_compile_definitions(ceria_compiler_library PRIVATE
   CERIA_LIB_TO_BIN="${lib_to_bin}" CERIA_STATIC_FOLDERS="${static_folders}")
 
 # The built-in functions are compiled for NVPTX whatever their target, as kernels are.
@@ -43,6 +43,8 @@ add_executable(Ceria::ceria-compiler ALIAS ceria-compiler)
 ceria_set_warnings(ceria-compiler)
 target_include_directories(ceria-compiler SYSTEM PRIVATE ${llvm_includedir})
 target_compile_definitions(ceria-compiler PRIVATE CERIA_VERSION="${PROJECT_VERSION}")
+# GCC takes LLVM's own `operator new` for one that does not match its `delete`.
+target_compile_options(ceria-compiler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 if(NOT llvm_has-rtti)
   target_compile_options(ceria-compiler PRIVATE -fno-rtti)
 endif()

@@ -58,6 +58,19 @@ std::optional<std::size_t> Query::place_in_grid() const {
   }
 }
 
+void call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
+                    llvm::ArrayRef<llvm::Value*> arguments) {
+  std::vector<llvm::Type*> types(arguments.size());
+  llvm::transform(arguments, types.begin(), [](llvm::Value* value) { return value->getType(); });
+  llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      name, llvm::FunctionType::get(builder.getVoidTy(), types, false));
+  auto* declared = llvm::cast<llvm::Function>(callee.getCallee());
+  declared->setOnlyAccessesInaccessibleMemory();
+  declared->setDoesNotThrow();
+  declared->setWillReturn();
+  builder.CreateCall(callee, arguments);
+}
+
 llvm::StringRef callee_name(const llvm::Value& value) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&value);
   const auto* callee = call ? llvm::dyn_cast<llvm::Function>(call->getCalledOperand()) : nullptr;

@@ -41,6 +41,13 @@ inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
 inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
 /// Takes an encoded `Fault`, or 0 for none.
 inline constexpr llvm::StringLiteral fault_symbol = "__ceria_fault";
+/// Takes the index of an access plus 1, or 0 for none; its offset; and whether the work-item must
+/// not get past this call with a fault.
+inline constexpr llvm::StringLiteral pending_fault_symbol = "__ceria_pending_fault";
+
+/// Calls a primitive that has no result, and touches none of the kernel's memory.
+void call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
+                    llvm::ArrayRef<llvm::Value*> arguments);
 
 /// A call of a primitive that tells a work-item where it is, such as `__ceria_local_id_2`.
 struct Query {

@@ -6,7 +6,6 @@
 
 #include <llvm-c/Core.h>
 #include <llvm/IR/Verifier.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ceria::compiler {
 
@@ -43,6 +42,10 @@ void Pipeline::verify() const {
 }
 
 void compile(const Request& request, Result& result) {
+  if (request.cpu_level != 0 && request.compute_capability != 0) {
+    throw std::invalid_argument(R"(a request has "cpu_level" or "compute_capability", not both)");
+  }
+  result.language = request.language;
   llvm::LLVMContext context;
   // By itself LLVM prints warnings, as of a loop that it did not unroll, and exits on an error.
   LLVMContextSetDiagnosticHandler(
@@ -67,11 +70,10 @@ void compile(const Request& request, Result& result) {
   shared.run_on_kernels("groups", describe_groups);
   machine.optimise(module, "globaldce");
 
-  if (request.cpu_level != 0 || request.facts) {
-    compile_native(llvm::CloneModule(module), request, result);
-  }
   if (request.compute_capability != 0) {
-    compile_ptx(llvm::CloneModule(module), request, result);
+    compile_ptx(std::move(shared.module), request, result);
+  } else if (request.cpu_level != 0 || request.facts) {
+    compile_native(std::move(shared.module), request, result);
   }
 }
 

@@ -38,7 +38,7 @@ class Pipeline {
 /// Adds to `result` all that the request asks for. Throws if the file as a whole is not compiled.
 void compile(const Request& request, Result& result);
 
-/// The two back ends, each on its own copy of what the shared passes left.
+/// The two back ends.
 void compile_native(std::unique_ptr<llvm::Module> module, const Request& request, Result& result);
 void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, Result& result);
 

@@ -12,6 +12,25 @@ static_assert(Scalar{3} == Scalar::i8 && Scalar{13} == Scalar::f64 && Reduction{
                   Reduction{1} == minimum,
               "the kernels know these by number");
 
+namespace {
+
+/// A machine may have NVRTC and not Ceria's compiler, or the other way round.
+std::shared_ptr<const Program> build_by_either(Accelerator& device, const BuildRequest& request) {
+  try {
+    if (auto own = device.runs_own_code() ? device.build(request, Builder::ceria) : nullptr;
+        own && !own->refusal) {
+      return own;
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) {
+      throw;
+    }
+  }
+  return device.build(request, Builder::driver);
+}
+
+}  // namespace
+
 void Combiner::build() {
   if (!program_ && !error_) {
     try {
@@ -19,7 +38,7 @@ void Combiner::build() {
       BuildRequest request;
       request.source = std::make_shared<const Source>(
           make_source(api == Api::cuda ? combine_cu : combine_cl, file, {.api = api}));
-      program_ = context_.accelerator.build(request);
+      program_ = build_by_either(context_.accelerator, request);
     } catch (...) {
       error_ = std::current_exception();
     }

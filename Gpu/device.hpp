@@ -1,6 +1,7 @@
 #pragma once
 
-#include "TaskManager/kernel/program.hpp"
+#include "TaskManager/facts/fault.hpp"
+#include "TaskManager/kernel/compiled_kernel.hpp"
 
 #include <ceria/detail/call.hpp>
 #include <ceria/device_info.hpp>
@@ -61,6 +62,14 @@ struct LaunchArgument {
   Extent extent;                ///< a buffer's place; `bytes` is also set for the other kinds
   const void* value = nullptr;  ///< in the parameter's own type; read before the call returns
   bool whole = false;           ///< no other argument uses another part of the same memory
+  /// For a kernel of Ceria's own compiler: how many bytes its pointer lies before the extent.
+  std::size_t before = 0;
+};
+
+/// Where launches of checked code leave word of a fault.
+struct Alarm {
+  Extent flags;                   ///< `FaultFlags`
+  FaultReport* report = nullptr;  ///< in pinned memory
 };
 
 /// A kernel over a range that is not empty. The arguments have been checked. On CUDA a `local`
@@ -70,7 +79,12 @@ struct Launch {
   Range range;
   std::optional<Range> group;  ///< unset: the kernel's required size, or else the device's choice
   std::span<const LaunchArgument> arguments;
-  std::size_t first = 0;  ///< OpenCL's global offset in the last dimension
+  std::size_t first = 0;  ///< the id at which the last dimension starts
+
+  // For a kernel of Ceria's own compiler.
+  std::size_t whole = 0;  ///< the size of the last dimension as it sees it; 0 for that of `range`
+  Alarm alarm{};
+  std::uint32_t number = 0;  ///< among the launches with that alarm, from 1; 0 without one
 };
 
 /// A `cuda_call` or `opencl_call`. The device gives `invoke` its context, and one slot for each
@@ -124,6 +138,9 @@ class Device : public ProgramCompiler {
   virtual bool poll(const Event& event) = 0;
   /// For a timed event that was reached.
   virtual Interval interval(const Event& event) = 0;
+
+  /// Optional: what lets it run the code of Ceria's own compiler.
+  virtual PtxTarget* ptx_target() { return nullptr; }
 
   /// Optional: pins the program's memory in place. Null if the device cannot.
   virtual std::unique_ptr<PinnedMemory> pin(std::byte* /*data*/, std::size_t /*bytes*/) {

@@ -14,8 +14,9 @@ constinit thread_local const GpuScheduler* own_scheduler = nullptr;
 }
 
 GpuScheduler::GpuScheduler(Context& manager, Directory& directory, std::size_t position,
-                           std::unique_ptr<Device> device, std::shared_ptr<Copier> copier,
-                           GpuScheduler* same_card)
+                           std::unique_ptr<Device> device,
+                           std::unique_ptr<ProgramCompiler> own_compiler,
+                           std::shared_ptr<Copier> copier, GpuScheduler* same_card)
     : Accelerator(position),
       manager_(manager),
       directory_(directory),
@@ -23,7 +24,11 @@ GpuScheduler::GpuScheduler(Context& manager, Directory& directory, std::size_t p
       device_(std::move(device)),
       copier_(std::move(copier)),
       budget_(same_card != nullptr ? same_card->budget_ : std::make_shared<Budget>()),
-      programs_(std::make_unique<ProgramCache>(*device_, manager.settings.cache_dir)) {
+      programs_(std::make_unique<ProgramCache>(*device_, manager.settings.cache_dir)),
+      own_compiler_(std::move(own_compiler)) {
+  if (own_compiler_) {
+    own_programs_ = std::make_unique<ProgramCache>(*own_compiler_, manager.settings.cache_dir);
+  }
   if (same_card != nullptr) {
     twin = same_card;
     same_card->twin = this;
@@ -39,6 +44,7 @@ void GpuScheduler::shut_down() {
   pipeline_.reset();
   context_.reset();
   programs_.reset();
+  own_programs_.reset();
   device_.reset();
   copier_.reset();
 }
@@ -49,8 +55,10 @@ DeviceStats GpuScheduler::stats() const {
   stats.bytes_uploaded = counters_.uploaded;
   stats.bytes_downloaded = counters_.downloaded;
   stats.evictions = counters_.evictions;
-  stats.programs_compiled = programs_->compiled();
-  stats.programs_loaded = programs_->loaded();
+  for (const ProgramCache* programs : {programs_.get(), own_programs_.get()}) {
+    stats.programs_compiled += programs != nullptr ? programs->compiled() : 0;
+    stats.programs_loaded += programs != nullptr ? programs->loaded() : 0;
+  }
   stats.device_memory = counters_.memory;
   stats.stage_memory = counters_.stage_memory;
   stats.id = info_.id;
@@ -98,9 +106,10 @@ void GpuScheduler::open() {
   }
 }
 
-std::shared_ptr<const Program> GpuScheduler::build(const BuildRequest& request) {
-  const std::uint64_t before = programs_->compiled() + programs_->loaded();
-  std::shared_ptr<const Program> program = programs_->get(request);
+std::shared_ptr<const Program> GpuScheduler::build(const BuildRequest& request, Builder builder) {
+  ProgramCache& programs = builder == Builder::ceria ? *own_programs_ : *programs_;
+  const std::uint64_t before = programs.compiled() + programs.loaded();
+  std::shared_ptr<const Program> program = programs.get(request);
   if (before == 0) {
     renew_exit_guard();
   }

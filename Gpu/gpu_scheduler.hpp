@@ -20,19 +20,20 @@ class Pipeline;
 /// rarely, and sleeps when there is none.
 class GpuScheduler final : public Accelerator {
  public:
-  /// With a `twin`, which is the same card, the two share their memory.
+  /// `own_compiler` may be null. With a `twin`, which is the same card, the two share their memory.
   GpuScheduler(Context& manager, Directory& directory, std::size_t position,
-               std::unique_ptr<Device> device, std::shared_ptr<Copier> copier,
-               GpuScheduler* same_card);
+               std::unique_ptr<Device> device, std::unique_ptr<ProgramCompiler> own_compiler,
+               std::shared_ptr<Copier> copier, GpuScheduler* same_card);
   ~GpuScheduler() override;
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] DeviceStats stats() const override;
+  [[nodiscard]] bool runs_own_code() const override { return own_programs_ != nullptr; }
   void open() override;
   [[nodiscard]] bool is_open() const override { return open_.load(std::memory_order_acquire); }
   [[nodiscard]] std::size_t capacity() const override { return budget_->cap; }
   [[nodiscard]] std::size_t alignment() const override { return alignment_; }
-  std::shared_ptr<const Program> build(const BuildRequest& request) override;
+  std::shared_ptr<const Program> build(const BuildRequest& request, Builder builder) override;
   void submit(DeviceJob& job) override;
   void download(const TransferPtr& transfer) override;
   std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override;
@@ -54,6 +55,8 @@ class GpuScheduler final : public Accelerator {
   std::shared_ptr<Copier> copier_;
   std::shared_ptr<Budget> budget_;
   std::unique_ptr<ProgramCache> programs_;
+  std::unique_ptr<ProgramCompiler> own_compiler_;
+  std::unique_ptr<ProgramCache> own_programs_;
   DeviceCounters counters_;
   std::size_t alignment_ = 1;
 

@@ -146,6 +146,7 @@ void Issuer::launch(const Reservation& task) {
   const bool waits = order_after_others(task);
   // An event with the launch is cheaper than one by itself, if something is likely to wait.
   const bool watched = job.is_awaited() || task.uploads || job.is_piece || job.batch != nullptr ||
+                       (job.work != nullptr && job.work->device_checks != Checks::none) ||
                        context_.queues.overdue(task.queue);
   const bool traced = context_.manager.tracer && job.operation != DeviceJob::Operation::touch &&
                       trace::wants_timing(context_);
@@ -249,9 +250,11 @@ FailurePtr Issuer::issue(Reservation& task) {
       job.position = {};
       return failure;
     }
+    task.watch = launcher_.take_watch();
     job.on_failure(failure);
     return nullptr;
   }
+  task.watch = launcher_.take_watch();
   if (!task.in_place) {
     commit_writes(task);
   }

@@ -15,6 +15,7 @@ struct Reservation {
   Blocks blocks;
   std::uint64_t faults = 0;  ///< of its blocks, when it made its plan
   std::size_t queue = 0;
+  std::shared_ptr<Watch> watch;  ///< once it is enqueued, if it has checks
   bool uploads = false;
   bool in_place = false;  ///< its data is in place, and the directory needs no news of it
 };
@@ -23,8 +24,8 @@ struct Reservation {
 /// with. Only the device's thread calls.
 class Issuer {
  public:
-  Issuer(DeviceContext& context, DeviceHeap& heap, Transfers& transfers)
-      : context_(context), heap_(heap), transfers_(transfers) {}
+  Issuer(DeviceContext& context, DeviceHeap& heap, Transfers& transfers, Alarms& alarms)
+      : context_(context), heap_(heap), transfers_(transfers), launcher_(context, alarms) {}
 
   /// Chooses the task's queue, and starts bringing its inputs into its blocks.
   void load(Reservation& task);
@@ -50,7 +51,7 @@ class Issuer {
   DeviceContext& context_;
   DeviceHeap& heap_;
   Transfers& transfers_;
-  Launcher launcher_{context_};
+  Launcher launcher_;
   std::vector<Directory::Move> moves_;
   std::size_t last_queue_ = 0;
 };

@@ -6,15 +6,47 @@
 
 namespace ceria::detail {
 
-/// Says where in its buffer each block starts, as the kernel's form for pieces wants to know.
-void Launcher::add_piece_arguments(const DeviceJob& job) {
+/// For a piece that sees the whole problem: says where in its buffer each block starts.
+void Launcher::aim_at_piece(const DeviceJob& job, const Variant& variant, Launch& launch) {
   const Work& work = *job.work;
-  for (std::size_t index = 0; index < work.accesses.size(); ++index) {
-    std::uint64_t& before = cells_[work.arguments.size() + index];
-    before = span_of(job.data[index]).begin - span_of(work.accesses[index]).begin;
+  launch.first = job.window.begin;
+  launch.whole = last_extent(work.range);
+  launch.kernel =
+      variant.is_own ? launch.kernel : &variant.forms->for_pieces(variant.judge->kernel);
+  for (std::size_t index = 0, buffer = 0; index < work.arguments.size(); ++index) {
+    if (!is_buffer(work.arguments[index])) {
+      continue;
+    }
+    const DataAccess& part = job.data[buffer];
+    const DataAccess& all = work.accesses[buffer];
+    std::uint64_t& before = cells_[work.arguments.size() + buffer++];
     // A piece with none of the bytes has no block, but the kernel may test its pointer for null.
-    before -= bytes_of(job.data[index]) == 0 && bytes_of(work.accesses[index]) != 0 ? 4096 : 0;
-    arguments_.push_back({LaunchArgument::Kind::value, {nullptr, 0, sizeof before}, &before});
+    before = bytes_of(part) == 0 && bytes_of(all) != 0 ? -4096
+                                                       : span_of(part).begin - span_of(all).begin;
+    arguments_[index].before = before;
+    if (!variant.is_own) {
+      arguments_.push_back({LaunchArgument::Kind::value, {nullptr, 0, sizeof before}, &before});
+    }
+  }
+}
+
+/// Once one launch of a job has checks, the later ones share its alarm, and so end at its fault.
+void Launcher::add_checks(const Occasion& occasion, const Variant& variant, Launch& launch) {
+  using Passed = LaunchArgument::Kind;
+  if (const Checks checks = checks_for(occasion, variant); checks != Checks::none) {
+    launch.kernel = &variant.forms->with(checks);
+    watch_ = watch_ ? std::move(watch_) : alarms_.take();
+    setting_ = setting_of(occasion, variant);
+    for (const Setting::Size& size : setting_.sizes) {
+      arguments_.push_back({Passed::value, {nullptr, 0, sizeof size.readable}, &size.readable});
+      arguments_.push_back({Passed::value, {nullptr, 0, sizeof size.writable}, &size.writable});
+    }
+    arguments_.push_back({Passed::buffer, watch_->alarm.flags});
+  }
+  if (watch_ && variant.is_own) {
+    watch_->launches.push_back(&occasion.work);
+    launch.alarm = watch_->alarm;
+    launch.number = static_cast<std::uint32_t>(watch_->launches.size());
   }
 }
 
@@ -62,13 +94,14 @@ EventPtr Launcher::launch_work(const DeviceJob& job, const Work& work, Window wi
         });
   }
   const Range range = range_of(work, window);
-  if (!native && job.is_piece && !work.has_own_pieces()) {
-    add_piece_arguments(job);
-    return context_.device.launch(
-        queue, {variant->pieces->kernel, range, work.group(), arguments_, window.begin}, track);
-  }
   if (!native) {
-    return context_.device.launch(queue, {variant->kernel, range, work.group(), arguments_}, track);
+    Launch launch{variant->kernel, range, work.group(), {}};
+    if (job.is_piece && !work.has_own_pieces()) {
+      aim_at_piece(job, *variant, launch);
+    }
+    add_checks({work, window, job.params}, *variant, launch);
+    launch.arguments = arguments_;
+    return context_.device.launch(queue, launch, track);
   }
   touched_ = true;
   const FloatScope mode(job.native_mode);
@@ -158,9 +191,12 @@ Launcher::BatchGraph& Launcher::find_graph(const DeviceJob& job) {
 EventPtr Launcher::launch_batch(DeviceJob& job, const Blocks& blocks, std::size_t queue,
                                 Track track) {
   const Batch& batch = *job.batch;
-  if (std::ranges::any_of(batch.members,
-                          [](const Batch::Member& member) { return !member.copies.empty(); })) {
-    combiner_.build();  // not in the middle of a graph, or with some members enqueued
+  // Neither may happen in the middle of a graph, or with some members enqueued.
+  if (batch.combines) {
+    combiner_.build();
+  }
+  if (batch.may_check) {
+    alarms_.prepare(queue);
   }
   // A graph stays good for as long as its data lies in the same memory and its values are the same.
   places_.clear();
@@ -182,6 +218,7 @@ EventPtr Launcher::launch_batch(DeviceJob& job, const Blocks& blocks, std::size_
       throw;
     }
     touched_ = false;
+    built.watch = std::move(watch_);
     built.places = places_;
     built.values = values_;
   }
@@ -189,6 +226,7 @@ EventPtr Launcher::launch_batch(DeviceJob& job, const Blocks& blocks, std::size_
     return launch_members(job, blocks, queue, track);
   }
   started_ = &built;
+  watch_ = built.watch;
   return context_.device.launch_graph(queue, *built.graph, track);
 }
 
@@ -196,6 +234,7 @@ EventPtr Launcher::launch(DeviceJob& job, const Blocks& blocks, std::size_t queu
   Device& device = context_.device;
   touched_ = false;
   started_ = nullptr;
+  watch_.reset();
   const auto extent_of = [&](std::size_t index) {
     return blocks[index] != nullptr ? blocks[index]->extent(span_of(job.data[index])) : Extent{};
   };
@@ -211,6 +250,9 @@ EventPtr Launcher::launch(DeviceJob& job, const Blocks& blocks, std::size_t queu
       return device.record(queue);
     case DeviceJob::Operation::launch:
       break;
+  }
+  if (job.work->may_check_on_device()) {
+    alarms_.prepare(queue);
   }
   for (std::size_t index = 0, reduction = 0; job.work->reduces && index < blocks.size(); ++index) {
     if (job.data[index].role == Role::reduce) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "Gpu/alarms.hpp"
 #include "Gpu/combiner.hpp"
 #include "Gpu/device_heap.hpp"
+#include "TaskManager/device/verdicts.hpp"
 
 #include <cstdint>
 #include <list>
@@ -13,13 +15,16 @@ namespace ceria::detail {
 /// Turns a job whose data is in place into calls of its device. Only the device's thread calls.
 class Launcher {
  public:
-  explicit Launcher(DeviceContext& context) : context_(context) {}
+  Launcher(DeviceContext& context, Alarms& alarms) : context_(context), alarms_(alarms) {}
 
   /// Enqueues the job's own work, and returns the event that `track` asks for.
   EventPtr launch(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track);
 
   /// After `launch` has thrown: whether the job's outputs may have changed.
   [[nodiscard]] bool touched_outputs() const { return touched_; }
+
+  /// After `launch`: what tells of a fault in it. Null unless it has checks.
+  std::shared_ptr<Watch> take_watch() { return std::move(watch_); }
 
   /// Enters the operation just noted as the last user of the graph it started, if any.
   void stamp(std::size_t queue);
@@ -33,10 +38,12 @@ class Launcher {
     std::vector<std::uint64_t> places;
     std::vector<std::byte> values;
     std::unique_ptr<DeviceGraph> graph;
+    std::shared_ptr<Watch> watch;
     Hazards hazards;
   };
 
-  void add_piece_arguments(const DeviceJob& job);
+  void aim_at_piece(const DeviceJob& job, const Variant& variant, Launch& launch);
+  void add_checks(const Occasion& occasion, const Variant& variant, Launch& launch);
   /// `extent_of` gives the place of one of the work's buffers, by its index among them.
   template <class ExtentOf>
   EventPtr launch_work(const DeviceJob& job, const Work& work, Window window, std::size_t queue,
@@ -51,10 +58,13 @@ class Launcher {
   BatchGraph& find_graph(const DeviceJob& job);
 
   DeviceContext& context_;
+  Alarms& alarms_;
   Combiner combiner_{context_};
+  std::shared_ptr<Watch> watch_;
   bool touched_ = false;
   std::vector<LaunchArgument> arguments_;
   std::vector<std::uint64_t> cells_;
+  Setting setting_;
   std::vector<std::uint64_t> places_;
   std::vector<std::byte> values_;
   std::list<BatchGraph> graphs_;  ///< most recently used first

@@ -159,11 +159,25 @@ bool Pipeline::try_launch(Loading::iterator task) {
                                                                     : 0;
   std::atomic<std::uint64_t>& count = context_.counters.tasks;  // no other thread writes it
   count.store(count.load(std::memory_order_relaxed) + launches, std::memory_order_relaxed);
-  flights_[task->queue].push_back({job.position.number, &job, task->uploads});
+  const bool is_checked = task->watch != nullptr;
+  flights_[task->queue].push_back(
+      {job.position.number, &job, task->uploads, std::move(task->watch)});
   ++in_flight_;
   finish_loading(task);
-  job.on_issued();
+  if (!is_checked) {
+    job.on_issued();
+  }
   return true;
+}
+
+void Pipeline::end(const Flight& flight, const FailurePtr& failure) {
+  if (failure) {
+    flight.job->on_failure(failure);
+  }
+  if (flight.watch) {
+    flight.job->on_issued();
+  }
+  flight.job->on_done();
 }
 
 bool Pipeline::land() {
@@ -176,14 +190,17 @@ bool Pipeline::land() {
   for (std::size_t queue = 0; queue < context_.queues.compute_count(); ++queue) {
     auto& flights = flights_[queue];
     while (!flights.empty() && context_.queues.reached(queue, flights.front().number)) {
-      const Flight flight = flights.front();
+      const Watch* watch = flights.front().watch.get();
+      const FailurePtr fault =
+          watch != nullptr ? alarms_.read(*watch, *flights.front().job) : nullptr;
+      const Flight flight = std::move(flights.front());
       flights.pop_front();
       if (!flights.empty()) {
         prefetch_to_write(&flights.front().job->latch());
       }
       --in_flight_;
       chunks_ -= flight.uploads ? 1 : 0;
-      flight.job->on_done();
+      end(flight, fault);
     }
   }
   return true;
@@ -225,8 +242,7 @@ void Pipeline::abandon(const FailurePtr& failure) {
   context_.budget.starving.compare_exchange_strong(self, nullptr);
   for (auto& flights : flights_) {
     for (const Flight& flight : std::exchange(flights, {})) {
-      flight.job->on_failure(failure);
-      flight.job->on_done();
+      end(flight, failure);
     }
   }
   in_flight_ = chunks_ = 0;

@@ -49,6 +49,9 @@ class Pipeline {
     std::uint64_t number;
     DeviceJob* job;
     bool uploads;
+    /// With one, the job counts as issued only at its end: a fault must spoil what it wrote before
+    /// anything else uses that.
+    std::shared_ptr<Watch> watch;
   };
 
   enum class Admitted { yes, no, later };
@@ -63,11 +66,13 @@ class Pipeline {
   bool try_launch(Loading::iterator task);
   void finish_loading(Loading::iterator task);
   bool land();
+  static void end(const Flight& flight, const FailurePtr& failure);
 
   DeviceContext& context_;
   DeviceHeap heap_{context_};
   Transfers transfers_{context_};
-  Issuer issuer_{context_, heap_, transfers_};
+  Alarms alarms_{context_};
+  Issuer issuer_{context_, heap_, transfers_, alarms_};
 
   Line ready_;
   Line hungry_;  ///< need uploads, while `stages` chunks are in flight

@@ -1,6 +1,6 @@
 #include "Runtime/assemble.hpp"
 
-#include "Compiler/workers/worker_compiler.hpp"
+#include "Compiler/library/compilers.hpp"
 #include "Cpu/workers.hpp"
 #include "Gpu/cuda/cuda_devices.hpp"
 #include "Gpu/gpu_scheduler.hpp"
@@ -20,14 +20,14 @@ detail::Devices list_devices(Api api) {
 
 std::shared_ptr<detail::Core> make_core(const Config& config) {
   const detail::Settings settings = detail::resolve_settings(config);
-  return assemble(settings, choose_devices(settings, list_devices), detail::worker_compiler());
+  return assemble(settings, choose_devices(settings, list_devices), detail::own_compiler());
 }
 
 }  // namespace
 
-std::unique_ptr<detail::ProgramCompiler> detail::worker_compiler() {
+std::unique_ptr<detail::ProgramCompiler> detail::own_compiler([[maybe_unused]] PtxTarget* target) {
 #ifdef CERIA_HAS_COMPILER
-  return compiler::make_worker_compiler();
+  return compiler::make_compiler(target);
 #else
   return nullptr;
 #endif
@@ -55,9 +55,11 @@ std::shared_ptr<detail::Core> detail::assemble(const Settings& settings, Devices
           return !info.uuid.empty() && other->info().uuid == info.uuid &&
                  other->info().api != info.api && other->twin == nullptr;
         });
-    auto scheduler = std::make_unique<GpuScheduler>(
-        *core, core->directory, schedulers.size(), std::move(device), copier,
-        same_card != schedulers.end() ? *same_card : nullptr);
+    PtxTarget* const target = core->processors.worker_compiler ? device->ptx_target() : nullptr;
+    auto scheduler =
+        std::make_unique<GpuScheduler>(*core, core->directory, schedulers.size(), std::move(device),
+                                       target != nullptr ? own_compiler(target) : nullptr, copier,
+                                       same_card != schedulers.end() ? *same_card : nullptr);
     schedulers.push_back(scheduler.get());
     core->add_accelerator(std::move(scheduler));
   }

@@ -146,7 +146,9 @@ __device__ void __ceria_fence(unsigned flags) __asm__("_Z9mem_fencej");
 #define __syncthreads() __ceria_wait(3)
 inline __device__ void __threadfence_block() { __ceria_fence(1); }
 inline __device__ void __threadfence() { __ceria_fence(3); }
+#ifndef __CERIA_PTX__
 inline __device__ void __threadfence_system() { __ceria_fence(3); }
+#endif
 
 // Memory
 
@@ -201,8 +203,10 @@ inline __device__ float atomicExch(float* p, float value) {
     }                                                                          \
     return old;                                                                \
   }
+#ifndef __CERIA_PTX__  // NVRTC has an instruction for each
 CERIA_COUNTER_(atomicInc, old >= last ? 0 : old + 1)
 CERIA_COUNTER_(atomicDec, old == 0 || old > last ? last : old - 1)
+#endif
 
 // Maths. As in C++, other numbers count as doubles.
 
@@ -309,16 +313,19 @@ CERIA_INLINE_ constexpr const T& clamp(const T& x, const T& least, const T& most
 CERIA_EACH_(CERIA_STANDARD_, fma, ldexp, frexp, modf, abs)
 CERIA_EACH_(CERIA_STANDARD_, isnan, isinf, isfinite, signbit, nearbyint)
 
-// A GPU's fast approximations get the exact functions.
-#define CERIA_FAST_(name) \
-  inline __device__ float __##name##f(float x) { return name(x); }
+// The fast approximations are OpenCL C's.
+#define CERIA_FAST_(name)                \
+  __device__ float native_##name(float); \
+  inline __device__ float __##name##f(float x) { return native_##name(x); }
+__device__ float native_powr(float, float);
+__device__ float native_divide(float, float);
 CERIA_EACH_(CERIA_FAST_, sin, cos, tan, exp, exp10)
 CERIA_FAST_(log)
 CERIA_FAST_(log2)
 CERIA_FAST_(log10)
-inline __device__ float __powf(float x, float y) { return pow(x, y); }
-inline __device__ float __fdividef(float x, float y) { return x / y; }
-inline __device__ void __sincosf(float x, float* s, float* c) { sincosf(x, s, c); }
+inline __device__ float __powf(float x, float y) { return native_powr(x, y); }
+inline __device__ float __fdividef(float x, float y) { return native_divide(x, y); }
+inline __device__ void __sincosf(float x, float* s, float* c) { *s = __sinf(x), *c = __cosf(x); }
 inline __device__ float __saturatef(float x) { return fmin(fmax(x, 0.0f), 1.0f); }
 
 // Conversions to integers in each direction of rounding, and arithmetic to the nearest.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "TaskManager/facts/fault.hpp"
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +17,8 @@
 ///
 /// The caller lays out the `local` arguments, each at a multiple of `local_alignment`.
 namespace ceria::compiler {
+
+using detail::Fault;
 
 /// Suits every type: the widest is `double16`.
 inline constexpr std::size_t local_alignment = 128;
@@ -51,20 +55,6 @@ struct Grid {
   }
 };
 
-/// An access that checked code has not made. Its work-item ended there.
-struct Fault {
-  /// Offsets from this one on, in either direction, are not told apart.
-  static constexpr std::int64_t far = (std::int64_t{1} << 43) - 1;
-
-  std::uint64_t access = 0;  ///< an index in `Facts::accesses`
-  std::int64_t offset = 0;
-
-  [[nodiscard]] std::uint64_t encode() const { return ((access + 1) << 44U) + offset + far; }
-  static Fault decode(std::uint64_t code) {
-    return {(code >> 44U) - 1, static_cast<std::int64_t>(code % (std::uint64_t{1} << 44U)) - far};
-  }
-};
-
 /// Runs the work-groups from `first` up to `end`, counted with dimension 0 fastest, on this thread.
 /// `group_memory` has the kernel's `group_bytes` and then the launch's local memory; `item_memory`
 /// has its `item_bytes` for each work-item of one group. Neither keeps anything between calls.
@@ -77,19 +67,26 @@ using NativeEntry = std::uint64_t(const Grid* grid, const void* const* arguments
                                   std::uint64_t first, std::uint64_t end, std::byte* group_memory,
                                   std::byte* item_memory);
 
-/// One more argument of a PTX kernel, after its own. The CUDA block is the work-group, and the
-/// launch's local memory is CUDA's dynamic shared memory.
+/// One more argument of a PTX kernel, after all others. The CUDA block is the work-group, and the
+/// launch's local memory is CUDA's dynamic shared memory. Checked code has the values that a
+/// `NativeEntry` has, of which the last is the address of `flags`.
 struct PtxLaunch {
   Grid grid;
-  Grid::Extent first_group;  ///< the work-group that CUDA's block 0 stands for
   // Worked out here, so that no thread has to.
-  Grid::Extent first_id{};    ///< the global id of that group's first work-item
-  Grid::Extent items_left{};  ///< from there to the end of the range
+  Grid::Extent first_group{};  ///< the work-group that CUDA's block 0 stands for
+  Grid::Extent first_id{};     ///< the global id of its first work-item
+  Grid::Extent items{};        ///< how many are to run from there
+  std::uint64_t flags = 0;     ///< the address of `FaultFlags`
+  std::uint64_t report = 0;    ///< and of a `FaultReport`
+  std::uint64_t number = 0;    ///< among the launches that share those; 0 if there are none
 
-  explicit PtxLaunch(const Grid& whole, Grid::Extent first = {}) : grid(whole), first_group(first) {
+  /// For the work-items from `first` up to `end`. If the kernel `sees_groups`, those are whole
+  /// groups.
+  PtxLaunch(const Grid& whole, Grid::Extent first, Grid::Extent end) : grid(whole) {
     for (std::size_t d = 0; d < first.size(); ++d) {
-      first_id[d] = grid.offset[d] + first[d] * grid.group_size[d];
-      items_left[d] = grid.size[d] - first[d] * grid.group_size[d];
+      first_group[d] = first[d] / grid.group_size[d];
+      first_id[d] = grid.offset[d] + first[d];
+      items[d] = end[d] - first[d];
     }
   }
 };

@@ -21,6 +21,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Scalar, {{Scalar::none, "none"},
                                       {Scalar::f32, "f32"},
                                       {Scalar::f64, "f64"}})
 
+NLOHMANN_JSON_SERIALIZE_ENUM(Checks, {{Checks::none, "none"},
+                                      {Checks::indirect, "indirect"},
+                                      {Checks::all, "all"}})
+
 // A kernel has hundreds of terms, so each is a row of numbers.
 void to_json(nlohmann::json& row, const Term& term) {
   row = {term.op, term.bits, term.must_fit, term.of[0], term.of[1], term.of[2], term.value};
@@ -54,20 +58,21 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Result::Status, {{Result::Status::failed, "failed"}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, file, language, embedded, defines,
                                    include_dirs, options, instances, cpu_level, facts,
-                                   compute_capability, libdevice, most_seconds, print_after)
+                                   compute_capability, checks, group_size, libdevice, most_seconds,
+                                   print_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, type_name, scalar, lanes, size, is_const,
                                    constant_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeKernel, not_taken, entry, group_bytes, item_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, place, parameters, required_group, max_group_size,
                                    static_local_memory, has_dynamic_shared, sees_groups, text,
-                                   facts, native, checked, ptx)
+                                   facts, native, ptx)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image::Import, symbol, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, cpu_level, imports, pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRead, path, hash, embedded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedHeader, header, condition)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, version, status, reason, log, files, absent, headers,
-                                   kernels, image, ptx, ir)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, version, language, status, reason, log, files, absent,
+                                   headers, kernels, image, ptx, ir)
 
 namespace {
 

@@ -15,7 +15,7 @@
 namespace ceria::compiler {
 
 /// Covers the messages and the calling convention.
-inline constexpr int format_version = 2;
+inline constexpr int format_version = 3;
 
 /// What messages call the text that follows a CUDA file, and names the request's instances.
 inline constexpr const char* instances_path = "/ceria-compiler/instances.cu";
@@ -34,10 +34,12 @@ struct Request {
   std::vector<std::string> instances{};  ///< of CUDA templates, such as "scale<float>"
   int cpu_level = 0;           ///< native code for x86-64 level 1 to 4; 0 for no native code
   bool facts = false;          ///< wanted even without native code
-  int compute_capability = 0;  ///< PTX for such a card, as 90 for 9.0; 0 for no PTX
-  std::string libdevice{};     ///< the toolkit's libdevice.10.bc, for faster maths in PTX
-  int most_seconds = 120;      ///< of CPU time; after that the program ends by SIGXCPU
-  std::string print_after{};   ///< a pass whose output is wanted in `Result::ir`
+  int compute_capability = 0;  ///< or else PTX for such a card, as 90 for 9.0
+  detail::Checks checks = detail::Checks::none;  ///< that the code is to have
+  std::uint64_t group_size = 0;  ///< PTX leaves enough registers for groups this large
+  std::string libdevice{};       ///< the toolkit's libdevice.10.bc, for faster maths in PTX
+  int most_seconds = 120;        ///< of CPU time; after that the program ends by SIGXCPU
+  std::string print_after{};     ///< a pass whose output is wanted in `Result::ir`
 };
 
 struct Parameter {
@@ -76,10 +78,8 @@ struct Kernel {
   bool has_dynamic_shared = false;                ///< an `extern __shared__` array
   bool sees_groups = false;  ///< its results may depend on how the range is cut into groups
   detail::KernelText text;
-  detail::Facts facts;  ///< of a kernel that has native code, or would have
+  detail::Facts facts;  ///< of a kernel that has code, or would have native code
   NativeKernel native;
-  /// With `Checks::indirect` and `Checks::all`, where the kernel has accesses that need them.
-  std::array<NativeKernel, 2> checked;
   PtxKernel ptx;
 };
 
@@ -116,6 +116,7 @@ struct Result {
   };
 
   int version = format_version;
+  Language language = Language::opencl;
   Status status = Status::failed;
   std::string reason;  ///< one line, unless the file was compiled
   std::string log;     ///< errors and warnings, as "file:line:column: ..."

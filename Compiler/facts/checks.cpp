@@ -1,5 +1,5 @@
 #include "Compiler/client/calling_convention.hpp"
-#include "Compiler/facts/facts.hpp"
+#include "Compiler/facts/pending_fault.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
@@ -28,7 +28,7 @@ llvm::Function* copy_with_sizes(llvm::Function& function, std::size_t arrays) {
   return copy;
 }
 
-/// With a check for each access, unrolled loops gain little and are slow to compile.
+/// With a check for each access, unrolled loops gain a CPU little and are slow to compile.
 void keep_loops_rolled(llvm::Function& function) {
   const llvm::DominatorTree dominators(function);
   const llvm::LoopInfo loops(dominators);
@@ -37,27 +37,32 @@ void keep_loops_rolled(llvm::Function& function) {
   }
 }
 
+/// Within what a `Fault` can hold.
+llvm::Value* clamped(llvm::IRBuilder<>& builder, llvm::Value* number) {
+  number =
+      builder.CreateBinaryIntrinsic(llvm::Intrinsic::smin, number, builder.getInt64(Fault::far));
+  return builder.CreateBinaryIntrinsic(llvm::Intrinsic::smax, number,
+                                       builder.getInt64(-Fault::far));
+}
+
 class Checker {
  public:
   /// Gives the function one exit. Its call there is the same for every work-item, so that the loop
   /// over them can still be vectorised.
-  Checker(llvm::Function& function, const Kernel& kernel, const Sites& found)
+  Checker(llvm::Function& function, const Kernel& kernel, const Sites& found, bool for_gpu)
       : function_(function), kernel_(kernel), found_(found), builder_(function.getContext()) {
     const std::vector<llvm::ReturnInst*> returns = all_of_type<llvm::ReturnInst>(function);
     builder_.SetInsertPoint(llvm::BasicBlock::Create(function.getContext(), "exit", &function));
     fault_ = builder_.CreatePHI(builder_.getInt64Ty(), 2);
-    llvm::FunctionCallee tell = function.getParent()->getOrInsertFunction(
-        fault_symbol, builder_.getVoidTy(), builder_.getInt64Ty());
-    auto* declared = llvm::cast<llvm::Function>(tell.getCallee());
-    declared->setOnlyAccessesInaccessibleMemory();
-    declared->setDoesNotThrow();
-    declared->setWillReturn();
-    builder_.CreateCall(tell, {fault_});
+    call_primitive(builder_, fault_symbol, fault_);
     builder_.CreateRetVoid();
     for (llvm::ReturnInst* end : returns) {
       builder_.SetInsertPoint(end);
       leave(builder_.getInt64(0));
       end->eraseFromParent();
+    }
+    if (for_gpu) {
+      pending_.emplace(function).report(*fault_->getNextNode(), true);
     }
   }
 
@@ -65,33 +70,28 @@ class Checker {
   void check(const Sites::Site& site, std::uint64_t access) {
     auto* instruction = llvm::cast<llvm::Instruction>(site.pointer->getUser());
     const bool is_sure = site.arrays.size() == 1;
+    const bool may_divert = PendingFault::suits(site, found_.arrays[site.arrays[0]]);
     llvm::Value* origin = is_sure ? builder_.getInt32(site.arrays[0]) : origin_of(*site.pointer);
     builder_.SetInsertPoint(instruction);
-    llvm::Value* pointer = nullptr;
-    llvm::Value* offset = nullptr;
-    if (is_sure) {
-      offset = offset_in(site.arrays[0], *site.pointer);
-      pointer =
-          builder_.CreateGEP(builder_.getInt8Ty(), start_of(site.arrays[0], *site.pointer), offset);
-    } else {
-      origin = builder_.CreateFreeze(origin);
-      pointer = builder_.CreateFreeze(*site.pointer);
-      offset = offset_in(site.arrays[0], pointer);
-    }
+    origin = is_sure ? origin : builder_.CreateFreeze(origin);
+    llvm::Value* pointer = is_sure ? site.pointer->get() : builder_.CreateFreeze(*site.pointer);
+    llvm::Value* offset = offset_in(site.arrays[0], pointer);
     const auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(site.pointer->get());
     if (element == nullptr || element->getNumIndices() != 1 ||
         element->getPointerOperand() != found_.starts[site.arrays[0]]) {
       element = nullptr;
-      site.pointer->set(pointer);
+      site.pointer->set(is_sure ? builder_.CreateGEP(builder_.getInt8Ty(),
+                                                     start_of(site.arrays[0], pointer), offset)
+                                : pointer);
     }
 
     llvm::Value* size = size_of(site.arrays[0], site.writes);
-    llvm::Value* code = builder_.getInt64(Fault{access, 0}.encode());
+    llvm::Value* index = builder_.getInt64(access);
     for (const std::uint32_t array : llvm::drop_begin(site.arrays)) {
       llvm::Value* is_it = builder_.CreateICmpEQ(origin, builder_.getInt32(array));
       offset = builder_.CreateSelect(is_it, offset_in(array, pointer), offset);
       size = builder_.CreateSelect(is_it, size_of(array, site.writes), size);
-      code = builder_.CreateSelect(is_it, builder_.getInt64(Fault{++access, 0}.encode()), code);
+      index = builder_.CreateSelect(is_it, builder_.getInt64(++access), index);
     }
     llvm::Value* bytes = builder_.CreateZExt(site.bytes, builder_.getInt64Ty());
     llvm::Value* room = builder_.CreateBinaryIntrinsic(
@@ -99,6 +99,11 @@ class Checker {
     llvm::Value* is_inside = builder_.CreateOr(
         element != nullptr ? starts_within(*element, room) : builder_.CreateICmpULT(offset, room),
         builder_.CreateIsNull(bytes));
+    if (pending_ && may_divert && std::getenv("CERIA_BRANCHES") == nullptr) {
+      pending_->divert(*llvm::cast<llvm::LoadInst>(instruction), found_.starts[site.arrays[0]],
+                       is_inside, access, offset);
+      return;
+    }
 
     llvm::BasicBlock* before = instruction->getParent();
     llvm::BasicBlock* inside = before->splitBasicBlock(instruction);
@@ -113,9 +118,9 @@ class Checker {
           ->setAtomic(llvm::AtomicOrdering::Monotonic);
     }
     if (element != nullptr) {  // the offset of a huge index wraps
-      offset = builder_.CreateMul(clamped(index_of(*element)), size_of(*element));
+      offset = builder_.CreateMul(clamped(builder_, index_of(*element)), size_of(*element));
     }
-    leave(builder_.CreateAdd(clamped(offset), code));
+    leave(encode_fault(builder_, index, offset));
   }
 
   /// A work-item that ends at a check may hold a lock. So every loop that could wait for one also
@@ -216,33 +221,36 @@ class Checker {
     return function_.getArg(kernel_.parameters.size() + 2 * array + (writes ? 1 : 0));
   }
 
-  /// Within what a `Fault` can hold.
-  llvm::Value* clamped(llvm::Value* number) {
-    number = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, number,
-                                            builder_.getInt64(Fault::far));
-    return builder_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, number,
-                                          builder_.getInt64(-Fault::far));
-  }
-
   llvm::Function& function_;
   const Kernel& kernel_;
   const Sites& found_;
   llvm::IRBuilder<> builder_;
   llvm::PHINode* fault_ = nullptr;
   bool is_awaited_ = false;
+  std::optional<PendingFault> pending_;
   llvm::DenseMap<llvm::Value*, llvm::Value*> origins_;
 };
 
 }  // namespace
 
-llvm::Function* copy_with_checks(llvm::Function& function, const Kernel& kernel, Checks checks) {
+llvm::Value* encode_fault(llvm::IRBuilder<>& builder, llvm::Value* access, llvm::Value* offset) {
+  const std::uint64_t first = Fault{0, 0}.encode();
+  llvm::Value* step = builder.getInt64(Fault{1, 0}.encode() - first);
+  llvm::Value* place = builder.CreateMul(builder.CreateZExt(access, builder.getInt64Ty()), step);
+  return builder.CreateAdd(clamped(builder, offset),
+                           builder.CreateAdd(place, builder.getInt64(first)));
+}
+
+void add_checks(llvm::Function& function, const Kernel& kernel, Checks checks, bool for_gpu) {
   llvm::Function* copy = copy_with_sizes(function, kernel.facts.arrays.size());
+  copy->takeName(&function);
+  function.eraseFromParent();
   define_integers(*copy);
-  if (checks == Checks::all) {
+  if (checks == Checks::all && !for_gpu) {
     keep_loops_rolled(*copy);
   }
   const Sites found(*copy, kernel);
-  Checker checker(*copy, kernel, found);
+  Checker checker(*copy, kernel, found, for_gpu);
   checker.watch_flag();
   std::uint64_t access = 0;
   for (const Sites::Site& site : found.sites) {
@@ -251,7 +259,6 @@ llvm::Function* copy_with_checks(llvm::Function& function, const Kernel& kernel,
     }
     access += site.arrays.size();
   }
-  return copy;
 }
 
 }  // namespace ceria::compiler

@@ -1,8 +1,12 @@
 #include "Compiler/facts/facts.hpp"
 
 #include "Compiler/facts/reader.hpp"
+#include "Compiler/passes/passes.hpp"
+
+#include <llvm/IR/DebugInfo.h>
 
 namespace ceria::compiler {
+namespace {
 
 void read_facts(llvm::Function& function, Kernel& kernel) {
   // Terms know of one way for arithmetic to be undefined, which is the only one that C has.
@@ -48,6 +52,23 @@ void read_facts(llvm::Function& function, Kernel& kernel) {
     }
   }
   read_queries(function, facts);
+}
+
+}  // namespace
+
+void read_and_check(Pipeline& pipeline, const Machine& machine, const Request& request) {
+  pipeline.run_on_kernels("struct-arguments", copy_struct_arguments);
+  pipeline.run("tidy", [&] {
+    machine.optimise(*pipeline.module,
+                     "function(sroa,instsimplify,simplifycfg,early-cse,adce,loop-simplify,lcssa)");
+  });
+  pipeline.run_on_kernels("facts", read_facts);
+  llvm::StripDebugInfo(*pipeline.module);
+  if (request.checks != Checks::none) {
+    pipeline.run_on_kernels("checks", [&](llvm::Function& function, const Kernel& kernel) {
+      add_checks(function, kernel, request.checks, request.compute_capability != 0);
+    });
+  }
 }
 
 }  // namespace ceria::compiler

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Compiler/client/messages.hpp"
-#include "Compiler/ir.hpp"
+#include "Compiler/machine.hpp"
+#include "Compiler/pipeline.hpp"
 
 /// Reading what a kernel touches, and checking it. The kernel has its built-in functions inlined,
 /// and its loops in LLVM's simplified, closed form.
@@ -34,9 +34,6 @@ struct Sites {
 /// The parameter or variable that a pointer is made from; null if there may be another.
 const llvm::Value* only_object_of(const llvm::Value* pointer);
 
-/// Sets the kernel's `facts`.
-void read_facts(llvm::Function& function, Kernel& kernel);
-
 /// Finds `Facts::assumes_group`, `Facts::sees_address` and `Facts::asks_size`.
 void read_queries(llvm::Function& function, Facts& facts);
 
@@ -45,9 +42,16 @@ void read_queries(llvm::Function& function, Facts& facts);
 /// hide from the vectoriser that neighbours touch adjacent elements.
 void define_integers(llvm::Function& function);
 
-/// A copy of a kernel in which a work-item that is about to leave an array ends instead, and tells
-/// `fault_symbol`. It takes each array's readable and writable bytes after its own parameters,
-/// and then the address of the launch's flag.
-llvm::Function* copy_with_checks(llvm::Function& function, const Kernel& kernel, Checks checks);
+/// Replaces a kernel by one in which a work-item that is about to leave an array ends instead, and
+/// tells `fault_symbol`. It takes each array's readable and writable bytes after its own
+/// parameters, and then the address of the launch's flag.
+void add_checks(llvm::Function& function, const Kernel& kernel, Checks checks, bool for_gpu);
+
+/// Emits `Fault::encode`, for an offset of any size.
+llvm::Value* encode_fault(llvm::IRBuilder<>& builder, llvm::Value* access, llvm::Value* offset);
+
+/// The passes from kernels that have their built-in functions to kernels with facts, and with the
+/// checks that are asked for.
+void read_and_check(Pipeline& pipeline, const Machine& machine, const Request& request);
 
 }  // namespace ceria::compiler

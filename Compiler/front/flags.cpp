@@ -48,7 +48,7 @@ bool add_opencl_option(Options& options, llvm::StringRef option) {
                             "-cl-uniform-work-group-size", "-cl-no-subgroup-ifp", "-g"});
 }
 
-bool add_cuda_option(Options& options, llvm::StringRef option) {
+bool add_cuda_option(Options& options, llvm::StringRef option, bool for_gpu) {
   const llvm::StringRef word = option.ltrim('-');
   if (is_one_of(word, {"std=c++11", "std=c++14", "std=c++17", "std=c++20"})) {
     options.standard = "-" + word.str();
@@ -58,10 +58,10 @@ bool add_cuda_option(Options& options, llvm::StringRef option) {
     options.flags.emplace_back("-ffp-contract=off");
     return true;
   }
-  // These allow less exact maths, or concern only a GPU.
-  return is_one_of(word.split('=').first,
-                   {"use_fast_math", "fmad", "ftz", "prec-div", "prec-sqrt", "lineinfo", "restrict",
-                    "maxrregcount", "extra-device-vectorization"});
+  // These allow less exact maths, or concern only a GPU. There they are left to NVRTC.
+  return !for_gpu && is_one_of(word.split('=').first,
+                               {"use_fast_math", "fmad", "ftz", "prec-div", "prec-sqrt", "lineinfo",
+                                "restrict", "maxrregcount", "extra-device-vectorization"});
 }
 
 Options read_options(const Request& request) {
@@ -83,7 +83,8 @@ Options read_options(const Request& request) {
       options.flags.insert(options.flags.end(), {"-I", value()});
     } else if (is_one_of(option, {"-w", "-Werror"})) {
       options.flags.push_back(option.str());
-    } else if (!(opencl ? add_opencl_option : add_cuda_option)(options, option)) {
+    } else if (opencl ? !add_opencl_option(options, option)
+                      : !add_cuda_option(options, option, request.compute_capability != 0)) {
       throw NotTaken(request.file + ": the option " + option.str() + " is not one of Ceria's");
     }
   }
@@ -138,6 +139,9 @@ std::vector<std::string> clang_flags(const Request& request) {
        "-relaxed-aliasing", "-ffp-contract=on", "-fno-builtin", "-nostdsysteminc", "-nobuiltininc",
        "-internal-isystem", own_headers_path, "-debug-info-kind=line-tables-only",
        "-fdebug-compilation-dir=/", "-ferror-limit", "20", "-D__CERIA__"});
+  if (request.compute_capability != 0) {
+    flags.emplace_back("-D__CERIA_PTX__");
+  }
   for (const std::string& folder : request.include_dirs) {
     flags.insert(flags.end(), {"-I", folder});
   }

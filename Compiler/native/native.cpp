@@ -7,7 +7,6 @@
 #include "Compiler/resources.hpp"
 
 #include <llvm/Config/llvm-config.h>
-#include <llvm/IR/DebugInfo.h>
 
 namespace ceria::compiler {
 namespace {
@@ -41,29 +40,6 @@ llvm::Value* call_loaders_print(llvm::IRBuilder<>& builder, llvm::Value* format,
                             arguments);
 }
 
-/// For the passes that follow, each checked copy is one more kernel. Returns where its code belongs
-/// in the end: with which kernel, and as which of its `checked`.
-std::vector<std::pair<std::size_t, std::size_t>> add_checked_copies(llvm::Module& module,
-                                                                    std::vector<Kernel>& kernels) {
-  std::vector<std::pair<std::size_t, std::size_t>> places;
-  for (std::size_t index = 0, count = kernels.size(); index < count; ++index) {
-    for (const Checks checks : {Checks::indirect, Checks::all}) {
-      const auto needs_them = [&](const Facts::Access& access) {
-        return access.indirect == (checks == Checks::indirect);
-      };
-      const std::size_t slot = static_cast<std::size_t>(checks) - 1;
-      kernels[index].checked.at(slot).not_taken = "no access needs these checks";
-      if (llvm::any_of(kernels[index].facts.accesses, needs_them)) {
-        copy_with_checks(*module.getFunction(kernel_symbol(index)), kernels[index], checks)
-            ->setName(kernel_symbol(kernels.size()));
-        kernels.push_back(Kernel(kernels[index]));
-        places.emplace_back(index, slot);
-      }
-    }
-  }
-  return places;
-}
-
 }  // namespace
 
 void compile_native(std::unique_ptr<llvm::Module> module, const Request& request, Result& result) {
@@ -80,18 +56,11 @@ void compile_native(std::unique_ptr<llvm::Module> module, const Request& request
   native.run("native-link",
              [&] { link_builtins(*native.module, {resources::native_builtins}, machine); });
   native.run_on_kernels("native-screen", screen_calls);
-  native.run_on_kernels("struct-arguments", copy_struct_arguments);
-  native.run("tidy", [&] {
-    machine.optimise(*native.module,
-                     "function(sroa,instsimplify,simplifycfg,early-cse,adce,loop-simplify,lcssa)");
-  });
-  native.run_on_kernels("facts", read_facts);
+  read_and_check(native, machine, request);
   if (request.cpu_level == 0) {
     return;
   }
-  llvm::StripDebugInfo(*native.module);
-  std::vector<std::pair<std::size_t, std::size_t>> copies;
-  native.run("checks", [&] { copies = add_checked_copies(*native.module, result.kernels); });
+  native.run_on_kernels("struct-addresses", pass_structs_by_address);
   // This simplifies and unrolls, but vectorises nothing: that is for the loops over work-items.
   native.run("simplify", [&] {
     machine.optimise(*native.module, "thinlto-pre-link<O2>,function(loop-simplify,lcssa)");
@@ -131,10 +100,6 @@ void compile_native(std::unique_ptr<llvm::Module> module, const Request& request
   }
   result.image.cpu_level = request.cpu_level;
   link_image(machine.emit(*native.module, LLVMObjectFile), result);
-  for (const auto& [index, slot] : llvm::reverse(copies)) {
-    result.kernels[index].checked.at(slot) = result.kernels.back().native;
-    result.kernels.pop_back();
-  }
 }
 
 }  // namespace ceria::compiler

@@ -17,9 +17,6 @@ namespace ceria::compiler {
 /// work-item has done something.
 void screen_lock_step(llvm::Function& function, Kernel& kernel);
 
-/// Gives each work-item its own copy of a struct that is passed by value.
-void copy_struct_arguments(llvm::Function& function, Kernel& kernel);
-
 /// Removes the optimiser's notes that hold only within one work-item's run through the kernel.
 void drop_item_notes(llvm::Function& function, Kernel& kernel);
 

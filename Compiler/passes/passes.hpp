@@ -38,6 +38,11 @@ void link_builtins(llvm::Module& module, llvm::ArrayRef<llvm::StringRef> librari
 /// Throws `NotTaken` if a kernel still calls a function that nothing defines.
 void screen_calls(llvm::Function& function, Kernel& kernel);
 
+/// Gives each work-item its own copy of a struct that is passed by value.
+void copy_struct_arguments(llvm::Function& function, Kernel& kernel);
+/// For native code, whose caller then need not copy it too.
+void pass_structs_by_address(llvm::Function& function, Kernel& kernel);
+
 /// Returns the module with all that was in the address spaces `from` moved to `to`.
 std::unique_ptr<llvm::Module> merge_address_spaces(const llvm::Module& module,
                                                    llvm::ArrayRef<unsigned> from, unsigned to);

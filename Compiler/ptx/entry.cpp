@@ -34,10 +34,16 @@ llvm::Function* declare_entry(llvm::Function& function, const Kernel& kernel) {
   std::vector<llvm::Type*> parameters;
   std::vector<llvm::AttributeSet> attributes;
   for (const llvm::Argument& argument : function.args()) {
-    const bool is_local = kernel.parameters[argument.getArgNo()].kind == Parameter::Kind::local;
+    const unsigned index = argument.getArgNo();
+    const Parameter::Kind kind =
+        index < kernel.parameters.size() ? kernel.parameters[index].kind : Parameter::Kind::value;
+    if (kind == Parameter::Kind::buffer) {  // a device aligns it for no more than 16 bytes
+      function.removeParamAttr(index, llvm::Attribute::Alignment);
+    }
+    const bool is_local = kind == Parameter::Kind::local;
     parameters.push_back(is_local ? types.getInt32Ty() : argument.getType());
     attributes.push_back(is_local ? llvm::AttributeSet()
-                                  : function.getAttributes().getParamAttrs(argument.getArgNo()));
+                                  : function.getAttributes().getParamAttrs(index));
   }
   parameters.push_back(
       llvm::ArrayType::get(types.getInt64Ty(), sizeof(PtxLaunch) / sizeof(std::uint64_t)));
@@ -48,7 +54,7 @@ llvm::Function* declare_entry(llvm::Function& function, const Kernel& kernel) {
   entry->setAttributes(llvm::AttributeList::get(
       function.getContext(), function.getAttributes().getFnAttrs(), {}, attributes));
   entry->removeFnAttr(llvm::Attribute::AlwaysInline);
-  if (!llvm::isASCII(kernel.name)) {
+  if (!llvm::all_of(kernel.name, [](char c) { return llvm::isAlnum(c) || c == '_'; })) {
     entry->setName("cl_" + llvm::toHex(kernel.name));
   }
   return entry;
@@ -57,8 +63,7 @@ llvm::Function* declare_entry(llvm::Function& function, const Kernel& kernel) {
 /// Answers queries from CUDA's registers and the `PtxLaunch`.
 class PtxQueries {
  public:
-  PtxQueries(llvm::Function& entry, const Kernel& kernel)
-      : launch_(entry.getArg(entry.arg_size() - 1)), required_(kernel.required_group) {}
+  explicit PtxQueries(const Kernel& kernel) : required_(kernel.required_group) {}
 
   llvm::Value* answer(llvm::IRBuilder<>& builder, Query query) const {
     const unsigned d = query.dimension;
@@ -81,7 +86,7 @@ class PtxQueries {
 
   llvm::Value* is_in_range(llvm::IRBuilder<>& builder, unsigned d) const {
     return builder.CreateICmpULT(thread_number(builder, d),
-                                 field(builder, offsetof(PtxLaunch, items_left), d));
+                                 field(builder, offsetof(PtxLaunch, items), d));
   }
 
  private:
@@ -99,11 +104,10 @@ class PtxQueries {
     return builder.CreateNUWAdd(first, answer(builder, {Query::local_id, d}));
   }
 
-  llvm::Value* field(llvm::IRBuilder<>& builder, std::size_t offset, unsigned d) const {
-    return builder.CreateExtractValue(launch_, offset / sizeof(std::uint64_t) + d);
+  static llvm::Value* field(llvm::IRBuilder<>& builder, std::size_t offset, unsigned d) {
+    return launch_field(builder, offset + d * sizeof(std::uint64_t));
   }
 
-  llvm::Value* launch_;
   std::array<std::uint64_t, 3> required_;
 };
 
@@ -124,7 +128,7 @@ void guard_range(llvm::Function& entry, const PtxQueries& queries) {
 
 }  // namespace
 
-void make_ptx_entry(llvm::Function& function, Kernel& kernel) {
+void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t group_size) {
   llvm::Module& module = *function.getParent();
   llvm::Function* entry = declare_entry(function, kernel);
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "start", entry));
@@ -143,7 +147,7 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel) {
   entry->splice(entry->end(), &function);
   function.eraseFromParent();
 
-  const PtxQueries queries(*entry, kernel);
+  const PtxQueries queries(kernel);
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(*entry)) {
     builder.SetInsertPoint(call);
     if (const std::optional<Query> query = Query::of(*call)) {
@@ -157,10 +161,15 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel) {
   if (!kernel.sees_groups) {
     guard_range(*entry, queries);
   }
+  skip_after_fault(*entry->getEntryBlock().getTerminator());
 
   annotate(*entry, "kernel", 1);
   for (unsigned d = 0; d < 3 && kernel.required_group[d] != 0; ++d) {
     annotate(*entry, std::string("reqntid") + "xyz"[d], kernel.required_group[d]);
+  }
+  group_size = kernel.max_group_size != 0 ? kernel.max_group_size : group_size;
+  if (group_size != 0 && kernel.required_group[0] == 0) {
+    annotate(*entry, "maxntidx", group_size);
   }
   kernel.ptx.symbol = entry->getName();
 }

@@ -1,10 +1,11 @@
 #include "Compiler/ptx/ptx.hpp"
 
+#include "Compiler/client/calling_convention.hpp"
+#include "Compiler/facts/facts.hpp"
 #include "Compiler/passes/passes.hpp"
 #include "Compiler/pipeline.hpp"
 #include "Compiler/resources.hpp"
 
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/Support/MemoryBuffer.h>
 
 namespace ceria::compiler {
@@ -88,10 +89,7 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
   Pipeline ptx(std::move(module), request, result,
                [](Kernel& kernel, const std::string& reason) { kernel.ptx.not_taken = reason; });
 
-  ptx.run_on_kernels("ptx-printf", [&](llvm::Function& function, const Kernel& kernel) {
-    if (request.language == Language::cuda) {
-      throw NotTaken(kernel.place + ": on a GPU, CUDA files are compiled by NVRTC");
-    }
+  ptx.run_on_kernels("ptx-printf", [&](llvm::Function& function, const Kernel& /*kernel*/) {
     lower_printf(function, most_printed_values, call_vprintf);
   });
   ptx.run("ptx-link", [&] { link_ptx_builtins(*ptx.module, request.libdevice, machine); });
@@ -99,23 +97,40 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
     screen_calls(function, kernel);
     screen_private_memory(function, kernel);
   });
-  llvm::StripDebugInfo(*ptx.module);
+  read_and_check(ptx, machine, request);
+  // On older cards a barrier counts warps, not threads.
+  if (request.checks != Checks::none && request.compute_capability >= 70) {
+    ptx.run_on_kernels("ptx-votes", end_groups_at_faults);
+  }
   ptx.run("ptx-address-spaces", [&] {
     mark_constant_loads(*ptx.module);
     ptx.module = merge_address_spaces(*ptx.module, {constant_space}, global_space);
   });
-  ptx.run_on_kernels("ptx-entry", make_ptx_entry);
+  ptx.run_on_kernels("ptx-entry", [&](llvm::Function& function, Kernel& kernel) {
+    make_ptx_entry(function, kernel, request.group_size);
+  });
   if (llvm::Function* print = ptx.module->getFunction(vprintf_stand_in)) {
     print->setName("vprintf");
   }
   ptx.verify();
   ptx.run("ptx-optimise", [&] { machine.optimise(*ptx.module, "default<O3>"); });
+  if (request.checks != Checks::none) {
+    ptx.run("ptx-faults", [&] {
+      llvm::for_each(*ptx.module, report_faults);
+      ptx.verify();
+      machine.optimise(*ptx.module,
+                       "function(jump-threading,simplifycfg,adce,"
+                       "loop-mssa(licm,simple-loop-unswitch),simplifycfg)");
+    });
+  }
   ptx.run("ptx-rotations", [&] { mask_rotations(*ptx.module); });
   // Only now, since the optimiser must not take them for one thread's own. PTX wants them internal.
   for (llvm::GlobalVariable& variable : ptx.module->globals()) {
-    if (!variable.isDeclaration()) {
+    variable.setName("variable");  // PTX allows few characters in a name
+    if (variable.isDeclaration()) {
+      variable.setAlignment(llvm::Align(local_alignment));  // the launch's local memory
+    } else {
       variable.setLinkage(llvm::GlobalValue::InternalLinkage);
-      variable.setName("variable");  // PTX allows few characters in a name
     }
   }
   result.ptx = machine.emit(*ptx.module, LLVMAssemblyFile);

@@ -6,8 +6,24 @@
 namespace ceria::compiler {
 
 /// Replaces a kernel by a CUDA entry point that follows the calling convention, and in which the
-/// primitives are CUDA's registers and barrier.
-void make_ptx_entry(llvm::Function& function, Kernel& kernel);
+/// primitives are CUDA's registers and barrier. `group_size` is that of the request.
+void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t group_size);
+
+/// Reads 64 bits of an entry's `PtxLaunch`.
+inline llvm::Value* launch_field(llvm::IRBuilder<>& builder, std::size_t offset) {
+  llvm::Function& entry = *builder.GetInsertBlock()->getParent();
+  return builder.CreateExtractValue(entry.getArg(entry.arg_size() - 1),
+                                    offset / sizeof(std::uint64_t));
+}
+
+/// Ends an entry before this instruction if an earlier launch with the same flags has had a fault.
+void skip_after_fault(llvm::Instruction& first);
+
+/// Makes a checked kernel's whole group end at the first barrier after a fault.
+void end_groups_at_faults(llvm::Function& function, Kernel& kernel);
+
+/// Replaces the calls of `fault_symbol` and `pending_fault_symbol` in an entry that is optimised.
+void report_faults(llvm::Function& entry);
 
 /// LLVM 16's PTX for a rotation of 64 bits is wrong for a count above 63. This reduces the count.
 void mask_rotations(llvm::Module& module);

@@ -3,8 +3,9 @@
 #include "Gpu/cuda/context.hpp"
 #include "Gpu/cuda/cuda_devices.hpp"
 #include "Gpu/cuda/events.hpp"
-#include "Gpu/cuda/grid.hpp"
+#include "Gpu/cuda/function.hpp"
 #include "Gpu/cuda/memory.hpp"
+#include "Gpu/cuda/nvrtc.hpp"
 #include "TaskManager/base/text.hpp"
 
 #include <ceria/cuda.hpp>
@@ -17,28 +18,12 @@ namespace ceria::detail {
 namespace cuda {
 namespace {
 
-using Module = Owned<CUmod_st*>;
-
-struct Function final : DeviceKernel {
-  [[nodiscard]] std::array<std::size_t, 3> choose_group(const Range& whole) const override {
-    return default_block(whole, signature.max_group_size);
-  }
-
-  std::shared_ptr<const Module> module;
-  CUfunc_st* handle = nullptr;
-
-  // The last launch's shape, as most launches repeat it. Only the queues' thread uses these.
-  mutable Range range{0};
-  mutable std::optional<Range> group;
-  mutable Grid grid;
-};
-
 struct Queue : Owned<CUstream_st*> {
   using Owned::Owned;
   DeviceStorage storage;
 };
 
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, private PtxTarget {
  public:
   CudaDevice(const Driver& driver, int index) : driver_(driver) {
     check(driver.device_get(&device_, index), "listing devices");
@@ -110,17 +95,28 @@ class CudaDevice final : public Device {
   }
 
   Program load(const Binary& binary) override {
-    const Scope scope(*context_);
-    auto module = std::make_shared<Module>(context_, driver_.module_unload);
-    check(driver_.module_load(&module->handle, binary.code.c_str()), "loading a program");
-    Program program;
+    std::vector<Entry> entries;
     std::istringstream symbols(binary.notes);
     for (const Signature& signature : binary.signatures) {
-      std::string symbol;
-      symbols >> symbol;
-      program.kernels.push_back(load_function(module, symbol, signature));
+      symbols >> entries.emplace_back(Entry{{}, signature}).symbol;
     }
-    return program;
+    auto kernels = load_module(binary.code, entries, false);
+    return {{std::move_iterator(kernels.begin()), std::move_iterator(kernels.end())}};
+  }
+
+  PtxTarget* ptx_target() override { return this; }
+  [[nodiscard]] int compute_capability() const override { return architecture_; }
+  [[nodiscard]] std::string libdevice() const override { return find_libdevice(); }
+  [[nodiscard]] std::string assembler() const override { return "CUDA " + info_.driver_version; }
+
+  std::string assemble(const std::string& ptx) override {
+    const Scope scope(*context_);
+    return cuda::assemble(context_, ptx);
+  }
+
+  std::vector<std::unique_ptr<CompiledKernel>> load_code(
+      const std::string& code, const std::vector<Entry>& entries) override {
+    return load_module(code, entries, true);
   }
 
   EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) override {
@@ -148,20 +144,8 @@ class CudaDevice final : public Device {
   }
 
   EventPtr launch(std::size_t queue, const Launch& launch, Track track) override {
-    const auto& function = static_cast<const Function&>(*launch.kernel);
-    if (function.range != launch.range || function.group != launch.group) {
-      function.grid = make_grid(function.signature, launch.range, launch.group);
-      function.range = launch.range;
-      function.group = launch.group;
-    }
-    const auto shared = static_cast<unsigned>(bind(launch.arguments));
     return command(queue, track, [&](Commands& commands) {
-      const auto& [blocks, threads] = function.grid;
-      const Result result =
-          commands.launch({function.handle, blocks, threads, shared, parameters_.data()});
-      if (result != success) {
-        fail(result, ("launching " + function.signature.name).c_str());
-      }
+      static_cast<const Function&>(*launch.kernel).launch(launch, commands, parameters_);
     });
   }
 
@@ -266,47 +250,18 @@ class CudaDevice final : public Device {
     info_.doubles = true;
   }
 
-  [[nodiscard]] std::unique_ptr<Function> load_function(const std::shared_ptr<Module>& module,
-                                                        const std::string& symbol,
-                                                        const Signature& signature) const {
-    constexpr const char* action = "loading a kernel";
-    auto function = std::make_unique<Function>();
-    check(driver_.module_function(&function->handle, module->handle, symbol.c_str()), action);
-    int threads = 0;
-    int shared = 0;
-    check(driver_.function_get(&threads, function_max_threads, function->handle), action);
-    check(driver_.function_get(&shared, function_static_shared, function->handle), action);
-    // A kernel gets more than 48 KiB of shared memory only if it asks.
-    check(driver_.function_set(function->handle, function_dynamic_shared,
-                               static_cast<int>(info_.local_memory) - shared),
-          action);
-    function->module = module;
-    function->signature = signature;
-    function->signature.max_group_size = static_cast<std::size_t>(threads);
-    function->signature.static_local_memory = static_cast<std::size_t>(shared);
-    return function;
-  }
-
-  /// Points `parameters_` at the arguments, and returns the bytes of dynamic shared memory.
-  std::size_t bind(std::span<const LaunchArgument> arguments) {
-    if (parameters_.size() < arguments.size()) {
-      addresses_.resize(arguments.size());
-      parameters_.resize(arguments.size());
+  [[nodiscard]] std::vector<std::unique_ptr<CompiledKernel>> load_module(
+      const std::string& code, const std::vector<Entry>& entries, bool is_own) const {
+    const Scope scope(*context_);
+    const auto module = std::make_shared<Function::Module>(context_, driver_.module_unload);
+    check(driver_.module_load(&module->handle, code.c_str()), "loading a program");
+    std::vector<std::unique_ptr<CompiledKernel>> kernels;
+    kernels.reserve(entries.size());
+    for (const Entry& entry : entries) {
+      kernels.push_back(
+          std::make_unique<Function>(module, driver_, entry, info_.local_memory, is_own));
     }
-    std::size_t shared = 0;
-    std::size_t next = 0;
-    for (const LaunchArgument& argument : arguments) {
-      if (argument.kind == LaunchArgument::Kind::local) {
-        shared += argument.extent.bytes;
-      } else if (argument.kind == LaunchArgument::Kind::value) {
-        parameters_[next++] = const_cast<void*>(argument.value);
-      } else {
-        addresses_[next] = address_of(argument.extent);
-        parameters_[next] = &addresses_[next];
-        ++next;
-      }
-    }
-    return shared;
+    return kernels;
   }
 
   template <class Operation>
@@ -345,8 +300,7 @@ class CudaDevice final : public Device {
   GraphCommands* graph_ = nullptr;  ///< during `build_graph`
 
   // Scratch space of the queues' thread, kept so that a launch allocates nothing.
-  std::vector<Address> addresses_;
-  std::vector<void*> parameters_;
+  Parameters parameters_;
   std::vector<Slot> slots_;
 };
 

@@ -15,6 +15,7 @@ struct CUgraph_st;
 struct CUgraphExec_st;
 struct CUgraphNode_st;
 struct CUkern_st;
+struct CUlinkState_st;
 struct CUmod_st;
 struct CUstream_st;
 // NOLINTEND(readability-identifier-naming)
@@ -67,6 +68,9 @@ struct GraphUpdateInfo {
   X(function_max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                \
   X(function_static_shared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                  \
   X(function_dynamic_shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)     \
+  X(input_ptx, CU_JIT_INPUT_PTX, 1)                                                  \
+  X(jit_errors, CU_JIT_ERROR_LOG_BUFFER, 5)                                          \
+  X(jit_errors_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                          \
   X(pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                        \
   X(pointer_device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                          \
   X(pointer_range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                  \
@@ -123,6 +127,11 @@ struct GraphUpdateInfo {
   X(event_record, cuEventRecord, "", (CUevent_st*, CUstream_st*))                            \
   X(event_query, cuEventQuery, "", (CUevent_st*))                                            \
   X(event_elapsed, cuEventElapsedTime, "", (float*, CUevent_st*, CUevent_st*))               \
+  X(link_create, cuLinkCreate, "_v2", (unsigned, int*, void**, CUlinkState_st**))            \
+  X(link_add, cuLinkAddData, "_v2",                                                          \
+    (CUlinkState_st*, int, void*, std::size_t, const char*, unsigned, int*, void**))         \
+  X(link_complete, cuLinkComplete, "", (CUlinkState_st*, void**, std::size_t*))              \
+  X(link_destroy, cuLinkDestroy, "", (CUlinkState_st*))                                      \
   X(module_load, cuModuleLoadData, "", (CUmod_st**, const void*))                            \
   X(module_unload, cuModuleUnload, "", (CUmod_st*))                                          \
   X(module_function, cuModuleGetFunction, "", (CUfunc_st**, CUmod_st*, const char*))         \

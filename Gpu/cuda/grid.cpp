@@ -10,8 +10,6 @@ namespace {
 
 using Extents = std::array<std::size_t, 3>;
 
-// The same on every compute capability that CUDA 12 supports.
-constexpr Extents max_blocks{2147483647, 65535, 65535};
 constexpr Extents max_threads{1024, 1024, 64};
 constexpr std::size_t warp = 32;
 

@@ -9,6 +9,9 @@
 
 namespace ceria::detail::cuda {
 
+/// The same on every compute capability that CUDA 12 supports.
+inline constexpr std::array<std::size_t, 3> max_blocks{2147483647, 65535, 65535};
+
 /// The shape of one launch.
 struct Grid {
   std::array<unsigned, 3> blocks{};

@@ -120,6 +120,17 @@ const Nvrtc* find_nvrtc() {
   return nvrtc->has_value() ? &**nvrtc : nullptr;
 }
 
+std::string find_libdevice() {
+  for (const fs::path& root : toolkit_roots()) {
+    const fs::path file = root.empty() ? "/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"
+                                       : root / "nvvm/libdevice/libdevice.10.bc";
+    if (std::error_code error; fs::exists(file, error)) {
+      return fs::weakly_canonical(file, error).string();
+    }
+  }
+  return {};
+}
+
 Output run_nvrtc(const Nvrtc& nvrtc, const std::string& text,
                  const std::vector<std::string>& options, const std::vector<std::string>& names) {
   std::vector<const char*> header_names;

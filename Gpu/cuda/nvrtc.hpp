@@ -41,6 +41,9 @@ struct Nvrtc {
 /// and `CUDA_PATH`, on the loader's path, and under /usr/local/cuda. It stays loaded.
 const Nvrtc* find_nvrtc();
 
+/// The bitcode of a toolkit's maths functions, from the same places; empty if there is none.
+std::string find_libdevice();
+
 /// What one run of the compiler gave.
 struct Output {
   bool compiled = false;

@@ -1,6 +1,6 @@
 // The step of ceria_embed_kernels that compiles. It writes files to embed, and prints their names.
 
-#include "Compiler/workers/precompiled.hpp"
+#include "Compiler/library/precompiled.hpp"
 #include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/source_files.hpp"
 

@@ -14,6 +14,8 @@
 
 namespace ceria::detail {
 
+enum class Builder : bool { driver, ceria };
+
 /// One device with its scheduler, as the rest of the library sees it. Any thread may call.
 class Accelerator : public MemorySpace {
  public:
@@ -25,6 +27,9 @@ class Accelerator : public MemorySpace {
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
   [[nodiscard]] virtual DeviceStats stats() const = 0;
 
+  /// Whether Ceria's own compiler makes code for it, of both languages.
+  [[nodiscard]] virtual bool runs_own_code() const = 0;
+
   /// Opens the API if that has not happened yet. All calls below need an open device.
   virtual void open() = 0;
   [[nodiscard]] virtual bool is_open() const = 0;
@@ -35,7 +40,7 @@ class Accelerator : public MemorySpace {
   [[nodiscard]] virtual std::size_t alignment() const = 0;
 
   /// Compiles in the calling thread, or finds the program in the cache.
-  virtual std::shared_ptr<const Program> build(const BuildRequest& request) = 0;
+  virtual std::shared_ptr<const Program> build(const BuildRequest& request, Builder builder) = 0;
 
   /// Takes a job whose predecessors are all enqueued or done. If it throws, it has not.
   virtual void submit(DeviceJob& job) = 0;

@@ -31,6 +31,8 @@ struct Batch : std::enable_shared_from_this<Batch> {
   /// One for each stretch of memory that the members use, and then those that they write.
   std::vector<DataAccess> accesses;
   std::size_t stretches = 0;
+  bool combines = false;                 ///< a member has copies
+  bool may_check = false;                ///< a member may need checks
   std::vector<const ParamCell*> params;  ///< the members' values that may change
 };
 

@@ -67,4 +67,20 @@ Setting setting_of(const Occasion& occasion, const Variant& variant) {
   return setting;
 }
 
+Checks checks_for(const Occasion& occasion, const Variant& variant) noexcept {
+  const Work& work = occasion.work;
+  if (!variant.is_own || !variant.checked) {
+    return Checks::none;
+  }
+  const Checks foreseen = &variant == &work.kernel->cpu ? work.worker_checks : work.device_checks;
+  if (!work.has_own_pieces() && (foreseen == Checks::none || occasion.params.bytes == nullptr)) {
+    return foreseen;
+  }
+  try {
+    return variant.judge->verdict(setting_of(occasion, variant))->checks;
+  } catch (const std::bad_alloc&) {
+    return Checks::all;
+  }
+}
+
 }  // namespace ceria::detail

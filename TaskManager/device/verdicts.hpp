@@ -18,6 +18,9 @@ struct Occasion {
 /// The variant has facts, and its parameters suit the task's arguments.
 Setting setting_of(const Occasion& occasion, const Variant& variant);
 
+/// The checks with which a variant must run a task that was examined.
+Checks checks_for(const Occasion& occasion, const Variant& variant) noexcept;
+
 /// The index among a task's arguments of one of the variant's parameters.
 std::size_t argument_for(std::span<const Argument> arguments, const Variant& variant,
                          std::size_t parameter);

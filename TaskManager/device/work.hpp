@@ -48,7 +48,7 @@ class DeviceSet {
 struct Cut {
   std::vector<Partition> partitions{};  ///< one for each argument
   bool own_pieces = false;     ///< each is a problem of its own, even for a file or a callable
-  bool follows_facts = false;  ///< and not what the task declares
+  bool suits_workers = false;  ///< it follows the facts of the file that they would run
   bool automatic = false;      ///< the task did not ask for it
   std::string why_not{};
 };
@@ -73,6 +73,10 @@ struct Work {
   [[nodiscard]] std::string label() const;
   [[nodiscard]] bool is_built_in() const { return body >= Body::fill; }
   [[nodiscard]] bool has_own_pieces() const { return split && cut->own_pieces; }
+  /// A piece that is a problem of its own may need checks where the whole does not.
+  [[nodiscard]] bool may_check_on_device() const {
+    return device_checks != Checks::none || (has_own_pieces() && has_own_device_code);
+  }
   [[nodiscard]] std::optional<Range> group() const {
     return options ? options->group : std::nullopt;
   }
@@ -119,7 +123,8 @@ struct Work {
   std::unique_ptr<Options> options;
   std::unique_ptr<Cut> cut;  ///< how it is `split`, or why it is not
   int priority = 0;
-  Checks checks = Checks::none;  ///< that the workers need, whatever its `Param`s hold
+  Checks worker_checks = Checks::none;  ///< that it needs, whatever its `Param`s hold
+  Checks device_checks = Checks::none;
   Body body = Body::closure;
   Side side = Side::cpu;   ///< of a closure
   bool plain : 1 = false;  ///< a CPU closure with no options and no range
@@ -128,6 +133,7 @@ struct Work {
   bool takes_block : 1 = false;
   bool split : 1 = false;
   bool reduces : 1 = false;
+  bool has_own_device_code : 1 = false;  ///< that Ceria's compiler can give checks
   bool combinable : 1 = false;   ///< a device may keep the reductions' copies, and run the tail
   bool needs_slots : 1 = false;  ///< its CPU body does not have all its arguments with it
 };

@@ -62,7 +62,7 @@ struct Term {
   friend auto operator<=>(const Term&, const Term&) = default;
 };
 
-/// Which accesses a launch must check as it runs. Native code has an entry for each.
+/// Which accesses a launch must check as it runs. A kernel is compiled once for each.
 enum class Checks : std::uint8_t { none, indirect, all };
 
 /// Where the parts of a kernel's definition are, as distances from the end of its file, which

@@ -101,7 +101,7 @@ std::vector<Partition::Stretch> Partition::stretches(std::uint64_t begin, std::u
     return {{0, size}};
   }
   begin /= step;
-  end /= step;
+  end = static_cast<std::uint64_t>(ceil_divide(end, step));
   std::vector<Stretch> all;
   for (const Band& band : bands) {
     const Bounds indices = indices_of(band).common({begin, Wide{end} - 1});

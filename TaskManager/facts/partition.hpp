@@ -35,7 +35,8 @@ struct Partition {
 
   std::vector<Band> bands;  ///< none for a buffer that every piece gets whole
   std::int64_t size = 0;
-  std::uint64_t step = 1;  ///< of the range, for each index of a band; pieces are multiples of it
+  std::uint64_t step =
+      1;  ///< of the range, for each index of a band; pieces start at its multiples
   /// The first and the last index also have all of a band's bytes that lie beyond their own.
   bool tiles = false;
   /// A piece has bytes all over the buffer, as in each of several planes. On a device the pieces

@@ -55,6 +55,7 @@ bool add_member(Batch& batch, const Accelerator& device, const Sequence& sequenc
   const DataAccesses tail = work.reduces ? sequence.items[so_far.end].use.accesses : DataAccesses();
   const DataAccesses copies = tail.subspan(tail.size() / 2);
   auto copy = copies.begin();
+  batch.may_check |= work.may_check_on_device();
   for (const Argument& argument : work.arguments) {
     if (argument.role == Role::param) {
       batch.params.push_back(static_cast<const ParamCell*>(argument.data));
@@ -69,6 +70,7 @@ bool add_member(Batch& batch, const Accelerator& device, const Sequence& sequenc
     if (!is_aligned(batch, span_of(argument), device.alignment()) ||
         !serves_as_copy(sequence, so_far, argument)) {
       member.copies = copies;
+      batch.combines = true;
     }
   }
   return true;

@@ -4,7 +4,7 @@
 
 namespace ceria::detail {
 
-std::string why_not_in_pieces(const WorkerKernel& kernel, Side language, unsigned dimensions) {
+std::string why_not_in_pieces(const CompiledKernel& kernel, bool by_driver, unsigned dimensions) {
   const std::string& name = kernel.signature.name;
   if (!kernel.facts.untraced.empty()) {
     return text(kernel.facts.untraced, ": ", name, " uses a pointer that may lead anywhere");
@@ -13,8 +13,11 @@ std::string why_not_in_pieces(const WorkerKernel& kernel, Side language, unsigne
     return text(kernel.facts.sees_address, ": ", name,
                 " looks at addresses, which differ in a piece");
   }
-  if (language == Side::cuda) {
-    return text(kernel.place, ": a CUDA launch cannot start in the middle of a range");
+  if (!by_driver) {
+    return {};
+  }
+  if (kernel.language == Api::cuda) {
+    return text(kernel.place, ": NVRTC's code cannot start in the middle of a range");
   }
   if (const std::string& place = kernel.facts.asks_size.at(dimensions - 1); !place.empty()) {
     return text(place, ": ", name,
@@ -27,9 +30,9 @@ std::string why_not_in_pieces(const WorkerKernel& kernel, Side language, unsigne
   return {};
 }
 
-std::string why_not_apart(const WorkerKernel& kernel, const Verdict::Use& use,
-                          std::size_t parameter) {
-  const std::string& name = kernel.signature.parameters[parameter].name;
+std::string why_not_apart(const CompiledKernel& kernel, const Verdict::Use& use,
+                          std::size_t array) {
+  const std::string& name = kernel.facts.arrays[array].name;
   const Band& widest = *std::ranges::max_element(use.bands, {}, [](const Band& band) {
     return std::pair(band.end - band.first - band.stride, band.first != 0);
   });

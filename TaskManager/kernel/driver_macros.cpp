@@ -32,7 +32,7 @@ bool is_version(std::string_view name) {
 
 class MacroScan {
  public:
-  explicit MacroScan(const std::vector<LogicalLine>& lines) {
+  MacroScan(const std::vector<LogicalLine>& lines, Compilers among) : among_(among) {
     for (const LogicalLine& line : lines) {
       if (line.directive() == "define") {
         const std::string_view name = leading_identifier(line.operand());
@@ -54,8 +54,11 @@ class MacroScan {
       const auto marks = [](const auto& body) { return body.second.empty() || body.second == "1"; };
       const bool is_guard = only_defined && first != last && !word.starts_with("cl_") &&
                             std::all_of(first, last, marks);
-      if (may_be_drivers(word, only_defined) && !is_guard && !own.contains(word) &&
-          !(only_defined && is_version(word)) && !word.starts_with("__ceria")) {
+      const bool may_differ = among_ == Compilers::any
+                                  ? may_be_drivers(word, only_defined)
+                                  : word == "__CERIA_WORKERS__" || word == "__CERIA_PTX__";
+      if (may_differ && !is_guard && !own.contains(word) && !(only_defined && is_version(word)) &&
+          !word.starts_with("__ceria")) {
         return word;
       }
       for (auto body = first; body != last && !only_defined && seen_.insert(&*body).second;
@@ -72,6 +75,7 @@ class MacroScan {
   std::set<std::string_view> own;  ///< what the file has defined so far, for every compiler
 
  private:
+  Compilers among_;
   std::multimap<std::string_view, std::string_view> bodies_;
   std::set<const void*> seen_;  ///< bodies that are being searched, or have nothing
 };
@@ -85,11 +89,13 @@ std::string_view version_in(std::string_view rest) {
   return {};
 }
 
-std::string why_code_differs(const BuildRequest& request) {
+}  // namespace
+
+std::string why_code_differs(const BuildRequest& request, Compilers among) {
   const std::string all =
       define_lines(parse_flags(request.options).defines) + request.defines + request.source->text;
   const std::vector<LogicalLine> lines = logical_lines(all);
-  MacroScan scan(lines);
+  MacroScan scan(lines, among);
   std::string file = request.source->name;
   std::ptrdiff_t shift = 0;
   std::vector<std::string> doubts;  // one for each open condition; empty if all agree on it
@@ -118,7 +124,9 @@ std::string why_code_differs(const BuildRequest& request) {
     } else if (!line.code.empty() && directive != "pragma" && directive != "error" &&
                directive != "warning" && directive != "else") {
       const auto doubt = std::ranges::find_if_not(doubts, &std::string::empty);
-      if (std::string why = doubt != doubts.end() ? *doubt : depends_on(version_in(line.code));
+      if (std::string why = doubt != doubts.end()
+                                ? *doubt
+                                : depends_on(among == Compilers::any ? version_in(line.code) : "");
           !why.empty()) {
         return why;
       }
@@ -130,12 +138,10 @@ std::string why_code_differs(const BuildRequest& request) {
   return {};
 }
 
-}  // namespace
-
 std::string why_facts_differ(const BuildRequest& request, const Signature& built,
                              const Signature& read) {
   const auto shape = [](const Parameter& p) { return std::pair(p.kind, p.type.size); };
-  const std::string why = why_code_differs(request);
+  const std::string why = why_code_differs(request, Compilers::any);
   return !why.empty() || std::ranges::equal(built.parameters, read.parameters, {}, shape, shape)
              ? why
              : text(request.source->name, ": the driver gives ", built.name, " other parameters");

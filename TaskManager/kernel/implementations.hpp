@@ -1,6 +1,8 @@
 #pragma once
 
+#include "TaskManager/kernel/forms.hpp"
 #include "TaskManager/kernel/judge.hpp"
+#include "TaskManager/kernel/worker_kernel.hpp"
 
 #include <ceria/error.hpp>
 #include <ceria/kernel.hpp>
@@ -19,17 +21,6 @@ struct HostFunction {
   Signature signature;
 };
 
-/// The form of a file's kernel for pieces on one device, which is built when a task first needs it.
-struct PieceBuild {
-  explicit PieceBuild(BuildRequest whole) : request(std::move(whole)) {}
-
-  const BuildRequest request;
-  Mutex mutex;  ///< guards the rest until `kernel` is set, after which nothing changes
-  std::shared_ptr<const Program> program;
-  const DeviceKernel* kernel = nullptr;
-  std::string why_not;
-};
-
 /// How one processor runs a kernel: by `kernel`, by `host`, or not at all.
 struct Variant {
   const Signature* signature = nullptr;  ///< null if it cannot
@@ -41,9 +32,10 @@ struct Variant {
   std::string why_not;
   ErrorCode why_not_code = ErrorCode::unsupported;
   std::shared_ptr<const Judge> judge;  ///< null unless the facts of `kernel` are known
-  std::string why_no_facts;
+  std::shared_ptr<Forms> forms;        ///< with `judge`
+  std::string why_not_cut;             ///< whatever the task; not empty if there are no facts
+  bool is_own = false;                 ///< Ceria's own compiler has made `kernel`
   bool checked = true;
-  std::shared_ptr<PieceBuild> pieces;  ///< on a device, with `judge`
 
   explicit operator bool() const { return signature != nullptr; }
 };
@@ -57,7 +49,7 @@ struct Implementations {
   std::vector<const Variant*> distinct;  ///< one for each different list of parameters
   std::shared_ptr<KernelCost> cost;
   std::vector<std::string> undefined;  ///< macros that it needs; if any, it has only its name
-  bool lacks_cpu_devices = false;      ///< its file is not compiled for them, as nobody has asked
+  bool lacks_devices = false;          ///< those that are used only if a task asks for them
 
   /// Null unless the workers run a file's code.
   [[nodiscard]] const WorkerKernel* on_workers() const {

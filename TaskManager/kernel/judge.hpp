@@ -3,7 +3,7 @@
 #include "TaskManager/base/locks.hpp"
 #include "TaskManager/base/spin_lock.hpp"
 #include "TaskManager/facts/verdict.hpp"
-#include "TaskManager/kernel/worker_kernel.hpp"
+#include "TaskManager/kernel/compiled_kernel.hpp"
 
 #include <array>
 #include <memory>
@@ -15,13 +15,14 @@ namespace ceria::detail {
 class Judge {
  public:
   /// `read` is a kernel of `program`, and `runs` is what the processor makes of the same text.
-  Judge(std::shared_ptr<const Program> program, const WorkerKernel& read, const DeviceKernel& runs)
+  Judge(std::shared_ptr<const Program> program, const CompiledKernel& read,
+        const DeviceKernel& runs)
       : kernel(read), program_(std::move(program)), runs_(runs) {}
 
   /// `task` has the range and the group that the task asks for, or zeros for the group.
   [[nodiscard]] std::shared_ptr<const Verdict> verdict(const Setting& task) const;
 
-  const WorkerKernel& kernel;
+  const CompiledKernel& kernel;
 
  private:
   struct Entry {

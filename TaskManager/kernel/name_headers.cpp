@@ -1,7 +1,7 @@
 #include "TaskManager/kernel/name_headers.hpp"
 
 #include "TaskManager/base/text.hpp"
-#include "TaskManager/kernel/worker_kernel.hpp"
+#include "TaskManager/kernel/compiled_kernel.hpp"
 
 namespace ceria::detail {
 
@@ -35,7 +35,7 @@ BuildRequest with_named_headers(BuildRequest request,
 BuildRequest with_named_headers(BuildRequest request, ProgramCache* worker_programs) {
   return with_named_headers(std::move(request), [&](const BuildRequest& asking) -> HeaderNames {
     if (worker_programs == nullptr) {
-      return {.by_site = {}, .why_none = no_worker_compiler};
+      return {.by_site = {}, .why_none = no_compiler};
     }
     try {
       return worker_programs->get(asking)->headers;

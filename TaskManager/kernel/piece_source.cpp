@@ -23,7 +23,7 @@ static inline __ceria_address __ceria_group_id(unsigned __ceria_d) {
 }  // namespace
 
 // Nothing that is inserted has a line end, so the driver's messages keep their lines.
-BuildRequest request_for_pieces(const BuildRequest& request, const WorkerKernel& kernel) {
+BuildRequest request_for_pieces(const BuildRequest& request, const CompiledKernel& kernel) {
   std::map<std::uint64_t, std::string> insertions;  // by their distance from the end
   std::string& body = insertions[kernel.text.body];
   for (std::size_t index = 0; index < kernel.signature.parameters.size(); ++index) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "TaskManager/kernel/worker_kernel.hpp"
+#include "TaskManager/kernel/compiled_kernel.hpp"
 
 namespace ceria::detail {
 
@@ -9,6 +9,6 @@ namespace ceria::detail {
 /// kernel takes one more `ulong` for each buffer: how many of its bytes come before those.
 ///
 /// The kernel's `text` must be known.
-BuildRequest request_for_pieces(const BuildRequest& request, const WorkerKernel& kernel);
+BuildRequest request_for_pieces(const BuildRequest& request, const CompiledKernel& kernel);
 
 }  // namespace ceria::detail

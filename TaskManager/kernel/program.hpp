@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/facts/facts.hpp"
 #include "TaskManager/kernel/signature.hpp"
 #include "TaskManager/kernel/source.hpp"
 
@@ -20,6 +21,9 @@ struct BuildRequest {
   std::vector<std::string> options;
   /// A template instance to include, such as "scale<float>"; empty for other kernels.
   std::string instance;
+  // These two are for Ceria's own compiler.
+  Checks checks = Checks::none;
+  std::size_t group_size = 0;  ///< a GPU's code must leave enough registers for such groups
 };
 
 /// A kernel that is ready to launch on one processor. Back ends derive from it.
@@ -45,6 +49,10 @@ struct Program {
   std::optional<Error> refusal{};  ///< why there are none, where that is worth remembering
   HeaderNames headers{};           ///< from the workers' compiler
 };
+
+/// Throws unless the program has one kernel of that name. `request` is what it was built from.
+const DeviceKernel& find_kernel(const Program& program, const std::string& entry,
+                                const BuildRequest& request);
 
 /// A compiled program as the disk cache keeps it.
 struct Binary {

@@ -148,6 +148,10 @@ std::string program_key(const std::string& compiler_identity, const BuildRequest
   for (const std::string& option : request.options) {
     writer.text(option);
   }
+  if (request.checks != Checks::none) {
+    writer.field(request.checks);
+    writer.field(request.group_size);
+  }
   return digest(writer.bytes);
 }
 

@@ -1,5 +1,6 @@
 #include "TaskManager/kernel/source_files.hpp"
 
+#include "TaskManager/base/text.hpp"
 #include "reduce_h.hpp"
 
 #include <ceria/error.hpp>

@@ -1,6 +1,7 @@
 #include "TaskManager/kernel/violation.hpp"
 
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/facts/fault.hpp"
 #include "TaskManager/facts/linear.hpp"
 
 namespace ceria::detail {
@@ -29,7 +30,7 @@ std::string cause_text(const Facts::Array& array, bool is_buffer, Setting::Size 
 
 }  // namespace
 
-Error error_for(const Violation& violation, const WorkerKernel& kernel, const Setting& setting) {
+Error error_for(const Violation& violation, const CompiledKernel& kernel, const Setting& setting) {
   const Facts::Access& access = kernel.facts.accesses.at(violation.access);
   const Facts::Array& array = kernel.facts.arrays[access.array];
   const bool is_buffer =
@@ -48,6 +49,14 @@ Error error_for(const Violation& violation, const WorkerKernel& kernel, const Se
                           violation.offset),
                violation.work_item ? work_item_text(*violation.work_item, setting.dimensions) : "",
                !is_buffer && is_group_open ? "; the task gives no group_size" : "")};
+}
+
+Error error_for_fault(std::uint64_t code, const CompiledKernel& kernel, const Setting& setting) {
+  const auto [access, offset] = Fault::decode(code);
+  return error_for(
+      {static_cast<std::uint32_t>(access),
+       std::abs(offset) < Fault::far ? std::optional(offset) : std::nullopt, std::nullopt},
+      kernel, setting);
 }
 
 }  // namespace ceria::detail

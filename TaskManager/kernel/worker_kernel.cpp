@@ -9,30 +9,10 @@
 namespace ceria::detail {
 namespace {
 
-/// What a GPU's driver would choose, and so what kernels with local arrays have room for.
-constexpr std::size_t usual_group = 256;
 /// Starting a group costs about as much as a few dozen light work-items.
 constexpr std::size_t widest_group = 2048;
 /// The work-items of the widest vector.
 constexpr std::size_t narrowest_group = 16;
-
-/// Fills the dimensions in order with `fit(extent, most)`, up to `items` in all.
-template <class Fit>
-Range fill_group(const Range& range, std::size_t items, Fit fit) {
-  Range group = range;
-  for (std::size_t& extent : group.extent) {
-    extent = fit(extent, std::min(extent, items));
-    items /= extent;
-  }
-  return group;
-}
-
-std::size_t largest_divisor(std::size_t extent, std::size_t most) {
-  while (extent % most != 0) {
-    --most;
-  }
-  return most;
-}
 
 DeviceInfo make_limits(Api language) {
   DeviceInfo limits;
@@ -60,22 +40,19 @@ const DeviceInfo& WorkerKernel::limits(Side language) {
   return both->at(language == Side::cuda ? 1 : 0);
 }
 
-// These groups divide the range, so a CUDA kernel without a guard stays within it too.
-std::array<std::size_t, 3> WorkerKernel::choose_group(const Range& range) const {
-  const std::size_t bound = signature.max_group_size != 0 ? signature.max_group_size : SIZE_MAX;
-  return fill_group(range, std::min(usual_group, bound), largest_divisor).extent;
-}
-
 Groups WorkerKernel::cut(const Range& range, const std::optional<Range>& asked, std::size_t workers,
                          std::size_t step) const {
   if (!sees_groups) {
     // Each worker gets several groups, as far as that leaves whole vectors.
     const std::size_t share = std::max<std::size_t>(range.count() / workers, 1);
     const std::size_t cached = 16 * tuning::kib / std::max<std::size_t>(item_bytes, 1);
-    const std::size_t items = std::min({share / 16, cached, widest_group});
-    const auto as_given = [](std::size_t /*extent*/, std::size_t most) { return most; };
-    Range group = fill_group(
-        range, std::bit_floor(std::min(std::max(items, narrowest_group), share)), as_given);
+    std::size_t items = std::min({share / 16, cached, widest_group});
+    items = std::bit_floor(std::min(std::max(items, narrowest_group), share));
+    Range group = range;
+    for (std::size_t& extent : group.extent) {
+      extent = std::min(extent, items);
+      items /= extent;
+    }
     std::size_t& last = group.extent.at(range.dimensions - 1);
     last = std::gcd(last, step);
     return {range, group};

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "TaskManager/facts/facts.hpp"
 #include "TaskManager/facts/setting.hpp"
-#include "TaskManager/kernel/program.hpp"
+#include "TaskManager/kernel/compiled_kernel.hpp"
 
 #include <ceria/detail/argument.hpp>
 #include <ceria/detail/call.hpp>
@@ -12,9 +11,6 @@
 #include <span>
 
 namespace ceria::detail {
-
-inline constexpr const char* no_worker_compiler =
-    "this Ceria was built without its compiler, which needs LLVM and Clang";
 
 /// A range, cut into work-groups. The last ones of a dimension may reach past its end.
 struct Groups {
@@ -30,13 +26,12 @@ struct Groups {
 struct WorkerLaunch {
   Groups groups;
   std::span<const Argument> arguments;
-  Checks checks = Checks::none;
   const Setting* setting = nullptr;                  ///< for the checks, if there are any
   std::atomic<std::uint32_t>* fault_flag = nullptr;  ///< which all calls of the launch share
 };
 
 /// A kernel of a file, compiled for the workers.
-struct WorkerKernel : DeviceKernel {
+struct WorkerKernel : CompiledKernel {
   /// The workers' limits, in the form of a device's.
   static const DeviceInfo& limits(Side language);
 
@@ -44,15 +39,8 @@ struct WorkerKernel : DeviceKernel {
   /// multiples in the last dimension.
   [[nodiscard]] Groups cut(const Range& range, const std::optional<Range>& asked,
                            std::size_t workers, std::size_t step) const;
-  [[nodiscard]] std::array<std::size_t, 3> choose_group(const Range& range) const final;
 
-  Invoke invoke = nullptr;  ///< takes this object; null if the kernel was not compiled
-  std::string why_not;
-  std::string place;  ///< "file:line"
-  KernelText text;
-  Facts facts;
-  bool sees_groups = false;    ///< its results may depend on the groups
-  bool needs_local = false;    ///< it has an `extern __shared__` array
+  Invoke invoke = nullptr;     ///< takes this object
   std::size_t item_bytes = 0;  ///< that it keeps for each work-item of a group
 };
 

@@ -70,19 +70,24 @@ class VariantMaker {
 
   void make() {
     result_.devices.resize(processors_.devices.size());
-    std::vector<std::function<void()>> first;
-    std::vector<std::function<void()>> cpu_devices;
+    std::vector<Step> first;
+    std::vector<Step> spare;
     for (std::size_t index = 0; index < result_.devices.size(); ++index) {
-      plan_device(index, processors_.devices[index].type == DeviceType::cpu ? cpu_devices : first);
+      if (File* file = file_for(index)) {
+        file->on_devices = true;
+        (stand_in_for(index) != nullptr ? spare : first).push_back({index, file});
+      }
     }
     const std::shared_ptr<HostFunction>& own = recipe_[Side::cpu].host;
-    first.emplace_back([&] { read_files(!own); });
-    run(first);
-    result_.lacks_cpu_devices = result_.cpu && !cpu_devices.empty() && !recipe_.for_cpu_devices &&
-                                result_.cpu.side == Side::opencl;
-    if (!result_.lacks_cpu_devices) {
-      run(cpu_devices);
-    }
+    in_parallel(first.size() + 1, [&](std::size_t index) {
+      index < first.size() ? build(first[index]) : read_files(!own);
+    });
+    result_.lacks_devices =
+        0 != std::erase_if(spare, [&](const Step& step) {
+          const Variant& stand_in = *stand_in_for(step.device);
+          return stand_in.is_own && stand_in.side == Side::opencl && !recipe_.for_all_devices;
+        });
+    in_parallel(spare.size(), [&](std::size_t index) { build(spare[index]); });
     share_facts();
     if (own) {
       result_.cpu = host_variant(result_.name, own);
@@ -110,11 +115,19 @@ class VariantMaker {
     Variant read{};  ///< by Ceria's compiler
   };
 
-  static void run(const std::vector<std::function<void()>>& steps) {
-    in_parallel(steps.size(), [&](std::size_t index) { steps[index](); });
+  struct Step {
+    std::size_t device;
+    const File* file;
+  };
+
+  void build(Step step) {
+    result_.devices[step.device] = device_variant(*processors_.accelerators[step.device],
+                                                  step.file->entry, step.file->request);
   }
 
-  void plan_device(std::size_t index, std::vector<std::function<void()>>& steps) {
+  /// The file that a device is to run, in its own language if there is one. If there is none, this
+  /// sets its variant.
+  File* file_for(std::size_t index) {
     const Api api = processors_.devices[index].api;
     const auto file =
         std::ranges::find(files_, api, [](const File& f) { return f.request.source->api; });
@@ -122,13 +135,22 @@ class VariantMaker {
     if (const std::shared_ptr<HostFunction>& host = recipe_[side_of(api)].host) {
       variant = host_variant(result_.name, host);
     } else if (file != files_.end()) {
-      file->on_devices = true;
-      steps.emplace_back([&variant, &device = *processors_.accelerators[index], file] {
-        variant = device_variant(device, file->entry, file->request);
-      });
+      return &*file;
+    } else if (!files_.empty() && processors_.accelerators[index]->runs_own_code()) {
+      return &files_.front();
     } else {
       variant.why_not = text("it has no ", api == Api::cuda ? "CUDA" : "OpenCL", " implementation");
     }
+    return nullptr;
+  }
+
+  /// Where an OpenCL device's file may run on the same hardware without that driver: on the
+  /// workers, or under CUDA. If it does, the device is left closed until a task asks for it.
+  [[nodiscard]] const Variant* stand_in_for(std::size_t index) const {
+    const Accelerator* twin = processors_.accelerators[index]->twin;
+    return processors_.devices[index].type == DeviceType::cpu ? &result_.cpu
+           : twin != nullptr && twin->runs_own_code()         ? &result_.devices[twin->index]
+                                                              : nullptr;
   }
 
   /// The compiler reads each file that a device runs, for its facts. The workers get the first that
@@ -147,10 +169,11 @@ class VariantMaker {
   }
 
   void share_facts() {
-    for (Variant& variant : result_.devices) {
+    for (std::size_t index = 0; index < result_.devices.size(); ++index) {
+      Variant& variant = result_.devices[index];
       for (const File& file : files_) {
         if (variant.kernel != nullptr && variant.side == file.read.side) {
-          add_facts(variant, file.read, file.request);
+          add_facts(variant, *processors_.accelerators[index], file.read, file.request);
           variant.checked = file.checked;
         }
       }

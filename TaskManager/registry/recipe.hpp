@@ -33,7 +33,7 @@ struct Recipe {
   };
 
   std::array<Part, 3> parts;
-  bool for_cpu_devices = false;  ///< even if the workers can run it
+  bool for_all_devices = false;  ///< also for those that are used only if a task asks for them
 
   Part& operator[](Side side) { return parts.at(static_cast<std::size_t>(side)); }
   const Part& operator[](Side side) const { return parts.at(static_cast<std::size_t>(side)); }

@@ -20,7 +20,7 @@ std::shared_ptr<const Implementations> KernelFamily::build(
       recipe[side] = own[side];
     }
   }
-  recipe.for_cpu_devices = own.for_cpu_devices;
+  recipe.for_all_devices = own.for_all_devices;
   return build_implementations(workshop_.processors, workshop_.costs, name, recipe, defines);
 }
 
@@ -118,11 +118,11 @@ void KernelFamily::reload() {
   rebuild(recipe);
 }
 
-void KernelFamily::add_cpu_devices(KernelState& member) {
+void KernelFamily::add_all_devices(KernelState& member) {
   const Guard lock(changing_);
-  if (Recipe own = member.own; !std::exchange(own.for_cpu_devices, true)) {
+  if (Recipe own = member.own; !std::exchange(own.for_all_devices, true)) {
     auto built = build(recipe_, own, member.defines);
-    member.own.for_cpu_devices = true;
+    member.own.for_all_devices = true;
     member.current.lock()->swap(built);
   }
 }
@@ -214,14 +214,14 @@ KernelFamily& family_of(const Kernel& kernel) {
 
 std::shared_ptr<const Implementations> implementations_of(const Kernel& kernel,
                                                           const Context& manager,
-                                                          bool for_cpu_devices) {
+                                                          bool for_all_devices) {
   if (family_of(kernel).manager.get() != &manager) {
     throw Error(ErrorCode::invalid_argument,
                 kernel.name() + " is registered with another TaskManager");
   }
   std::shared_ptr<const Implementations> current = *kernel.state()->current.lock();
-  if (for_cpu_devices && current && current->lacks_cpu_devices) [[unlikely]] {
-    family_of(kernel).add_cpu_devices(*kernel.state());
+  if (for_all_devices && current && current->lacks_devices) [[unlikely]] {
+    family_of(kernel).add_all_devices(*kernel.state());
     current = *kernel.state()->current.lock();
   }
   if (!current) [[unlikely]] {

@@ -43,8 +43,8 @@ class KernelFamily : public std::enable_shared_from_this<KernelFamily> {
   void add(SourceEntry entry);
   void add(KernelState& member, HostImplementation implementation);
   void reload();
-  /// Compiles one member for the OpenCL devices that are CPUs too, from now on.
-  void add_cpu_devices(KernelState& member);
+  /// Compiles one member for the devices that it lacks too, from now on.
+  void add_all_devices(KernelState& member);
   /// Lets go of the program's functions and the compiled code.
   void close();
 
@@ -94,10 +94,10 @@ class Registry {
 /// Throws if the handle is empty.
 KernelFamily& family_of(const Kernel& kernel);
 
-/// The kernel as it is now, with its code for OpenCL CPU devices if that is asked for. Throws
+/// The kernel as it is now, with its code for all devices if that is asked for. Throws
 /// unless `manager` can run it.
 std::shared_ptr<const Implementations> implementations_of(const Kernel& kernel,
                                                           const Context& manager,
-                                                          bool for_cpu_devices = false);
+                                                          bool for_all_devices = false);
 
 }  // namespace ceria::detail

@@ -6,33 +6,6 @@
 namespace ceria::detail {
 namespace {
 
-const DeviceKernel& find_kernel(const Program& program, const std::string& entry,
-                                const BuildRequest& request) {
-  std::vector<std::string> names;
-  const DeviceKernel* found = nullptr;
-  for (const auto& kernel : program.kernels) {
-    if (kernel->signature.name == entry) {
-      if (found != nullptr) {
-        throw Error(ErrorCode::invalid_argument,
-                    text(request.source->name, " has several kernels named ", entry,
-                         "; give each its own name"));
-      }
-      found = kernel.get();
-    }
-    names.push_back(kernel->signature.name);
-  }
-  if (found == nullptr) {
-    throw Error(
-        ErrorCode::not_found,
-        text(request.source->name, " has no kernel named \"", entry, "\"; it has ",
-             names.empty() ? "none" : comma_list(names),
-             request.source->api == Api::cuda && request.instance.empty()
-                 ? text(", and a template is named with its arguments, as in ", entry, "<float>")
-                 : ""));
-  }
-  return *found;
-}
-
 Variant blank_variant(const std::string& entry, const BuildRequest& request) {
   Variant variant;
   variant.side = side_of(request.source->api);
@@ -40,13 +13,41 @@ Variant blank_variant(const std::string& entry, const BuildRequest& request) {
   return variant;
 }
 
-}  // namespace
-
-Variant device_variant(Accelerator& device, const std::string& entry, const BuildRequest& request) {
+Variant own_variant(const Build& build, const std::string& entry, const BuildRequest& request) {
   Variant variant = blank_variant(entry, request);
   try {
+    const std::shared_ptr<const Program> program = build(request);
+    if (program->refusal) {
+      throw Error(*program->refusal);
+    }
+    const auto& kernel = static_cast<const CompiledKernel&>(find_kernel(*program, entry, request));
+    variant.why_not = kernel.why_not;
+    if (kernel.why_not.empty()) {
+      variant.program = program;
+      variant.kernel = &kernel;
+      variant.signature = &kernel.signature;
+      variant.judge = std::make_shared<Judge>(program, kernel, kernel);
+      variant.forms = std::make_shared<Forms>(build, request, kernel);
+      variant.is_own = true;
+    }
+  } catch (const Error& error) {
+    variant.why_not = error.what();
+    variant.why_not_code = error.code();
+  }
+  return variant;
+}
+
+Build build_by(Accelerator& device, Builder builder) {
+  return [&device, builder](const BuildRequest& request) {
     device.open();
-    variant.program = device.build(request);
+    return device.build(request, builder);
+  };
+}
+
+Variant driver_variant(Accelerator& device, const std::string& entry, const BuildRequest& request) {
+  Variant variant = blank_variant(entry, request);
+  try {
+    variant.program = build_by(device, Builder::driver)(request);
   } catch (const Error& error) {
     // What is wrong with the source is wrong everywhere; the rest concerns this device alone.
     if (error.code() != ErrorCode::unsupported && error.code() != ErrorCode::device_lost &&
@@ -70,39 +71,41 @@ Variant device_variant(Accelerator& device, const std::string& entry, const Buil
   return variant;
 }
 
-Variant worker_variant(ProgramCache* programs, const std::string& entry,
-                       const BuildRequest& request) {
-  Variant variant = blank_variant(entry, request);
-  if (programs == nullptr) {
-    variant.why_not = no_worker_compiler;
-    return variant;
-  }
-  try {
-    variant.program = programs->get(request);
-    if (variant.program->refusal) {
-      throw Error(*variant.program->refusal);
+}  // namespace
+
+Variant device_variant(Accelerator& device, const std::string& entry, const BuildRequest& request) {
+  const bool driver_knows_it = device.info().api == request.source->api;
+  if (!driver_knows_it || (device.runs_own_code() && !is_for_nvrtc(request))) {
+    Variant own = own_variant(build_by(device, Builder::ceria), entry, request);
+    if (own || !driver_knows_it) {
+      return own;
     }
-    const auto& kernel =
-        static_cast<const WorkerKernel&>(find_kernel(*variant.program, entry, request));
-    variant.why_not = kernel.why_not;
-    if (kernel.invoke != nullptr) {
-      variant.kernel = &kernel;
-      variant.signature = &kernel.signature;
-      variant.judge = std::make_shared<Judge>(variant.program, kernel, kernel);
-    }
-  } catch (const Error& error) {
-    variant.why_not = error.what();
-    variant.why_not_code = error.code();
   }
-  return variant;
+  return driver_variant(device, entry, request);
 }
 
-void add_facts(Variant& variant, const Variant& read, const BuildRequest& request) {
-  variant.why_no_facts = read ? why_facts_differ(request, *variant.signature, *read.signature)
-                              : text("Ceria's compiler has not read it: ", read.why_not);
-  if (variant.why_no_facts.empty()) {
+Variant worker_variant(ProgramCache* programs, const std::string& entry,
+                       const BuildRequest& request) {
+  const auto build = [programs](const BuildRequest& asked) {
+    if (programs == nullptr) {
+      throw Error(ErrorCode::unsupported, no_compiler);
+    }
+    return programs->get(asked);
+  };
+  return own_variant(build, entry, request);
+}
+
+void add_facts(Variant& variant, Accelerator& device, const Variant& read,
+               const BuildRequest& request) {
+  // What the workers do not take may count on a GPU's ways, such as all groups running at once.
+  variant.why_not_cut = !read ? text("Ceria's compiler has not read it: ", read.why_not)
+                        : variant.is_own
+                            ? why_code_differs(request, Compilers::cerias_own)
+                            : why_facts_differ(request, *variant.signature, *read.signature);
+  if (variant.why_not_cut.empty() && !variant.is_own) {
     variant.judge = std::make_shared<Judge>(read.program, read.judge->kernel, *variant.kernel);
-    variant.pieces = std::make_shared<PieceBuild>(request);
+    variant.forms =
+        std::make_shared<Forms>(build_by(device, Builder::driver), request, *variant.kernel);
   }
 }
 

@@ -6,7 +6,9 @@
 /// file.
 namespace ceria::detail {
 
-/// Throws if the file is at fault. What concerns this device alone goes into `why_not`.
+/// By Ceria's own compiler if the device runs its code and that takes the kernel, and else by the
+/// driver's. Throws if that finds the file at fault. What concerns this device alone goes into
+/// `why_not`.
 Variant device_variant(Accelerator& device, const std::string& entry, const BuildRequest& request);
 
 /// Every fault goes into `why_not`: a driver may take a file that Ceria's compiler does not.
@@ -14,9 +16,10 @@ Variant device_variant(Accelerator& device, const std::string& entry, const Buil
 Variant worker_variant(ProgramCache* programs, const std::string& entry,
                        const BuildRequest& request);
 
-/// Gives a device's variant the facts that the compiler has `read` in the same file, if they hold
-/// for what the driver sees.
-void add_facts(Variant& variant, const Variant& read, const BuildRequest& request);
+/// Gives a driver's variant the facts that the compiler has `read` in the same file for the
+/// workers, if they hold for what the driver sees. Any variant may be cut only if they do.
+void add_facts(Variant& variant, Accelerator& device, const Variant& read,
+               const BuildRequest& request);
 
 Variant host_variant(const std::string& name, const std::shared_ptr<HostFunction>& host);
 

@@ -44,7 +44,7 @@ Objection check_group(const Work& work, const Variant& variant, const Range& gro
                  "; use a smaller group_size"),
             ErrorCode::limit_exceeded};
   }
-  for (std::size_t dimension = 0; dimension < 3 && info.api == Api::opencl; ++dimension) {
+  for (std::size_t dimension = 0; dimension < 3 && variant.side == Side::opencl; ++dimension) {
     if (work.range[dimension] % group[dimension] != 0) {
       throw Error(
           ErrorCode::invalid_argument,
@@ -72,7 +72,7 @@ Objection check_kernel(Work& work, const Variant& variant, const DeviceInfo& inf
       continue;
     }
     const Parameter& parameter = variant.signature->parameters[position++];
-    if (parameter.constant_memory && bytes_of(argument) > info.constant_memory) {
+    if (parameter.constant_memory && !variant.is_own && bytes_of(argument) > info.constant_memory) {
       return {
           text("the __constant parameter ", parameter.name, " gets ", size_text(bytes_of(argument)),
                ", past its limit of ", size_text(info.constant_memory), "; make it __global"),
@@ -172,16 +172,20 @@ bool is_left_to_devices(const Work& work, Target target, const Processors& proce
   const auto has_lost_it = [&](const auto& device) {
     return device->lost.load(std::memory_order_relaxed) && work.kernel->devices[device->index];
   };
-  const bool may_share = work.split && work.cut->follows_facts;
+  const bool may_share = work.split && work.cut->suits_workers;
   return target == Target::any && work.worker_kernel() != nullptr &&
          ((!work.devices.empty() && !may_share) ||
           std::ranges::any_of(processors.accelerators, has_lost_it));
 }
 
 /// A device that is the CPU would only compete with the workers, and keep a second copy of the
-/// data.
-bool is_left_to_workers(const Work& work, Target target, const DeviceInfo& device) {
-  return target == Target::any && work.kernel && work.kernel->cpu && device.type == DeviceType::cpu;
+/// data. A card runs a file under CUDA if it can, where that is checked and replays as a graph.
+bool is_spare(const Work& work, const TaskOptions& options, const Accelerator& device,
+              const Processors& processors) {
+  const Variant* twin = device.twin != nullptr ? work.variant(device.twin->index) : nullptr;
+  return (options.target == Target::any && work.kernel && work.kernel->cpu &&
+          processors.devices[device.index].type == DeviceType::cpu) ||
+         (options.device.empty() && twin != nullptr && twin->is_own && twin->side == Side::opencl);
 }
 
 /// Pieces of a round size keep buffers aligned, and avoid the slow launches of prime ranges.
@@ -203,7 +207,7 @@ std::size_t round_granule(const Work& work) {
   if (target == Target::any || target == Target::device) {
     for (const auto& device : processors.accelerators) {
       if ((wanted.empty() || device->info().id == wanted) &&
-          !is_left_to_workers(work, target, processors.devices[device->index])) {
+          !is_spare(work, options, *device, processors)) {
         Objection objection = check_device(work, *device);
         objection = objection.why.empty() ? check_room(work, *device) : objection;
         reasons +=
@@ -235,7 +239,7 @@ void choose_candidates(Work& work, const TaskOptions& options, const Processors&
     const Accelerator* named = wanted.empty() ? nullptr : &processors.find(wanted);
     for (const auto& device : processors.accelerators) {
       if ((named == nullptr || named == device.get()) &&
-          !is_left_to_workers(work, target, processors.devices[device->index]) &&
+          !is_spare(work, options, *device, processors) &&
           check_device(work, *device).why.empty()) {
         work.devices.add(device->index);
       }

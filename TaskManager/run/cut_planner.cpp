@@ -1,5 +1,6 @@
 #include "TaskManager/run/cut_planner.hpp"
 
+#include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/cuttable.hpp"
 #include "TaskManager/run/room.hpp"
@@ -15,11 +16,14 @@ constexpr std::size_t most_indices = (std::size_t{1} << 31U) - 1;
 template <class Visit>
 std::string CutPlanner::for_each_use(Visit visit) const {
   for (std::size_t index = 0; index < verdict_->uses.size(); ++index) {
-    const Facts::Array& array = judge_->kernel.facts.arrays[index];
-    if (array.kind == Facts::Array::Kind::parameter && is_data(work_.arguments[array.parameter])) {
-      if (std::string why = visit(array.parameter, index); !why.empty()) {
-        return why;
-      }
+    const Facts::Array& array = file_->judge->kernel.facts.arrays[index];
+    if (array.kind != Facts::Array::Kind::parameter) {
+      continue;
+    }
+    const std::size_t argument = argument_for(work_.arguments, *file_, array.parameter);
+    if (std::string why = is_data(work_.arguments[argument]) ? visit(argument, index) : "";
+        !why.empty()) {
+      return why;
     }
   }
   return {};
@@ -39,45 +43,50 @@ std::string CutPlanner::add_function(const Variant& variant) {
 }
 
 std::string CutPlanner::add_file(const Variant& variant, const DeviceInfo& device) {
-  if (!variant.judge) {
-    return variant.why_no_facts;
+  if (!variant.why_not_cut.empty()) {
+    return variant.why_not_cut;
   }
-  const WorkerKernel& kernel = variant.judge->kernel;
-  if (std::string why = why_not_in_pieces(kernel, variant.side, work_.range.dimensions);
+  if (file_ != nullptr && file_->side != variant.side) {
+    return "one device would run its OpenCL file, and another its CUDA file";
+  }
+  const CompiledKernel& kernel = variant.judge->kernel;
+  if (std::string why = why_not_in_pieces(kernel, !variant.is_own, work_.range.dimensions);
       !why.empty()) {
     return why;
   }
   if (kernel.sees_groups && !work_.group() && kernel.signature.required_group[0] == 0) {
     // Every piece needs the same groups, so the choice cannot be left to each driver.
     Range group = work_.range;
-    group.extent = kernel.choose_group(work_.range);
+    group.extent = chosen_group_ ? chosen_group_->extent : kernel.choose_group(work_.range);
     if (!kernel.facts.assumes_group.empty() || !suits_device(group, *variant.signature, device)) {
       return text(variant.title, " can tell its groups, and the task gives no group_size");
     }
     chosen_group_ = group;
   }
-  if (last_extent(work_.range) > most_indices) {
+  if (!variant.is_own && last_extent(work_.range) > most_indices) {
     return text("a driver cannot start a piece past index ", most_indices);
   }
   // Its groups are the same everywhere, or do not matter, so one verdict serves all devices.
-  if (judge_ == nullptr) {
+  if (file_ == nullptr) {
     setting_ = setting_of({.work = work_, .unread = recorded_}, variant);
-    judge_ = variant.judge.get();
+    file_ = &variant;
   }
   return {};
 }
 
 std::string CutPlanner::finish() {
   Partitions partitions = work_.split ? work_.cut->partitions : Partitions();
-  if (judge_ != nullptr && calls_natively(work_)) {
+  if (file_ != nullptr && calls_natively(work_)) {
     return "one device would run its file, and another a native call";
   }
-  if (judge_ != nullptr) {
+  if (file_ != nullptr) {
     // What a task declares is for each index, but facts need only keep the groups apart.
     setting_.step = trusts_ ? 1 : granule();
     setting_.group = chosen_group_ ? chosen_group_->extent : setting_.group;
     setting_.in_detail = true;
-    verdict_ = judge_->verdict(setting_);
+    std::uint64_t& extent = setting_.range.at(setting_.dimensions - 1);
+    extent = round_up(extent, setting_.step);  // as CUDA's blocks do
+    verdict_ = file_->judge->verdict(setting_);
     if (std::string why = trusts_ ? compare(partitions) : follow_facts(partitions); !why.empty()) {
       return why;
     }
@@ -88,7 +97,9 @@ std::string CutPlanner::finish() {
   if (std::ranges::none_of(work_.arguments, &Argument::split)) {
     return "each piece would need all of its data";
   }
-  work_.cut = std::make_unique<Cut>(Cut{std::move(partitions), false, !trusts_, !work_.split, {}});
+  const bool suits_workers = !trusts_ && file_->side == work_.kernel->cpu.side;
+  work_.cut =
+      std::make_unique<Cut>(Cut{std::move(partitions), false, suits_workers, !work_.split, {}});
   work_.split = work_.needs_slots = true;
   return {};
 }
@@ -109,9 +120,8 @@ std::string CutPlanner::compare(const Partitions& declared) const {
   return for_each_use([&](std::size_t index, std::size_t array) {
     return declared[index].holds(verdict_->uses[array])
                ? std::string()
-               : text(judge_->kernel.signature.name, " touches more of ",
-                      judge_->kernel.signature.parameters[index].name,
-                      " than its split() declares");
+               : text(file_->judge->kernel.signature.name, " touches more of ",
+                      file_->judge->kernel.facts.arrays[array].name, " than its split() declares");
   });
 }
 
@@ -131,7 +141,8 @@ std::string CutPlanner::follow_facts(Partitions& partitions) const {
     if (partition) {
       partitions[index] = std::move(*partition);
     }
-    return partition ? std::string() : why_not_apart(judge_->kernel, verdict_->uses[array], index);
+    return partition ? std::string()
+                     : why_not_apart(file_->judge->kernel, verdict_->uses[array], array);
   });
 }
 

@@ -33,8 +33,8 @@ class CutPlanner {
 
   Work& work_;
   std::span<const Argument> recorded_;
-  bool trusts_ = false;           ///< a function may run a piece
-  const Judge* judge_ = nullptr;  ///< of the first file
+  bool trusts_ = false;            ///< a function may run a piece
+  const Variant* file_ = nullptr;  ///< the first
   std::optional<Range> chosen_group_;
   Setting setting_;
   std::shared_ptr<const Verdict> verdict_;

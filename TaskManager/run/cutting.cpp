@@ -2,7 +2,6 @@
 
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/base/tuning.hpp"
-#include "TaskManager/kernel/piece_source.hpp"
 #include "TaskManager/run/cut_planner.hpp"
 #include "TaskManager/run/room.hpp"
 
@@ -22,25 +21,14 @@ bool is_worth_cutting(const Work& work, const Processors& processors, bool recor
   return worth;
 }
 
-/// Compiles the kernel's form for pieces, the first time. Returns why that fails, if it does.
-std::string build_for_pieces(const Variant& variant, Accelerator& device) {
-  PieceBuild& build = *variant.pieces;
-  const Guard lock(build.mutex);
-  if (build.kernel == nullptr && build.why_not.empty()) {
-    try {
-      build.program = device.build(request_for_pieces(build.request, variant.judge->kernel));
-      build.why_not = "its form for pieces has no such kernel";
-      for (const auto& kernel : build.program->kernels) {
-        build.kernel =
-            kernel->signature.name == variant.signature->name ? kernel.get() : build.kernel;
-      }
-    } catch (const Error& error) {
-      std::string why = text("its form for pieces does not build: ", error.what());
-      build.why_not = error.code() == ErrorCode::compile_failed ? why : "";  // others may pass
-      return why;
-    }
+/// Has a driver compile the kernel's form for pieces, the first time. Returns why that fails.
+std::string build_for_pieces(const Variant& variant) try {
+  if (!variant.host && !variant.is_own) {
+    variant.forms->for_pieces(variant.judge->kernel);
   }
-  return build.kernel != nullptr ? std::string() : build.why_not;
+  return {};
+} catch (const Error& error) {
+  return text("its form for pieces does not build: ", error.what());
 }
 
 void trim_to_declared(Work& work) {
@@ -82,9 +70,7 @@ std::string try_to_cut(Work& work, Target target, const Processors& processors,
   work.devices = work.devices.without(unfit);
   why = planner.finish();
   work.devices.for_each([&](std::size_t index) {
-    const Variant& variant = work.kernel->devices[index];
-    why = why.empty() && !variant.host ? build_for_pieces(variant, *processors.accelerators[index])
-                                       : why;
+    why = why.empty() ? build_for_pieces(work.kernel->devices[index]) : why;
   });
   if (why.empty()) {
     planner.fix_group();

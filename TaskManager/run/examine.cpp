@@ -16,7 +16,7 @@ void for_each_candidate(const Work& work, Visit visit) {
 }
 
 void check_group_is_given(const Work& work, const Variant& variant) {
-  const WorkerKernel& kernel = variant.judge->kernel;
+  const CompiledKernel& kernel = variant.judge->kernel;
   if (variant.checked && !kernel.facts.assumes_group.empty() && !work.group() &&
       kernel.signature.required_group[0] == 0 && work.range.count() > 1) {
     throw Error(ErrorCode::invalid_argument,
@@ -98,8 +98,11 @@ void examine(Work& work, std::span<const Argument> unread) {
     check_group_is_given(work, variant);
     const auto verdict = judge_or_refuse({.work = work, .unread = unread}, variant);
     overwritten &= overwritten_by(work, variant, *verdict);
-    if (&variant == &work.kernel->cpu && variant.checked) {
-      work.checks = verdict->checks;
+    if (variant.is_own && variant.checked) {
+      Checks& checks = &variant == &work.kernel->cpu ? work.worker_checks : work.device_checks;
+      checks = std::max(checks, verdict->checks);
+      work.has_own_device_code |= &variant != &work.kernel->cpu;
+      variant.forms->with(checks);  // is compiled now, and not in the middle of other tasks
     }
   });
   for (; overwritten != 0; overwritten &= overwritten - 1) {
@@ -117,20 +120,6 @@ void examine_replayed(const Work& work, const ParamValues& params) {
       judge_or_refuse({.work = work, .params = params}, variant);
     }
   });
-}
-
-Checks checks_for(const Occasion& occasion) noexcept {
-  const Work& work = occasion.work;
-  const bool was_foreseen =
-      !work.has_own_pieces() && (work.checks == Checks::none || occasion.params.bytes == nullptr);
-  if (was_foreseen || work.worker_kernel() == nullptr || !work.kernel->cpu.checked) {
-    return work.checks;
-  }
-  try {
-    return work.kernel->cpu.judge->verdict(setting_of(occasion, work.kernel->cpu))->checks;
-  } catch (const std::bad_alloc&) {
-    return Checks::all;
-  }
 }
 
 }  // namespace ceria::detail

@@ -65,16 +65,17 @@ Range range_of_calls(const Work& work, Window window, std::size_t workers) {
 }
 
 void HostCall::invoke(const TaskFrame& frame, Window window, Call call) const {
-  if (const WorkerKernel* kernel = work.worker_kernel()) {
+  if (work.worker_kernel() != nullptr) {
+    const auto& kernel = static_cast<const WorkerKernel&>(work.kernel->cpu.forms->with(checks));
     const auto [groups, own] = groups_of(work, window, whole.context.executor->workers());
     std::optional<Setting> setting;
     if (checks != Checks::none) {
       setting = setting_of({work, window, params}, work.kernel->cpu);
     }
-    WorkerLaunch launch{groups, work.arguments, checks, setting ? &*setting : nullptr, &fault_flag};
+    WorkerLaunch launch{groups, work.arguments, setting ? &*setting : nullptr, &fault_flag};
     call.context = &launch;
     shift(call.block, 0, own.begin);
-    frame.call(kernel->invoke, const_cast<WorkerKernel*>(kernel), call, &piece);
+    frame.call(kernel.invoke, const_cast<WorkerKernel*>(&kernel), call, &piece);
     return;
   }
   shift(call.block, work.range.dimensions - 1, work.has_own_pieces() ? 0 : window.begin);

@@ -1,7 +1,7 @@
 #include "TaskManager/run/launch.hpp"
 
 #include "TaskManager/base/text.hpp"
-#include "TaskManager/run/examine.hpp"
+#include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/run/host_call.hpp"
 
 namespace ceria::detail {
@@ -106,7 +106,7 @@ void Launch::run_on_host() noexcept {
     finish_on_host(!has(failed));
     return;
   }
-  checks_ = checks_for({*work, window, params});
+  checks_ = work->kernel ? checks_for({*work, window, params}, work->kernel->cpu) : Checks::none;
   fault_flag_.store(0, std::memory_order_relaxed);
   if (HostLoop::width(*work, window, context.executor->workers()) > 1) {
     if (!loop_) {

@@ -17,11 +17,12 @@ bool is_copied(const Argument& argument) {
   return argument.role == Role::value || argument.role == Role::param;
 }
 
-bool may_ask_for_cpu_device(const TaskOptions& options, const Processors& processors) {
+/// One that `Target::any` would leave to the workers, or to the same card under CUDA.
+bool may_ask_for_spare_device(const TaskOptions& options, const Processors& processors) {
   return options.target == Target::device &&
          std::ranges::any_of(processors.devices, [&](const DeviceInfo& device) {
-           return device.type == DeviceType::cpu &&
-                  (options.device.empty() || options.device == device.id);
+           return options.device.empty() ? device.type == DeviceType::cpu
+                                         : options.device == device.id && device.api == Api::opencl;
          });
 }
 
@@ -85,7 +86,7 @@ void Preparation::fill_in_details(Work& work, std::byte* room, const Context& ma
   if (submission_.kernel != nullptr) {
     work.body = Work::Body::kernel;
     work.kernel = implementations_of(*submission_.kernel, manager,
-                                     may_ask_for_cpu_device(options, processors));
+                                     may_ask_for_spare_device(options, processors));
     work.takes_block = work.kernel->cpu_takes_block();
     work.needs_slots = true;
     resolve_bare_buffers(work);

@@ -172,6 +172,7 @@ TEST(FrontEnd, SaysWhatIsWrongWithARequest) {
       {{.file = "k.cl", .embedded = file, .defines = {"A=1\n#error"}}, "one line"},
       {{.file = "k.cl", .embedded = file, .options = {"-I"}}, "-I needs a value"},
       {{.file = "k.cl", .embedded = file, .cpu_level = 5}, "levels 1 to 4"},
+      {{.file = "k.cl", .embedded = file, .cpu_level = 3, .compute_capability = 90}, "not both"},
       {{.file = "k.cl", .embedded = file, .compute_capability = 35}, "50 and above"},
       {{.file = "k.cl", .embedded = file, .compute_capability = 90, .libdevice = "no.bc"},
        "cannot read no.bc"},
@@ -254,6 +255,8 @@ TEST(Screen, RefusesSingleKernelsAndSaysWhere) {
   request.options = {"-cl-std=CL2.0"};
   EXPECT_EQ(answer_of(request), 5);
 
+  const Result native = compile(request);
+  request.cpu_level = 0;
   request.compute_capability = 80;
   const Result result = compile(request);
   const std::array reasons{"k.cl:5: the parameter picture of image is of type",
@@ -265,7 +268,7 @@ TEST(Screen, RefusesSingleKernelsAndSaysWhere) {
                            "k.cl:11: printf has fewer arguments"};
   ASSERT_EQ(result.kernels.size(), reasons.size() + 1);
   for (std::size_t i = 0; i < reasons.size(); ++i) {
-    EXPECT_THAT(result.kernels[i].native.not_taken, HasSubstr(reasons[i]));
+    EXPECT_THAT(native.kernels.at(i).native.not_taken, HasSubstr(reasons[i]));
     EXPECT_THAT(result.kernels[i].ptx.not_taken, HasSubstr(reasons[i]));
   }
   EXPECT_THAT(result.ptx, HasSubstr(".entry " + result.kernels.back().ptx.symbol));

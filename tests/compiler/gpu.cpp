@@ -70,7 +70,7 @@ void run(void* module, const Kernel& kernel, const Grid& grid,
   pointers.emplace_back();
   const std::uint64_t middle = grid.group_count[0] / 2;
   for (const auto& [first, end] : {std::pair{0UL, middle}, {middle, grid.group_count[0]}}) {
-    const PtxLaunch launch(grid, {first, 0, 0});
+    const PtxLaunch launch(grid, {first * grid.group_size[0], 0, 0}, grid.size);
     pointers.back() = &launch;
     const auto count = [](std::uint64_t number) { return static_cast<unsigned>(number); };
     if (first != end) {

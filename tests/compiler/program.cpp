@@ -52,6 +52,7 @@ std::string ir_after(const std::string& pass, const std::string& text) {
   Request request = request_for(text);
   request.cpu_level = pass.starts_with("ptx") ? 0 : 3;
   request.compute_capability = pass.starts_with("ptx") ? 80 : 0;
+  request.checks = pass == "checks" ? detail::Checks::all : detail::Checks::none;
   request.print_after = pass;
   std::string ir = compile_all_of(request).ir;
   EXPECT_NE(ir, "") << "no pass is called " << pass;
@@ -76,7 +77,7 @@ std::string name_of(Target target) {
       static_cast<std::size_t>(target));
 }
 
-Program::Program(Target target, Request request) : checked_(target == Target::checked) {
+Program::Program(Target target, Request request) {
   if (target >= Target::gpu) {
     request.cpu_level = 0;
     request.compute_capability = gpu::compute_capability();
@@ -84,6 +85,7 @@ Program::Program(Target target, Request request) : checked_(target == Target::ch
     result_ = compile_all_of(request);
     module_ = gpu::load(result_.ptx);
   } else {
+    request.checks = target == Target::checked ? detail::Checks::all : request.checks;
     request.cpu_level = target == Target::oldest_cpu ? 1 : request.cpu_level;
     result_ = compile_all_of(request);
     code_.emplace(result_.image);
@@ -122,10 +124,6 @@ void Program::run(const std::string& name, const Grid& grid,
     gpu::run(module_.get(), called, grid, arguments, pointers, local_bytes);
     return;
   }
-  const NativeKernel* form = &called.native;
-  for (const NativeKernel& checked : called.checked) {
-    form = checked_ && checked.not_taken.empty() ? &checked : form;
-  }
   pointers.resize(called.parameters.size());
   for (const detail::Facts::Array& array : called.facts.arrays) {
     const bool is_given = array.kind == detail::Facts::Array::Kind::parameter;
@@ -134,9 +132,9 @@ void Program::run(const std::string& name, const Grid& grid,
   std::uint32_t flag = 0;
   const std::uint32_t* const flag_address = &flag;
   pointers.push_back(&flag_address);
-  NativeEntry* const entry = code_->entry(*form);
+  NativeEntry* const entry = code_->entry(called.native);
   const auto run_groups = [&](std::uint64_t first, std::uint64_t end) {
-    run_stretch(entry, *form, grid, pointers.data(), local_bytes, first, end);
+    run_stretch(entry, called.native, grid, pointers.data(), local_bytes, first, end);
   };
   auto other_thread = std::async(std::launch::async, run_groups, 0, grid.groups() / 2);
   run_groups(grid.groups() / 2, grid.groups());

@@ -26,7 +26,7 @@ std::string ir_after(const std::string& pass, const std::string& text);
 /// A file of the CUDA toolkit, such as "bin/ptxas". Empty if there is none.
 std::filesystem::path toolkit_file(const std::string& name);
 
-/// `checked` is the native code that has the most checks.
+/// `checked` is the native code that has all checks.
 enum class Target : std::uint8_t { native, checked, oldest_cpu, gpu, gpu_with_libdevice };
 
 /// Why a target cannot be run here; empty if it can.
@@ -70,7 +70,6 @@ class Program {
 
  private:
   Result result_;
-  bool checked_;
   std::optional<NativeCode> code_;
   std::shared_ptr<void> module_;
 };

@@ -5,10 +5,12 @@
 namespace ceria::compiler::test {
 namespace {
 
-Result ptx_of(const std::string& text, int capability = 80, const std::string& libdevice = "") {
+Result ptx_of(const std::string& text, int capability = 80, const std::string& libdevice = "",
+              detail::Checks checks = detail::Checks::none) {
   Result result = compile({.file = "k.cl",
                            .embedded = {{"k.cl", text}},
                            .compute_capability = capability,
+                           .checks = checks,
                            .libdevice = libdevice});
   EXPECT_EQ(result.status, Result::Status::compiled) << result.reason;
   return result;
@@ -44,6 +46,20 @@ TEST(Ptx, UsesOnlyWhatEveryDriverLoads) {
                            ".reqntid 32, 2, 1", "ld.global.nc", "bar.sync", "vprintf"}) {
     EXPECT_THAT(ptx, HasSubstr(part));
   }
+}
+
+TEST(Ptx, ChecksLoadsWithoutBranchesAndEndsAGroupTogether) {
+  const auto branches = [](int loads) {
+    std::string text = "kernel void k(global const int* at, global int* v) { int i = 0;";
+    for (int load = 0; load < loads; ++load) {
+      text += "i = at[i];";
+    }
+    const std::string ptx = ptx_of(text + "*v = i; }", 80, "", detail::Checks::all).ptx;
+    return std::ranges::count(ptx, '@');
+  };
+  EXPECT_EQ(branches(3), branches(9));
+  EXPECT_THAT(ptx_of(kernel_with_everything, 70, "", detail::Checks::all).ptx,
+              testing::AllOf(HasSubstr("barrier.red.or"), Not(HasSubstr("bar.sync"))));
 }
 
 TEST(Ptx, RotatesByNoMoreThanTheWidth) {
@@ -90,6 +106,7 @@ TEST(Ptx, IsAcceptedByTheToolkitsAssembler) {
     EXPECT_EQ(run.status, 0) << run;
   };
   check(ptx_of(kernel_with_everything).ptx);
+  check(ptx_of(kernel_with_everything, 80, "", detail::Checks::all).ptx);
   const std::string maths =
       "kernel void k(global double* p) { *p = sin(*p) + pow((float)*p, 3.5f); }";
   const std::string fast = ptx_of(maths, 80, toolkit_file("nvvm/libdevice/libdevice.10.bc")).ptx;

@@ -1,5 +1,6 @@
 // CUDA files on a GPU, through the public interface.
 
+#include "Runtime/assemble.hpp"
 #include "tests/cuda/support.hpp"
 #include "tests/support/run_program.hpp"
 
@@ -50,8 +51,10 @@ TEST_F(CudaGpu, ASecondManagerLoadsFromTheCache) {
     manager.iterate(add.with({{"STEP", 10}}), 1, inout(value), 1, 1);
     EXPECT_EQ(value.read()[0], 11);
     const DeviceStats card = manager.stats().devices.at(0);
-    EXPECT_EQ(card.programs_compiled, cold ? 2U : 0U);
-    EXPECT_EQ(card.programs_loaded, cold ? 0U : 2U);
+    // Ceria's own compiler has looked at this file too, and left it to NVRTC.
+    const unsigned programs = detail::own_compiler() ? 4 : 2;
+    EXPECT_EQ(card.programs_compiled, cold ? programs : 0U);
+    EXPECT_EQ(card.programs_loaded, cold ? 0U : programs);
   }
 }
 
@@ -69,6 +72,30 @@ TEST_F(CudaGpu, ATallRangeRunsOrIsRefused) {
     auto task = manager.create_task(number).group_size({width, 1});
     task.iterate({width, height}, out(cells), width, height).wait();
   }));
+}
+
+TEST_F(CudaGpu, AnOpenClFileHasTallRangesAndAllOfTheLocalMemory) {
+  if (!detail::own_compiler()) {
+    GTEST_SKIP() << "built without the compiler";
+  }
+  TaskManager manager{on_cuda()};
+  const Kernel number = manager.register_source(R"(
+      kernel void number(global uint* cells, local uchar* first, local uint* rest, uint last) {
+        local uint own;
+        own = 1, *first = 2, rest[last] = 3;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        cells[get_global_id(2) * get_global_size(1) + get_group_id(1)] =
+            get_group_id(2) * get_num_groups(1) + get_global_id(1) + own + *first - rest[last];
+      })",
+                                                "number");
+  const std::size_t count = (manager.devices().at(0).local_memory - 256) / sizeof(int);
+  for (const Range range : {Range{1, 70'001, 3}, Range{1, 2, 140'000}}) {
+    const auto cells = manager.allocate<unsigned>(range.count());
+    manager.create_task(number).group_size({1, 1, 1}).iterate(range, cells, local<std::uint8_t>(1),
+                                                              local<unsigned>(count), count - 1);
+    EXPECT_TRUE(
+        std::ranges::equal(cells.read(), counting(range.count()), std::equal_to<std::int64_t>()));
+  }
 }
 
 TEST_F(CudaGpu, AllOfTheSharedMemoryIsUsable) {
@@ -136,6 +163,8 @@ class CudaAndOpenCl : public CudaGpu {
     ASSERT_EQ(found[0].uuid, found[1].uuid);
   }
 
+  const KernelOptions for_the_driver{.options = {"-cl-nv-verbose"}};
+
   static std::uint64_t tasks_on(const TaskManager& manager, const std::string& api) {
     const std::vector<DeviceStats> all = manager.stats().devices;
     return (all[0].id.starts_with(api) ? all[0] : all[1]).device_tasks;
@@ -146,7 +175,7 @@ TEST_F(CudaAndOpenCl, ShareBuffersAndTheCap) {
   TaskManager manager{{.devices = "auto", .device_memory = 10 << 20}};
   expect_eviction(manager,
                   {manager.register_task("kernels/basic.cu", "add"),
-                   manager.register_task("kernels/basic.cl", "add")},
+                   manager.register_task("kernels/basic.cl", "add", for_the_driver)},
                   10 << 20);
   EXPECT_EQ(tasks_on(manager, "cuda"), 8U);
   EXPECT_EQ(tasks_on(manager, "opencl"), 7U);
@@ -155,7 +184,7 @@ TEST_F(CudaAndOpenCl, ShareBuffersAndTheCap) {
 TEST_F(CudaAndOpenCl, AKernelWithBothFilesStaysWithItsData) {
   constexpr std::size_t count = 1 << 22;
   TaskManager manager{{.devices = "auto"}};
-  const Kernel opencl_only = manager.register_task("kernels/basic.cl", "add");
+  const Kernel opencl_only = manager.register_task("kernels/basic.cl", "add", for_the_driver);
   Kernel both = manager.register_task("kernels/basic.cl", "add");
   both.add("kernels/basic.cu", "add");
 

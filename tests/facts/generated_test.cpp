@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <deque>
 #include <iostream>
 #include <map>
 
@@ -79,8 +80,12 @@ class Campaign {
     if (all.empty()) {
       return;
     }
-    const compiler::Result result = compile_text(text, is_cuda, native_);
-    code_ = native_ ? std::optional<compiler::NativeCode>(result.image) : std::nullopt;
+    const compiler::Result result = compile_text(text, is_cuda, false);
+    forms_.clear();
+    for (int checks = 0; native_ && checks < 3; ++checks) {
+      const auto form = compile_text(text, is_cuda, true, static_cast<detail::Checks>(checks));
+      forms_.emplace_back(form, form.image);
+    }
     for (const std::vector<Case>& cases : all) {
       const auto kernel =
           std::ranges::find(result.kernels, cases[0].entry, &compiler::Kernel::name);
@@ -133,7 +138,7 @@ class Campaign {
       wrong = check_longer_range(launch, kernel.facts, setting, dice);
     }
     // A work-item that strays may never end.
-    if (wrong.empty() && code_ && !launch.strays) {
+    if (wrong.empty() && native_ && !launch.strays) {
       wrong = run_natively(launch, group, kernel, verdict.checks);
     }
     if (!wrong.empty()) {
@@ -148,13 +153,12 @@ class Campaign {
 
   std::string run_natively(const Case& launch, const Extent& group, const compiler::Kernel& kernel,
                            detail::Checks picked) {
-    const detail::Checks most = kernel.checked[1].not_taken.empty()   ? detail::Checks::all
-                                : kernel.checked[0].not_taken.empty() ? detail::Checks::indirect
-                                                                      : detail::Checks::none;
+    constexpr detail::Checks most = detail::Checks::all;
     for (const detail::Checks checks : {most, picked}) {
       ++runs;
-      if (const std::string wrong = check_native(launch, group, code_.value(), kernel, checks);
-          !wrong.empty()) {
+      const auto& [result, code] = forms_.at(static_cast<std::size_t>(checks));
+      const auto form = std::ranges::find(result.kernels, kernel.name, &compiler::Kernel::name);
+      if (const std::string wrong = check_native(launch, group, code, *form); !wrong.empty()) {
         return "entry " + std::to_string(static_cast<int>(checks)) + ": " + wrong;
       }
       if (picked == most) {
@@ -177,7 +181,7 @@ class Campaign {
   }
 
   const bool native_;
-  std::optional<compiler::NativeCode> code_;
+  std::deque<std::pair<compiler::Result, compiler::NativeCode>> forms_;  ///< by their checks
   int failures_ = 0;
 };
 

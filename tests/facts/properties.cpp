@@ -171,7 +171,7 @@ std::string check_fault(const Case& launch, const Facts& facts, std::uint64_t co
 
 }  // namespace
 
-compiler::Result compile_text(const std::string& text, bool is_cuda, bool native) {
+compiler::Result compile_text(const std::string& text, bool is_cuda, bool native, Checks checks) {
   const std::string file = is_cuda ? "k.cu" : "k.cl";
   const compiler::Request request{
       .file = file,
@@ -179,7 +179,8 @@ compiler::Result compile_text(const std::string& text, bool is_cuda, bool native
       .embedded = {{file, text}},
       .options = {"-w"},
       .cpu_level = native ? compiler::host_cpu_level() : 0,
-      .facts = true};
+      .facts = true,
+      .checks = checks};
   const auto run = test::run_program({"ceria-compiler"}, {.input = encode(request)});
   if (run.status != 0) {
     throw std::runtime_error("ceria-compiler: status " + std::to_string(run.status) + "\n" +
@@ -204,9 +205,8 @@ std::string check_verdict(const Case& launch, const Facts& facts, const Verdict&
 }
 
 std::string check_native(const Case& launch, const Extent& group, const compiler::NativeCode& code,
-                         const compiler::Kernel& kernel, Checks checks) {
-  const compiler::NativeKernel& native =
-      checks == Checks::none ? kernel.native : kernel.checked.at(static_cast<int>(checks) - 1);
+                         const compiler::Kernel& kernel) {
+  const compiler::NativeKernel& native = kernel.native;
   if (!native.not_taken.empty()) {
     return "no code: " + native.not_taken;
   }

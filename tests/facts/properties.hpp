@@ -9,14 +9,14 @@
 namespace ceria::generated {
 
 /// Compiles a file for its facts, and its native code if asked to. Throws if that fails.
-compiler::Result compile_text(const std::string& text, bool is_cuda, bool native);
+compiler::Result compile_text(const std::string& text, bool is_cuda, bool native,
+                              detail::Checks checks = detail::Checks::none);
 
 /// `step` is that of the setting.
 std::string check_verdict(const Case& launch, const detail::Facts& facts,
                           const detail::Verdict& verdict, std::uint64_t step);
 
-/// Runs the entry that has the given checks, which the kernel must have.
 std::string check_native(const Case& launch, const Extent& group, const compiler::NativeCode& code,
-                         const compiler::Kernel& kernel, detail::Checks checks);
+                         const compiler::Kernel& kernel);
 
 }  // namespace ceria::generated

@@ -64,7 +64,7 @@ TEST(Soundness, AChosenPointerMayNotRunIntoTheOtherBuffer) {
       }
       (get_global_id(0) == 0 ? a : b)[at] = 1;
     })",
-                                               false, true);
+                                               false, true, detail::Checks::indirect);
   const compiler::NativeCode code(result.image);
   const compiler::Kernel& kernel = result.kernels.at(0);
   std::array<int, 4> memory{};
@@ -74,7 +74,7 @@ TEST(Soundness, AChosenPointerMayNotRunIntoTheOtherBuffer) {
     const std::array<const void*, 8> arguments{&starts[0], &starts[1], &turns, &at,
                                                &size,      &size,      &size,  &size};
     const compiler::Grid grid;
-    return code.entry(kernel.checked[0])(&grid, arguments.data(), 0, 1, nullptr, nullptr);
+    return code.entry(kernel.native)(&grid, arguments.data(), 0, 1, nullptr, nullptr);
   };
   for (const auto& [turns, at] : {std::pair(2, 2), std::pair(3, -1)}) {
     const std::uint64_t fault = run(turns, at);

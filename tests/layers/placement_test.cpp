@@ -13,11 +13,15 @@ class IdleAccelerator final : public Accelerator {
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] DeviceStats stats() const override { return {}; }
+  [[nodiscard]] bool runs_own_code() const override { return false; }
   void open() override {}
   [[nodiscard]] bool is_open() const override { return true; }
   [[nodiscard]] std::size_t capacity() const override { return 64 * tuning::mib; }
   [[nodiscard]] std::size_t alignment() const override { return 1; }
-  std::shared_ptr<const Program> build(const BuildRequest& /*request*/) override { return {}; }
+  std::shared_ptr<const Program> build(const BuildRequest& /*request*/,
+                                       Builder /*builder*/) override {
+    return {};
+  }
   void submit(DeviceJob& /*job*/) override { ADD_FAILURE() << "placement has started a job"; }
   void download(const TransferPtr& /*transfer*/) override {
     ADD_FAILURE() << "placement has moved data";

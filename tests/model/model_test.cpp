@@ -67,7 +67,7 @@ std::optional<std::string> first_devices() {
 std::optional<std::string> no_devices() { return "none"; }
 
 std::optional<std::string> workers_with_compiler() {
-  return detail::worker_compiler() ? no_devices() : std::nullopt;
+  return detail::own_compiler() ? no_devices() : std::nullopt;
 }
 
 bool has_devices(const Venue& venue) {
@@ -102,6 +102,7 @@ std::vector<Venue> venues() {
           {"pocl_two", 60, {}, first_devices<Api::opencl, true, 2>},
           {"gpu_opencl", 300, {}, first_devices<Api::opencl, false, 1>},
           {"gpu_cuda", 300, {}, first_devices<Api::cuda, false, 1>},
+          {"gpu_cuda_own", 300, {}, first_devices<Api::cuda, false, 1>, 256, "steps.cl"},
           {"gpu_auto", 300, {}, both_apis},
           {"large_gpu", 10, {}, both_apis, large}};
 }

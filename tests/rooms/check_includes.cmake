@@ -6,16 +6,16 @@ include(${CMAKE_CURRENT_LIST_DIR}/cycles.cmake)
 # Each room, and what its files may include besides their own room, the public headers and the
 # system's other headers. A file belongs to the first room that holds it.
 set(rooms TaskManager/include TaskManager/bindings TaskManager/mpi TaskManager Cpu
-  Gpu/opencl Gpu/cuda Gpu Runtime Compiler/client Compiler/workers Compiler examples tools tests)
+  Gpu/opencl Gpu/cuda Gpu Runtime Compiler/client Compiler/library Compiler examples tools tests)
 set(uses_TaskManager/include mpi)
 set(uses_TaskManager/mpi mpi)
 set(uses_Cpu TaskManager tbb hwloc)
 set(uses_Gpu TaskManager)
 set(uses_Gpu/opencl TaskManager Gpu opencl)
-set(uses_Gpu/cuda TaskManager Gpu cuda)
-set(uses_Runtime TaskManager Cpu Gpu Gpu/opencl Gpu/cuda Compiler/workers)
+set(uses_Gpu/cuda TaskManager Gpu Compiler/client cuda)
+set(uses_Runtime TaskManager Cpu Gpu Gpu/opencl Gpu/cuda Compiler/library)
 set(uses_Compiler/client TaskManager)
-set(uses_Compiler/workers TaskManager Compiler/client)
+set(uses_Compiler/library TaskManager Compiler/client)
 set(uses_Compiler Compiler/client llvm)
 set(uses_examples opencl cuda mpi)
 

@@ -44,6 +44,9 @@ struct Call {
   Range range;
   std::optional<Range> group;
   std::vector<std::span<std::byte>> arguments;
+  std::size_t first = 0;  ///< of a piece that sees the whole problem
+  /// For checked code of Ceria's compiler to call; empty for other code.
+  std::function<void(detail::Fault)> report{};
 
   template <class T>
   [[nodiscard]] std::span<T> buffer(std::size_t index) const {
@@ -73,6 +76,8 @@ struct Options {
   std::uint64_t seed = 1;
   bool graphs = api == Api::cuda;
   bool pins_in_place = api == Api::cuda;
+  /// It takes the PTX of Ceria's compiler, and runs the added kernel of the same name in its place.
+  bool takes_ptx = false;
 };
 
 struct Counts {

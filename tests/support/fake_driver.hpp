@@ -9,7 +9,7 @@
 namespace ceria::fake {
 
 /// A fake device as the runtime sees it.
-class Driver final : public detail::Device {
+class Driver final : public detail::Device, private detail::PtxTarget {
  public:
   using Extent = detail::Extent;
   using EventPtr = detail::EventPtr;
@@ -116,6 +116,26 @@ class Driver final : public detail::Device {
     return program;
   }
 
+  detail::PtxTarget* ptx_target() override { return machine_->options.takes_ptx ? this : nullptr; }
+  [[nodiscard]] int compute_capability() const override { return 90; }
+  [[nodiscard]] std::string libdevice() const override { return ""; }
+  [[nodiscard]] std::string assembler() const override { return "fake"; }
+  std::string assemble(const std::string& /*ptx*/) override { return ""; }
+  std::vector<std::unique_ptr<detail::CompiledKernel>> load_code(
+      const std::string& /*code*/, const std::vector<PtxTarget::Entry>& entries) override {
+    const auto lock = begin(Op::build);
+    std::vector<std::unique_ptr<detail::CompiledKernel>> kernels;
+    for (const PtxTarget::Entry& entry : entries) {
+      auto built = std::make_unique<BuiltKernel>(machine_);
+      built->signature = entry.signature;
+      for (const auto& [file, added] : machine_->kernels) {
+        built->kernel = added->signature.name == entry.signature.name ? added : built->kernel;
+      }
+      kernels.push_back(std::move(built));
+    }
+    return kernels;
+  }
+
   EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) override {
     const auto lock = begin(Op::upload);
     return submit(Op::upload, queue, track,
@@ -158,12 +178,22 @@ class Driver final : public detail::Device {
     machine_->require(launch.range.count() != 0, "a launch is empty");
     const auto& kernel = static_cast<const BuiltKernel*>(launch.kernel)->kernel;
     Operation operation;
-    Call call{launch.range, launch.group, {}};
+    Call call{launch.range, launch.group, {}, launch.first};
     auto owned = std::make_shared<std::deque<std::vector<std::byte>>>();
     auto parameter = kernel->signature.parameters.begin();
+    const detail::Alarm alarm = launch.alarm;
+    auto* const flags = launch.number != 0
+                            ? reinterpret_cast<detail::FaultFlags*>(bytes_of(alarm.flags).data())
+                            : nullptr;
     for (const detail::LaunchArgument& argument : launch.arguments) {
       const Extent& extent = argument.extent;
-      if (argument.kind != Passed::buffer) {
+      if (flags != nullptr && extent.memory == alarm.flags.memory) {
+        operation.uses.push_back(use(extent, false));
+        call.report = [flags, alarm, number = launch.number](detail::Fault fault) {
+          *flags = {1, number};
+          *alarm.report = {fault.encode(), number};
+        };
+      } else if (argument.kind != Passed::buffer) {
         call.arguments.emplace_back(owned->emplace_back(extent.bytes, fake::Device::poison));
         if (argument.kind == Passed::value) {
           std::memcpy(owned->back().data(), argument.value, extent.bytes);
@@ -177,9 +207,14 @@ class Driver final : public detail::Device {
         call.arguments.push_back(bytes_of(extent));
         operation.uses.push_back(use(extent, !parameter->is_const));
       }
-      parameter += argument.kind != Passed::local || info_.api == Api::opencl ? 1 : 0;
+      const bool counts = argument.kind != Passed::local || info_.api == Api::opencl;
+      parameter += counts && parameter != kernel->signature.parameters.end() ? 1 : 0;
     }
-    operation.work = [kernel, call = std::move(call), owned] { kernel->body(call); };
+    operation.work = [kernel, call = std::move(call), owned, flags] {
+      if (flags == nullptr || flags->launch == 0) {
+        kernel->body(call);
+      }
+    };
     return submit(Op::launch, queue, track, std::move(operation));
   }
 

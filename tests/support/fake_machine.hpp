@@ -240,7 +240,7 @@ struct Event : Counted<detail::Event, &Counts::events> {
   std::shared_ptr<detail::Interval> interval;
 };
 
-struct BuiltKernel : Counted<detail::DeviceKernel, &Counts::kernels> {
+struct BuiltKernel : Counted<detail::CompiledKernel, &Counts::kernels> {
   using Counted::Counted;
   std::shared_ptr<const Entry> kernel;
 };

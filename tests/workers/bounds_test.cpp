@@ -6,8 +6,16 @@
 namespace ceria::test {
 namespace {
 
-class Bounds : public Workers {
+/// The parameter names the devices.
+class Bounds : public Workers, public testing::WithParamInterface<std::string> {
  protected:
+  Bounds() : Workers(has_cuda() ? GetParam() : "none") {}
+  void SetUp() override {
+    if (GetParam() != "none" && !has_cuda()) {
+      GTEST_SKIP() << "no CUDA device";
+    }
+  }
+
   Kernel make(const std::string& text, const KernelOptions& options = {}) {
     const std::string file = text.find("__global__") != std::string::npos ? "k.cu" : "k.cl";
     folder.write(file, text);
@@ -25,7 +33,7 @@ class Bounds : public Workers {
   const std::vector<int> untouched = memory;
 };
 
-TEST_F(Bounds, ARangeThatIsTooLongIsRefusedAndTouchesNothing) {
+TEST_P(Bounds, ARangeThatIsTooLongIsRefusedAndTouchesNothing) {
   const Kernel kernel = make(marking);
   const auto slice = manager.wrap(memory).slice(1024, 1024);
   EXPECT_TRUE(
@@ -40,7 +48,7 @@ TEST_F(Bounds, ARangeThatIsTooLongIsRefusedAndTouchesNothing) {
   EXPECT_EQ(contents(slice), std::vector<int>(1024, 1));
 }
 
-TEST_F(Bounds, WhatIsProvedWrongIsRefusedOnADriverToo) {
+TEST_P(Bounds, WhatIsProvedWrongIsRefusedOnADriverToo) {
   if (!has_opencl()) {
     GTEST_SKIP() << "no OpenCL device";
   }
@@ -56,7 +64,7 @@ TEST_F(Bounds, WhatIsProvedWrongIsRefusedOnADriverToo) {
   EXPECT_EQ(contents(values), std::vector<int>(1024, 1));
 }
 
-TEST_F(Bounds, FactsAreNotUsedWhereADriverMaySeeOtherCode) {
+TEST_P(Bounds, FactsAreNotUsedWhereADriverMaySeeOtherCode) {
   if (!has_opencl()) {
     GTEST_SKIP() << "no OpenCL device";
   }
@@ -79,7 +87,7 @@ TEST_F(Bounds, FactsAreNotUsedWhereADriverMaySeeOtherCode) {
   }));
 }
 
-TEST_F(Bounds, AnIndexFromMemoryIsCheckedAsTheKernelRuns) {
+TEST_P(Bounds, AnIndexFromMemoryIsCheckedAsTheKernelRuns) {
   const Kernel kernel = make(scattering);
   for (const int wild : {-1, 1024, INT_MAX, INT_MIN}) {
     std::vector<int> at = counting<int>(1024);
@@ -94,7 +102,7 @@ TEST_F(Bounds, AnIndexFromMemoryIsCheckedAsTheKernelRuns) {
   }
 }
 
-TEST_F(Bounds, AnIndexWhoseBytesWouldWrapIsOutside) {
+TEST_P(Bounds, AnIndexWhoseBytesWouldWrapIsOutside) {
   const Kernel kernel = make("kernel void k(global const long* at, global int* v) { v[*at] = 1; }");
   const std::vector<std::int64_t> at{(std::int64_t{1} << 62) + 1};
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"writes far outside v"}, [&] {
@@ -102,7 +110,7 @@ TEST_F(Bounds, AnIndexWhoseBytesWouldWrapIsOutside) {
   }));
 }
 
-TEST_F(Bounds, AGuardOnDataLeavesTheVerdictToTheRun) {
+TEST_P(Bounds, AGuardOnDataLeavesTheVerdictToTheRun) {
   const Kernel kernel = make(R"(kernel void k(global const int* count, global int* v) {
                                   if (get_global_id(0) < *count) v[get_global_id(0)] = 1; })");
   const auto count = manager.allocate<int>(1);
@@ -115,7 +123,7 @@ TEST_F(Bounds, AGuardOnDataLeavesTheVerdictToTheRun) {
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[100]"}, [&] { manager.wait(); }));
 }
 
-TEST_F(Bounds, AWriteToAnInBufferTouchesNothing) {
+TEST_P(Bounds, AWriteToAnInBufferTouchesNothing) {
   const Kernel kernel = make(R"(kernel void k(global int* v, int at) {
                                   if (v[get_global_id(0)] == at) v[get_global_id(0)] = -1; })");
   const std::vector<int> values = counting<int>(100);
@@ -126,7 +134,7 @@ TEST_F(Bounds, AWriteToAnInBufferTouchesNothing) {
   EXPECT_EQ(values, counting<int>(100));
 }
 
-TEST_F(Bounds, BuiltInFunctionsAndCastsAreChecked) {
+TEST_P(Bounds, BuiltInFunctionsAndCastsAreChecked) {
   for (const std::string access :
        {"vstore4((int4)(1), 0, v + at[0] - 3)", "atomic_inc(v + at[0])",
         "at[0] = vload2(0, v + at[0] - 1).y", "((global long*)v)[at[0] / 2] = 1",
@@ -146,7 +154,7 @@ TEST_F(Bounds, BuiltInFunctionsAndCastsAreChecked) {
   }
 }
 
-TEST_F(Bounds, LocalArraysAreChecked) {
+TEST_P(Bounds, LocalArraysAreChecked) {
   const Kernel kernel = make(R"(kernel void k(global int* v, local int* given) {
                                   local int own[8];
                                   own[get_local_id(0)] = given[get_local_id(0)] = 1;
@@ -164,7 +172,7 @@ TEST_F(Bounds, LocalArraysAreChecked) {
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:5", "reads own[8]"}, [&] { run(8, 8); }));
 }
 
-TEST_F(Bounds, AFaultEndsThoseWhoWaitForItsWorkItem) {
+TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsWorkItem) {
   for (const std::string body : {R"(local int left;
                                     left = 3;
                                     barrier(CLK_LOCAL_MEM_FENCE);
@@ -192,7 +200,22 @@ TEST_F(Bounds, AFaultEndsThoseWhoWaitForItsWorkItem) {
   }
 }
 
-TEST_F(Bounds, AnIndexThatWasNeverSetTouchesNothingOutside) {
+TEST_P(Bounds, ALoopEndsAtAFaultThoughItsOwnEndDependsOnTheLoad) {
+  for (const std::string loop :
+       {"for (int i = 1; i != -1; i = next[i]) ++*v;",
+        "long last = next[next[1]] - 1L; for (ulong i = 0; i < last; ++i) *v += next[i % 2];",
+        "CERIA_SUM(int, v, next[next[get_local_id(0) == 5]]);"}) {
+    const Kernel kernel =
+        make("#include <ceria/reduce.h>\nkernel void k(global const int* next, global int* v) {" +
+             loop + "}");
+    const std::vector next{0, 77};
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"reads next[77]"}, [&] {
+      manager.iterate(kernel, 64, manager.wrap(next), manager.allocate<int>(1)).wait();
+    })) << loop;
+  }
+}
+
+TEST_P(Bounds, AnIndexThatWasNeverSetTouchesNothingOutside) {
   const Kernel kernel = make(R"(kernel void k(global int* v, float far) {
                                   int unset, table[4];
                                   if (v[0] == 7) unset = table[1] = 0;
@@ -203,7 +226,7 @@ TEST_F(Bounds, AnIndexThatWasNeverSetTouchesNothingOutside) {
   EXPECT_EQ(memory, untouched);
 }
 
-TEST_F(Bounds, CudaKernelsAreCheckedOverTheirWholeBlocks) {
+TEST_P(Bounds, CudaKernelsAreCheckedOverTheirWholeBlocks) {
   const Kernel kernel = make(R"(__global__ void k(int* v) {
                                   extern __shared__ int room[];
                                   room[threadIdx.x] = 1;
@@ -214,12 +237,15 @@ TEST_F(Bounds, CudaKernelsAreCheckedOverTheirWholeBlocks) {
                          [&] { in_blocks.iterate(1009, local<int>(256), slice); }));
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"room[255]"},
                          [&] { in_blocks.iterate(512, slice, local<int>(255)); }));
-  manager.iterate(kernel, 1009, slice, local<int>(256));
+  if (GetParam() != "none") {  // a GPU would rather have blocks of 256 than of 1
+    EXPECT_THROW(manager.iterate(kernel, 1009, slice, local<int>(256)), Error);
+  }
+  manager.create_task(kernel).on(Target::cpu).iterate(1009, slice, local<int>(256));
   manager.wait();
   EXPECT_EQ(std::ranges::count(memory, 1), 1009);
 }
 
-TEST_F(Bounds, AnIndexThatOverflowsIsNotTakenForProved) {
+TEST_P(Bounds, AnIndexThatOverflowsIsNotTakenForProved) {
   const Kernel kernel = make(R"(kernel void k(global int* v, int step) {
                                   int i = (int)get_global_id(0) * step;
                                   if (i < 8) v[i] = 1; })");
@@ -228,7 +254,7 @@ TEST_F(Bounds, AnIndexThatOverflowsIsNotTakenForProved) {
                          [&] { manager.iterate(kernel, 3, values, 1 << 30).wait(); }));
 }
 
-TEST_F(Bounds, EachReplayIsCheckedWithItsOwnValues) {
+TEST_P(Bounds, EachReplayIsCheckedWithItsOwnValues) {
   const Kernel kernel = make(R"(kernel void k(global int* v, int shift) {
                                   v[get_global_id(0) + shift] += 1; })");
   const auto values = manager.allocate<int>(10);
@@ -240,7 +266,7 @@ TEST_F(Bounds, EachReplayIsCheckedWithItsOwnValues) {
   EXPECT_EQ(contents(values), (std::vector{0, 0, 3, 3, 3, 3, 3, 3, 3, 3}));
 }
 
-TEST_F(Bounds, APieceThatIsItsOwnProblemIsCheckedAgainstItsOwnPart) {
+TEST_P(Bounds, APieceThatIsItsOwnProblemIsCheckedAgainstItsOwnPart) {
   const Kernel kernel = make(R"(kernel void k(global int* v, int size) {
                                   v[get_global_id(0) + (get_global_id(0) == size - 1)] = 1; })");
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[100]"}, [&] {
@@ -248,16 +274,16 @@ TEST_F(Bounds, APieceThatIsItsOwnProblemIsCheckedAgainstItsOwnPart) {
   }));
 }
 
-TEST_F(Bounds, UncheckedTurnsBothChecksOff) {
+TEST_P(Bounds, UncheckedTurnsBothChecksOff) {
   const auto slice = manager.wrap(memory).slice(0, 4);
   const std::vector at{9};
   manager.iterate(make(marking, {.unchecked = true}), 8, inout(slice));
   manager.spawn(make(scattering, {.unchecked = true}), manager.wrap(at), slice);
   manager.wait();
-  EXPECT_EQ(std::ranges::count(memory, 1), 9);
+  EXPECT_EQ(std::ranges::count(memory, 1), GetParam() == "none" ? 9 : 4);
 }
 
-TEST_F(Bounds, CHasTheErrorTheBareModeAndTheSwitch) {
+TEST_P(Bounds, CHasTheErrorTheBareModeAndTheSwitch) {
   folder.write("k.cl", marking);
   const std::string cache = folder / "cache";
   ceria_config settings{};
@@ -285,7 +311,7 @@ TEST_F(Bounds, CHasTheErrorTheBareModeAndTheSwitch) {
   ceria_manager_destroy(from_c);
 }
 
-TEST_F(Bounds, AKernelThatCountsOnItsGroupSizeAsksForIt) {
+TEST_P(Bounds, AKernelThatCountsOnItsGroupSizeAsksForIt) {
   const Kernel kernel = make(R"(kernel void k(global int* v) {
                                   v[get_group_id(0) * 256 + get_local_id(0)] = 1; })");
   const auto values = manager.allocate<int>(1024);
@@ -298,6 +324,10 @@ TEST_F(Bounds, AKernelThatCountsOnItsGroupSizeAsksForIt) {
                   1024, values);
   EXPECT_EQ(contents(values), std::vector<int>(1024, 2));
 }
+
+INSTANTIATE_TEST_SUITE_P(, Bounds, testing::Values("none", "cuda"), [](const auto& instance) {
+  return instance.param == "none" ? "workers" : instance.param;
+});
 
 }  // namespace
 }  // namespace ceria::test

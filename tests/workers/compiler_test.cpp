@@ -32,7 +32,7 @@ class WorkersCompiler : public Workers {
     detail::Devices devices;
     devices.push_back(device_.connect());
     return TaskManager(
-        detail::assemble(fake::default_settings(), std::move(devices), detail::worker_compiler()));
+        detail::assemble(fake::default_settings(), std::move(devices), detail::own_compiler()));
   }
 
   fake::Device device_;

@@ -11,7 +11,7 @@ struct Problem {
   std::optional<Range> group{};
 };
 
-class Cutting : public WithDrivers {
+class Cutting : public WithEitherApi {
  protected:
   static std::string text_of(const Problem& problem) {
     return "kernel void k(global const int* restrict a, global int* const b, int w, int h) {\n"
@@ -77,9 +77,9 @@ class Cutting : public WithDrivers {
   };
 };
 
-TEST_F(Cutting, APlainCallRunsOnDataLargerThanTheDevice) {
+TEST_P(Cutting, APlainCallRunsOnDataLargerThanTheDevice) {
   for (const Problem& problem : cuttable) {
-    start("opencl:0", 100'000);
+    start(first_device(), 100'000);
     EXPECT_TRUE(gives_the_whole_result(problem, Target::device, plain));
     EXPECT_GT(machine->stats().device_tasks, 4U);
     // Halos, and nothing like a buffer for each piece.
@@ -87,10 +87,10 @@ TEST_F(Cutting, APlainCallRunsOnDataLargerThanTheDevice) {
   }
 }
 
-TEST_F(Cutting, SplitSharesAnUnchangedKernelBetweenAllProcessors) {
+TEST_P(Cutting, SplitSharesAnUnchangedKernelBetweenAllProcessors) {
   for (const Problem& problem : cuttable) {
     std::filesystem::remove(folder / "cache/cost-model");
-    start("opencl");
+    start(GetParam());
     EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
     const Stats stats = machine->stats();
     EXPECT_GT(stats.cpu_tasks, 0U) << problem.body;
@@ -100,15 +100,15 @@ TEST_F(Cutting, SplitSharesAnUnchangedKernelBetweenAllProcessors) {
   }
 }
 
-TEST_F(Cutting, ALargePlainCallIsPipelined) {
-  start("opencl:0");
+TEST_P(Cutting, ALargePlainCallIsPipelined) {
+  start(first_device());
   EXPECT_TRUE(
       gives_the_whole_result({"b[x] = a[x] + x;", 1 << 24, 1 << 24}, Target::device, plain));
   EXPECT_GT(machine->stats().device_tasks, 4U);
   EXPECT_EQ(machine->stats().bytes_uploaded, sizeof(int) << 24U);
 }
 
-TEST_F(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {
+TEST_P(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {
   const Problem planes{
       "for (int q = 0; q < 3; ++q) b[(q * h + y) * w + x] = a[((2 - q) * h + y) * w + x] + y;",
       plate, 3 * 101 * 499};
@@ -119,58 +119,64 @@ TEST_F(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {
                             b[i] = y;)",
                          plate, 4 * 101 * 499};
   for (const Problem& problem : {planes, unrolled, marching}) {
-    start("opencl");
+    start(GetParam());
     EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
     EXPECT_GT(machine->stats().cpu_tasks * machine->stats().device_tasks, 0U) << problem.body;
     EXPECT_LT(machine->stats().bytes_uploaded, 2 * problem.size * sizeof(int));
   }
 }
 
-TEST_F(Cutting, PeriodicNeighboursMoveOnlyTheRowAtTheOtherEnd) {
+TEST_P(Cutting, PeriodicNeighboursMoveOnlyTheRowAtTheOtherEnd) {
   for (const char* body :
        {"b[y * w + x] = a[(y + h - 1) % h * w + x] - 2 * a[(y + 1) % h * w + x];",
         "b[y * w + x] = a[(y == 0 ? h - 1 : y - 1) * w + x];"}) {
     const Problem ring{body, plate, 101 * 499};
-    start("opencl");
+    start(GetParam());
     EXPECT_TRUE(gives_the_whole_result(ring, Target::any, asking));
     EXPECT_GT(machine->stats().cpu_tasks * machine->stats().device_tasks, 0U) << body;
     EXPECT_LT(machine->stats().bytes_uploaded, 2 * ring.size * sizeof(int)) << body;
   }
 }
 
-TEST_F(Cutting, AnInputThatIsReadThroughATableGoesWhole) {
-  start("opencl:0", 300'000);
+TEST_P(Cutting, AnInputThatIsReadThroughATableGoesWhole) {
+  start(first_device(), 300'000);
   EXPECT_TRUE(
       gives_the_whole_result({"b[x] = a[a[x] * 7 % w];", length, length}, Target::device, plain));
   EXPECT_GT(machine->stats().device_tasks, 2U);
 }
 
-TEST_F(Cutting, WhenInDoubtATaskIsNotCutAndSaysWhyItDoesNotFit) {
-  const std::vector<std::pair<std::string, std::string>> doubts{
-      {"b[x] = get_global_size(0) - x;", "k.cl:3: k asks for the size or offset"},
-      {"b[x - get_global_offset(0)] = x;", "k.cl:3: k asks for the size or offset"},
+TEST_P(Cutting, WhenInDoubtATaskIsNotCutAndSaysWhyItDoesNotFit) {
+  std::vector<std::pair<std::string, std::string>> doubts{
       {"b[a[x] * 7 % w] = a[x] * 7 % w;", "k.cl:3: one piece may write elements of b"},
       {"atomic_add(b + x, 1); atomic_add(b + min(x + 1, w - 1), x);",
        "elements of b that another writes"},
       {"if (a < b + w && b < a + w) return; b[x] = a[x];", "k.cl:3: k looks at addresses"},
       {"b[x] = a[x] + ((size_t)b == 8);", "k.cl:3: k looks at addresses"},
-      {"\n#ifdef __CERIA__\nb[x] = x;\n#else\nb[w - 1 - x] = w - 1 - x;\n#endif\n",
-       "depends on __CERIA__"}};
+      {"\n#ifdef __CERIA_WORKERS__\nb[x] = x;\n#else\nb[w - 1 - x] = w - 1 - x;\n#endif\n",
+       "depends on __CERIA_WORKERS__"}};
+  for (const char* body : {"b[x] = get_global_size(0) - x;", "b[x - get_global_offset(0)] = x;"}) {
+    if (!on_cuda()) {
+      doubts.emplace_back(body, "k.cl:3: k asks for the size or offset");
+      continue;
+    }
+    start(first_device(), 100'000);
+    EXPECT_TRUE(gives_the_whole_result({body, length, length}, Target::device, plain));
+  }
   for (const auto& [body, why] : doubts) {
     const Problem problem{body, length, length};
-    start("opencl");
+    start(GetParam());
     EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
     EXPECT_EQ(machine->stats().device_tasks, 1U) << body;
-    start("opencl:0", 100'000);
+    start(first_device(), 100'000);
     EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, {"it is not cut", why},
                            [&] { result_of(*machine, problem, Target::device, plain); }));
     EXPECT_TRUE(gives_the_whole_result(problem, Target::any, plain));
   }
 }
 
-TEST_F(Cutting, ACallableBesideTheFileSeesTheWholeProblemToo) {
+TEST_P(Cutting, ACallableBesideTheFileSeesTheWholeProblemToo) {
   for (const std::size_t halo : {2, 1}) {
-    start("opencl");
+    start(GetParam());
     Kernel kernel = make(R"(kernel void k(global const int* a, global int* b) {
                               int i = get_global_id(0); b[i] = a[i + 2] - a[i] + i; })");
     kernel.add([](Block block, std::span<const int> a, std::span<int> b) {
@@ -188,7 +194,7 @@ TEST_F(Cutting, ACallableBesideTheFileSeesTheWholeProblemToo) {
   }
 }
 
-TEST_F(Cutting, TheFormForPiecesSuitsAnyText) {
+TEST_P(Cutting, TheFormForPiecesSuitsAnyText) {
   const std::string body = "int i = get_global_id(0); v[i] = i; if (i == 9) *once = 5; }";
   for (const std::string head : {"#define size_t unsigned\n#define ulong int\nkernel void k(global "
                                  "int* v, global int* once) {",
@@ -196,7 +202,7 @@ TEST_F(Cutting, TheFormForPiecesSuitsAnyText) {
                                  "*/\\\n)\\\n{\n#pragma OPENCL FP_CONTRACT OFF\n",
                                  "kernel void k(global int* v, global int* once) {\n#pragma "
                                  "unroll\nfor (int j = 0; j < 2; ++j) {}"}) {
-    start("opencl:0", 100'000);
+    start(first_device(), 100'000);
     const auto values = machine->allocate<int>(length);
     const auto once = machine->allocate<int>(1);
     on_device(head + body).iterate(length, split(out(values)), once);
@@ -205,8 +211,8 @@ TEST_F(Cutting, TheFormForPiecesSuitsAnyText) {
   }
 }
 
-TEST_F(Cutting, ALinearIdIsOfTheWholeRange) {
-  start("opencl");
+TEST_P(Cutting, ALinearIdIsOfTheWholeRange) {
+  start(GetParam());
   folder.write(
       "k.cl",
       "kernel void k(global int* v) { v[get_global_linear_id()] = get_global_linear_id(); }");
@@ -216,8 +222,8 @@ TEST_F(Cutting, ALinearIdIsOfTheWholeRange) {
   EXPECT_EQ(contents(values), counting<int>(values.size()));
 }
 
-TEST_F(Cutting, ReplayedPiecesFollowTheirParams) {
-  start("opencl:0", 100'000);
+TEST_P(Cutting, ReplayedPiecesFollowTheirParams) {
+  start(first_device(), 100'000);
   const auto values = machine->allocate<int>(length);
   Param<int> from(0);
   auto task = on_device(R"(kernel void k(global int* v, int from) {
@@ -232,8 +238,8 @@ TEST_F(Cutting, ReplayedPiecesFollowTheirParams) {
   }
 }
 
-TEST_F(Cutting, PiecesReduceIntoOneBuffer) {
-  start("opencl:0", 100'000);
+TEST_P(Cutting, PiecesReduceIntoOneBuffer) {
+  start(first_device(), 100'000);
   const std::vector<int> ones(length / 64 * 64, 1);
   const auto total = machine->allocate<std::int64_t>(1);
   on_device(R"(#include <ceria/reduce.h>
@@ -242,6 +248,30 @@ TEST_F(Cutting, PiecesReduceIntoOneBuffer) {
       .iterate(ones.size(), machine->wrap(ones), reduce(total, sum));
   EXPECT_EQ(total.read()[0], static_cast<std::int64_t>(ones.size() * (ones.size() - 1) / 2));
 }
+
+TEST_P(Cutting, ACudaFileIsCutAtItsBlocks) {
+  if (!on_cuda()) {
+    GTEST_SKIP() << "OpenCL runs no CUDA file";
+  }
+  folder.write("k.cu", R"(__global__ void k(const int* a, int* b, int n) {
+                            extern __shared__ int room[];
+                            const int i = blockIdx.x * blockDim.x + threadIdx.x;
+                            room[threadIdx.x] = gridDim.x * blockDim.x >= n;
+                            if (i < n) b[i] = a[i + 1] - room[threadIdx.x]; })");
+  const std::vector<int> a = counting<int>(length + 1);
+  for (const bool shares : {false, true}) {
+    start("cuda:0", shares ? std::nullopt : std::optional(100'000));
+    const auto b = machine->allocate<int>(length);
+    machine->create_task(machine->register_task("k.cu", "k"))
+        .on(shares ? Target::any : Target::device)
+        .iterate(length, local<int>(256), machine->wrap(a), split(out(b)), length);
+    EXPECT_EQ(contents(b), counting<int>(length));
+    EXPECT_GT(machine->stats().device_tasks, shares ? 0U : 4U);
+    EXPECT_EQ(machine->stats().cpu_tasks != 0, shares);
+  }
+}
+
+CERIA_WITH_BOTH_APIS(Cutting);
 
 using SplitCallables = Workers;
 

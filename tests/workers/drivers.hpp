@@ -35,4 +35,23 @@ class WithDrivers : public Workers {
   std::optional<TaskManager> machine;
 };
 
+/// The parameter is "opencl" or "cuda".
+class WithEitherApi : public WithDrivers, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (!on_cuda()) {
+      WithDrivers::SetUp();
+    } else if (!has_cuda()) {
+      GTEST_SKIP() << "no CUDA device";
+    }
+  }
+
+  static bool on_cuda() { return GetParam() == "cuda"; }
+  static std::string first_device() { return GetParam() + ":0"; }
+};
+
+#define CERIA_WITH_BOTH_APIS(Suite)                                    \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("opencl", "cuda"), \
+                           [](const auto& instance) { return instance.param; })
+
 }  // namespace ceria::test

@@ -1,6 +1,6 @@
 // Kernels that ceria_embed_kernels compiled, in a program that has no compiler.
 
-#include "Compiler/workers/precompiled.hpp"
+#include "Compiler/library/precompiled.hpp"
 #include "Compiler/client/messages.hpp"
 #include "tests/workers/workers.hpp"
 

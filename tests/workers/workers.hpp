@@ -2,13 +2,17 @@
 
 #include "tests/kernel_files/checks.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace ceria::test {
 
-/// A manager without devices, whose cache starts empty.
+inline bool has_cuda() { return std::ranges::count(devices(), Api::cuda, &DeviceInfo::api) != 0; }
+
+/// A manager, by default without devices, whose cache starts empty.
 class Workers : public InFolder {
  protected:
+  explicit Workers(const std::string& devices = "none") : manager(config(devices)) {}
   ~Workers() override { unsetenv("CERIA_COMPILER"); }
 
   [[nodiscard]] Config config(const std::string& devices = "none") const {
@@ -37,7 +41,7 @@ class Workers : public InFolder {
 
   static constexpr const char* answering = "kernel void k(global int* r) { *r = 42; }";
 
-  TaskManager manager{config()};
+  TaskManager manager;
 };
 
 }  // namespace ceria::test

@@ -12,6 +12,7 @@
 
 #include <ceria/error.hpp>
 
+#include <algorithm>
 #include <iostream>
 
 namespace ceria::tool {
@@ -23,10 +24,10 @@ using detail::text;
 class Checker {
  public:
   Checker(detail::ProgramCache* programs, detail::BuildRequest request)
-      : request_(std::move(request)), language_(request_.source->api) {
+      : request_(std::move(request)) {
     try {
       if (programs == nullptr) {
-        throw Error(ErrorCode::unsupported, detail::no_worker_compiler);
+        throw Error(ErrorCode::unsupported, detail::no_compiler);
       }
       read_ = programs->get(request_);
       refusal = read_->refusal;
@@ -36,25 +37,30 @@ class Checker {
   }
 
   [[nodiscard]] ProcessorFindings on_workers() const {
-    ProcessorFindings found{workers_id, "CPU workers", refusal ? refusal->what() : ""};
-    for (std::size_t index = 0; !refusal && index < read_->kernels.size(); ++index) {
-      const auto& kernel = static_cast<const detail::WorkerKernel&>(*read_->kernels[index]);
-      found.kernels
-          .emplace_back(kernel.signature, language_, kernel.why_not.empty() ? &kernel : nullptr,
-                        kernel.why_not)
-          .why_not_run = kernel.why_not;
-    }
-    return found;
+    return {workers_id, "CPU workers", refusal ? refusal->what() : "",
+            refusal ? std::vector<KernelFindings>() : own_kernels(*read_)};
   }
 
+  /// As in a manager, a kernel goes to the driver's compiler unless Ceria's takes it.
   [[nodiscard]] ProcessorFindings on_device(detail::Device& device) const {
     ProcessorFindings found{device.info().id, device.info().id + "  " + device.info().name};
+    const auto build = [&](detail::ProgramCompiler& compiler) {
+      return detail::ProgramCache(compiler, detail::resolve_settings({}).cache_dir).get(request_);
+    };
     try {
       device.open(1);
-      const auto program =
-          detail::ProgramCache(device, detail::resolve_settings({}).cache_dir).get(request_);
-      for (const auto& kernel : program->kernels) {
-        found.kernels.push_back(for_driver(kernel->signature));
+      if (device.ptx_target() != nullptr && !refusal && !is_for_nvrtc(request_)) {
+        const auto own = build(*detail::own_compiler(device.ptx_target()));
+        found.why_not_run = own->refusal ? own->refusal->what() : "";
+        found.kernels = own_kernels(*own);
+        for (KernelFindings& kernel : found.kernels) {
+          const std::string why = why_unread(kernel.signature.name) +
+                                  why_code_differs(request_, detail::Compilers::cerias_own);
+          kernel.why_not_cut = why.empty() ? kernel.why_not_cut : why;
+        }
+      }
+      if (device.info().api == request_.source->api) {
+        add_drivers_kernels(found, [&] { return build(device); });
       }
     } catch (const Error& error) {
       found.why_not_run = error.what();
@@ -74,18 +80,55 @@ class Checker {
   std::optional<Error> refusal;  ///< why the workers can run nothing of the file
 
  private:
-  [[nodiscard]] KernelFindings for_driver(const detail::Signature& signature) const {
-    const detail::WorkerKernel* same = nullptr;
-    for (std::size_t index = 0; !refusal && index < read_->kernels.size(); ++index) {
-      if (read_->kernels[index]->signature.name == signature.name) {
-        same = static_cast<const detail::WorkerKernel*>(read_->kernels[index].get());
+  static std::vector<KernelFindings> own_kernels(const detail::Program& program) {
+    std::vector<KernelFindings> found;
+    for (const auto& built : program.kernels) {
+      const auto& kernel = static_cast<const detail::CompiledKernel&>(*built);
+      found
+          .emplace_back(kernel.signature, false, kernel.why_not.empty() ? &kernel : nullptr,
+                        kernel.why_not)
+          .why_not_run = kernel.why_not;
+    }
+    return found;
+  }
+
+  template <class Build>
+  void add_drivers_kernels(ProcessorFindings& found, Build build) const {
+    const auto is_refused = [](const KernelFindings& own) { return !own.why_not_run.empty(); };
+    if (std::erase_if(found.kernels, is_refused) == 0 && !found.kernels.empty()) {
+      return;
+    }
+    found.why_not_run.clear();
+    for (const auto program = build(); const auto& kernel : program->kernels) {
+      const auto name_of = [](const KernelFindings& own) { return own.signature.name; };
+      if (std::ranges::count(found.kernels, kernel->signature.name, name_of) == 0) {
+        found.kernels.push_back(for_driver(kernel->signature));
       }
     }
-    const std::string why =
-        same == nullptr || !same->why_not.empty()
-            ? "Ceria's compiler has not read it" + (same ? ": " + same->why_not : "")
-            : why_facts_differ(request_, signature, same->signature);
-    KernelFindings found(signature, language_, why.empty() ? same : nullptr, why);
+  }
+
+  /// The kernel as the workers have it; null if the file has none of that name for them.
+  [[nodiscard]] const detail::CompiledKernel* read_kernel(const std::string& name) const {
+    for (std::size_t index = 0; !refusal && index < read_->kernels.size(); ++index) {
+      if (read_->kernels[index]->signature.name == name) {
+        return static_cast<const detail::CompiledKernel*>(read_->kernels[index].get());
+      }
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::string why_unread(const std::string& name) const {
+    const detail::CompiledKernel* same = read_kernel(name);
+    return same != nullptr && same->why_not.empty()
+               ? ""
+               : "Ceria's compiler has not read it" + (same ? ": " + same->why_not : "");
+  }
+
+  [[nodiscard]] KernelFindings for_driver(const detail::Signature& signature) const {
+    const detail::CompiledKernel* same = read_kernel(signature.name);
+    std::string why = why_unread(signature.name);
+    why = why.empty() ? why_facts_differ(request_, signature, same->signature) : why;
+    KernelFindings found(signature, true, why.empty() ? same : nullptr, why);
     for (const detail::Parameter& parameter : signature.parameters) {
       if (parameter.kind == detail::Parameter::Kind::unsupported) {
         found.why_not_run = text(parameter.name, ": ", parameter.type_name, " is not supported");
@@ -95,14 +138,13 @@ class Checker {
   }
 
   const detail::BuildRequest request_;
-  const Api language_;
   std::shared_ptr<const detail::Program> read_;
 };
 
 }  // namespace
 
 int check_file(const std::string& file, const std::vector<std::string>& flags, bool json) {
-  const auto compiler = detail::worker_compiler();
+  const auto compiler = detail::own_compiler();
   const auto programs = compiler ? std::make_unique<detail::ProgramCache>(
                                        *compiler, detail::resolve_settings({}).cache_dir)
                                  : nullptr;
@@ -117,9 +159,12 @@ int check_file(const std::string& file, const std::vector<std::string>& flags, b
       programs.get());
 
   const bool cuda = request.source->api == Api::cuda;
-  const auto targets = cuda ? detail::cuda_devices() : detail::opencl_devices();
-  const bool by_nvrtc = targets.empty() && cuda && detail::has_cuda_compiler();
   const Checker checker(programs.get(), request);
+  detail::Devices targets = cuda ? detail::Devices() : detail::opencl_devices();
+  if (cuda || !checker.refusal) {
+    std::ranges::move(detail::cuda_devices(), std::back_inserter(targets));
+  }
+  const bool by_nvrtc = targets.empty() && cuda && detail::has_cuda_compiler();
   if (const std::optional<Error>& refusal = checker.refusal;
       refusal && targets.empty() && !by_nvrtc) {
     throw Error(refusal->code(),

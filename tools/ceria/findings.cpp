@@ -3,7 +3,6 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/facts/partition.hpp"
 #include "TaskManager/kernel/cuttable.hpp"
-#include "TaskManager/kernel/implementations.hpp"
 
 #include <numeric>
 
@@ -27,7 +26,7 @@ unsigned dimensions_of(const Facts& facts) {
 
 /// A range of a few groups each way, with `number` for every integer and buffers that are large
 /// enough.
-Setting sample_setting(const detail::WorkerKernel& kernel, std::uint64_t number) {
+Setting sample_setting(const detail::CompiledKernel& kernel, std::uint64_t number) {
   Setting setting;
   setting.dimensions = dimensions_of(kernel.facts);
   for (std::size_t dimension = 0; dimension < 3; ++dimension) {
@@ -48,7 +47,7 @@ Setting sample_setting(const detail::WorkerKernel& kernel, std::uint64_t number)
   return setting;
 }
 
-std::string why_not_cut_in(const detail::WorkerKernel& kernel, const Setting& setting) {
+std::string why_not_cut_in(const detail::CompiledKernel& kernel, const Setting& setting) {
   const detail::Verdict verdict = judge(kernel.facts, setting);
   bool is_parted = false;
   for (std::size_t index = 0; index < verdict.uses.size(); ++index) {
@@ -59,7 +58,7 @@ std::string why_not_cut_in(const detail::WorkerKernel& kernel, const Setting& se
     }
     const auto partition = detail::Partition::of_use(verdict, setting, index, array.written);
     if (!partition) {
-      return why_not_apart(kernel, verdict.uses[index], array.parameter);
+      return why_not_apart(kernel, verdict.uses[index], index);
     }
     is_parted |= !partition->bands.empty();
   }
@@ -68,9 +67,9 @@ std::string why_not_cut_in(const detail::WorkerKernel& kernel, const Setting& se
 
 }  // namespace
 
-KernelFindings::KernelFindings(detail::Signature described, Api language,
-                               const detail::WorkerKernel* read, const std::string& why_unread)
-    : signature(std::move(described)), has_facts(read != nullptr) {
+KernelFindings::KernelFindings(detail::Signature described, bool is_drivers,
+                               const detail::CompiledKernel* read, const std::string& why_unread)
+    : signature(std::move(described)), by_driver(is_drivers), has_facts(read != nullptr) {
   if (read == nullptr) {
     why_unchecked = why_not_cut = why_unread;
     return;
@@ -90,7 +89,7 @@ KernelFindings::KernelFindings(detail::Signature described, Api language,
   if (!facts.untraced.empty()) {
     why_unchecked = text(facts.untraced, ": a pointer there may lead anywhere");
   }
-  why_not_cut = why_not_in_pieces(*read, detail::side_of(language), dimensions_of(facts));
+  why_not_cut = why_not_in_pieces(*read, by_driver, dimensions_of(facts));
   if (!why_not_cut.empty()) {
     return;
   }

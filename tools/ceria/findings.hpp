@@ -1,6 +1,6 @@
 #pragma once
 
-#include "TaskManager/kernel/worker_kernel.hpp"
+#include "TaskManager/kernel/compiled_kernel.hpp"
 
 #include <optional>
 #include <string>
@@ -11,11 +11,12 @@ namespace ceria::tool {
 
 struct KernelFindings {
   /// `read` is the same kernel as Ceria's compiler has it, or null with a reason.
-  KernelFindings(detail::Signature described, Api language, const detail::WorkerKernel* read,
+  KernelFindings(detail::Signature described, bool is_drivers, const detail::CompiledKernel* read,
                  const std::string& why_unread);
 
   detail::Signature signature;
   std::string why_not_run;
+  bool by_driver;  ///< it is not Ceria that compiles it
   bool has_facts;
   std::vector<std::string> reads;
   std::vector<std::string> writes;

@@ -53,7 +53,11 @@ void print_kernel(const KernelFindings& kernel, Api api, bool on_workers) {
     return;
   }
   if (!on_workers) {
-    std::cout << "    is checked only at submission, since the driver compiles it\n";
+    std::cout << (kernel.by_driver
+                      ? "    is checked only at submission, since the driver compiles it\n"
+                      : "    is compiled by Ceria, and checked as on the workers\n")
+              << (kernel.why_not_cut.empty() ? ""
+                                             : "    cannot be cut: " + kernel.why_not_cut + '\n');
     return;
   }
   const auto list = [](const std::vector<std::string>& names) {
@@ -73,7 +77,7 @@ nlohmann::ordered_json answer(const std::string& why_not) {
                          : nlohmann::ordered_json{{"yes", false}, {"why", why_not}};
 }
 
-nlohmann::ordered_json describe(const KernelFindings& kernel, Api api, bool on_workers) {
+nlohmann::ordered_json describe(const KernelFindings& kernel, Api api) {
   nlohmann::ordered_json found{{"name", kernel.signature.name},
                                {"parameters", nlohmann::ordered_json::array()},
                                {"runs", answer(kernel.why_not_run)},
@@ -85,7 +89,7 @@ nlohmann::ordered_json describe(const KernelFindings& kernel, Api api, bool on_w
                                    {"bytes", parameter.type.size}});
   }
   if (kernel.has_facts) {
-    found["checked"]["as_it_runs"] = on_workers;
+    found["checked"]["as_it_runs"] = !kernel.by_driver;
     found["reads"] = kernel.reads;
     found["writes"] = kernel.writes;
   }
@@ -114,7 +118,7 @@ void print_findings_as_json(const std::vector<ProcessorFindings>& all, Api langu
   for (const ProcessorFindings& processor : all) {
     auto kernels = nlohmann::ordered_json::array();
     for (const KernelFindings& kernel : processor.kernels) {
-      kernels.push_back(describe(kernel, language, processor.id == workers_id));
+      kernels.push_back(describe(kernel, language));
     }
     processors.push_back({{"processor", processor.id},
                           {"takes_file", answer(processor.why_not_run)},

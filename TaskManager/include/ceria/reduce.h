@@ -27,14 +27,14 @@
 #define CERIA_LESSER_(a, b) ((b) < (a) || (a) != (a) ? (b) : (a))
 #define CERIA_GREATER_(a, b) ((a) < (b) || (a) != (a) ? (b) : (a))
 
-// Each of the two gives the combination of a group's values, in `room[0]`, to the work-item that
+// Each of the three gives the combination of a group's values, in `room[0]`, to the work-item that
 // `leads`.
 #ifdef __CERIA_WORKERS__
 
 // One thread runs the whole group, so one work-item does it all, in the lanes of a vector. That is
 // any which has not returned, and those which have count as the identity.
 #define CERIA_ROOM_ (4096 + 1)
-#define CERIA_GATHER_(T, COMBINE, identity)                                            \
+#define CERIA_GATHER_(T, BITS, COMBINE, identity)                                      \
   local uint* const leader = (local uint*)(room + CERIA_ROOM_ - 1);                    \
   barrier(CLK_LOCAL_MEM_FENCE);                                                        \
   *leader = me;                                                                        \
@@ -62,10 +62,41 @@
     room[0] = all;                                                                     \
   }
 
+#elif defined(__CERIA_PTX__)
+
+__attribute__((overloadable)) uint ceria_shuffle_down(uint mask, uint value, uint distance);
+__attribute__((overloadable)) ulong ceria_shuffle_down(uint mask, ulong value, uint distance);
+
+// Each warp combines its own values, and then the first warp those of all. The first barrier ends a
+// group in which a check has failed, whose warps would wait in vain.
+#define CERIA_ROOM_ 32
+#define CERIA_WARP_(T, BITS, COMBINE, count)                                      \
+  for (uint distance = 16; distance > 0; distance /= 2) {                         \
+    const T other = as_##T(ceria_shuffle_down(mask, as_##BITS(value), distance)); \
+    value = lane + distance < (count) ? COMBINE(value, other) : value;            \
+  }
+#define CERIA_GATHER_(T, BITS, COMBINE, identity)          \
+  const uint lane = me % 32;                               \
+  const uint lanes = size - (me - lane);                   \
+  const uint warps = (size + 31) / 32;                     \
+  const uint mask = lanes >= 32 ? ~0U : (1U << lanes) - 1; \
+  barrier(CLK_LOCAL_MEM_FENCE);                            \
+  CERIA_WARP_(T, BITS, COMBINE, lanes)                     \
+  if (lane == 0) {                                         \
+    room[me / 32] = value;                                 \
+  }                                                        \
+  barrier(CLK_LOCAL_MEM_FENCE);                            \
+  if (me < 32) {                                           \
+    value = room[lane];                                    \
+    CERIA_WARP_(T, BITS, COMBINE, warps)                   \
+    room[lane] = value;                                    \
+  }                                                        \
+  const bool leads = me == 0;
+
 #else
 
 #define CERIA_ROOM_ 256
-#define CERIA_GATHER_(T, COMBINE, identity)                                     \
+#define CERIA_GATHER_(T, BITS, COMBINE, identity)                               \
   const bool leads = me == 0;                                                   \
   for (uint first = 0; first < size; first += CERIA_ROOM_) {                    \
     if (me - first < CERIA_ROOM_) {                                             \
@@ -82,15 +113,24 @@
 
 #endif
 
-// A group's result is swapped into the total, and what comes out is combined and swapped in again.
-// Groups that collide so merge their results, where with compare-and-swap all but one would retry.
+#ifdef __CERIA_PTX__
+#define CERIA_AT_ONCE_sum(total, value) (__atomic_fetch_add(total, value, __ATOMIC_RELAXED), true)
+#else
+#define CERIA_AT_ONCE_sum(total, value) false
+#endif
+#define CERIA_AT_ONCE_minimum(total, value) false
+#define CERIA_AT_ONCE_maximum(total, value) false
+
+// Unless the processor has an instruction for it, a group's result is swapped into the total, and
+// what comes out is combined and swapped in again. Groups that collide so merge their results,
+// where with compare-and-swap all but one would retry.
 #define CERIA_DEFINE_(op, T, BITS, SWAP, COMBINE, identity)                                       \
   static inline void ceria_##op##_##T(global T* total, T value, local T* room) {                  \
     const uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);                  \
     const uint me = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + \
                     get_local_id(0);                                                              \
-    CERIA_GATHER_(T, COMBINE, identity)                                                           \
-    if (leads) {                                                                                  \
+    CERIA_GATHER_(T, BITS, COMBINE, identity)                                                     \
+    if (leads && !CERIA_AT_ONCE_##op(total, room[0])) {                                           \
       volatile global BITS* const cell = (volatile global BITS*)total;                            \
       const BITS nothing = as_##BITS((T)(identity));                                              \
       for (BITS held = as_##BITS(room[0]); held != nothing;) {                                    \
@@ -188,6 +228,20 @@ __device__ bool reduce_block(T& value, unsigned me, unsigned size) {
 
 #else
 
+#ifdef __CERIA_PTX__
+__device__ unsigned shuffle_bits(unsigned, unsigned, unsigned) __asm__("_Z18ceria_shuffle_downjjj");
+__device__ size_t shuffle_bits(unsigned, size_t, unsigned) __asm__("_Z18ceria_shuffle_downjmj");
+
+template <class T>
+__device__ T __shfl_down_sync(unsigned mask, T value, unsigned distance) {
+  if constexpr (sizeof(T) == 4) {
+    return __builtin_bit_cast(T, shuffle_bits(mask, __builtin_bit_cast(unsigned, value), distance));
+  } else {
+    return __builtin_bit_cast(T, shuffle_bits(mask, __builtin_bit_cast(size_t, value), distance));
+  }
+}
+#endif
+
 /// Gives the first of a warp's `lanes` threads the combination of the first `count` values.
 template <Op op, class T>
 __device__ T reduce_warp(T value, unsigned lane, unsigned lanes, unsigned count) {
@@ -206,8 +260,8 @@ __device__ bool reduce_block(T& value, unsigned me, unsigned size) {
   __shared__ T room[32];
   const unsigned lane = me % 32;
   const unsigned lanes = size - (me - lane);
+  __syncthreads();  // an earlier use may still be reading the room, or a check have failed
   value = reduce_warp<op>(value, lane, lanes, lanes);
-  __syncthreads();  // an earlier use may still be reading the room
   if (lane == 0) {
     room[me / 32] = value;
   }

@@ -1,56 +1,16 @@
-// One .cl file on the workers, beside plain C++ and an OpenCL driver for the CPU.
+// One .cl file on the workers, beside plain C++ and an OpenCL driver for the CPU; and what it costs
+// to register and examine.
 
-#include "harness/bench.hpp"
+#include "cases.hpp"
 #include "harness/fresh_cache.hpp"
-#include "plain.hpp"
 
 #include <algorithm>
-#include <ceria/ceria.hpp>
 #include <cmath>
 #include <random>
 #include <thread>
 
-namespace bench {
+namespace bench::portable {
 namespace {
-
-struct Case {
-  const char* name;
-  void (*plain)(plain::Arrays);
-  int n;
-  int quick_n;
-  bool square = false;
-  double bar = 1.1;
-};
-
-constexpr std::array cases{Case{"triad", plain::triad, 1 << 26, 1 << 12},
-                           Case{"stencil", plain::stencil, 8192, 64, true},
-                           Case{"maths", plain::maths, 1 << 24, 1 << 12},
-                           Case{"sparse", plain::sparse, 1 << 22, 1 << 10},
-                           Case{"product", plain::product, 1024, 64, true, 1.5},
-                           Case{"bodies", plain::bodies, 1 << 14, 1 << 8},
-                           Case{"divergent", plain::divergent, 1 << 21, 1 << 10}};
-
-/// Rows of 8 to 23 entries near the diagonal.
-std::vector<std::uint32_t> sparse_index(std::uint32_t rows) {
-  std::minstd_rand random;
-  std::vector<std::uint32_t> index{0};
-  for (std::uint32_t row = 0; row < rows; ++row) {
-    index.push_back(index.back() + 8 + random() % 16);
-  }
-  for (std::uint32_t row = 0; row < rows; ++row) {
-    for (std::uint32_t entry = index[row]; entry < index[row + 1]; ++entry) {
-      index.push_back((row + random() % 4096) % rows);
-    }
-  }
-  return index;
-}
-
-std::vector<float> fractions(std::size_t count, unsigned seed) {
-  std::vector<float> values(count);
-  std::minstd_rand random(seed);
-  std::ranges::generate(values, [&] { return static_cast<float>(random() % 1024) / 1024; });
-  return values;
-}
 
 std::optional<ceria::DeviceInfo> cpu_driver() {
   const std::vector<ceria::DeviceInfo> all = ceria::devices();
@@ -60,21 +20,11 @@ std::optional<ceria::DeviceInfo> cpu_driver() {
 
 /// Returns the driver's time over the workers', if there is a driver.
 std::optional<double> compare(Session& session, const Case& given) {
-  const int n = session.size(given.n, given.quick_n);
-  const ceria::Range range = given.square ? ceria::Range{n, n} : ceria::Range{n};
-  const bool sparse = given.plain == plain::sparse;
-  const std::vector<std::uint32_t> index = sparse_index(sparse ? n : 0);
-  const std::size_t inputs = given.plain == plain::bodies ? 3 * range.count() : range.count();
-  const std::vector<float> a = fractions(sparse ? index[n] : inputs, 1);
-  const std::vector<float> b = fractions(range.count(), 2);
-  std::vector<float> expected(range.count());
+  Problem problem(session, given);
 
   // Each contender's idle threads stop spinning before the next begins.
   const auto rest = [] { std::this_thread::sleep_for(std::chrono::milliseconds(30)); };
-  std::vector<Contender> contenders{
-      {.prepare = rest, .run = [&] {
-         given.plain({a.data(), b.data(), index.data(), expected.data(), n});
-       }}};
+  std::vector<Contender> contenders{{.prepare = rest, .run = [&] { problem.run_plain(); }}};
 
   // The driver's inputs stay on its device, and its result is fetched outside the timing.
   const std::optional<ceria::DeviceInfo> driver = cpu_driver();
@@ -82,22 +32,19 @@ std::optional<double> compare(Session& session, const Case& given) {
   const ceria::Kernel checked = manager.register_task("portable.cl", given.name);
   const ceria::Kernel unchecked =
       manager.register_task("portable.cl", given.name, {.unchecked = true});
-  const auto lent = std::tuple(manager.wrap(a), manager.wrap(b), manager.wrap(index));
-  std::array<std::vector<float>, 2> results{expected, expected};
+  const auto lent =
+      std::tuple(manager.wrap(problem.a), manager.wrap(problem.b), manager.wrap(problem.index));
+  std::array<std::vector<float>, 2> results{problem.expected, problem.expected};
   const auto add = [&](const ceria::Kernel& kernel, ceria::Target target,
                        const ceria::Buffer<float>& out) {
     const auto run = [&, kernel, target, out] {
       const auto& [first, second, third] = lent;
       manager.create_task(kernel)
           .on(target)
-          .iterate(range, in(first), in(second), in(third), inout(out), n)
+          .iterate(problem.range, in(first), in(second), in(third), inout(out), problem.n)
           .wait();
     };
-    const auto verify = [&, out] {
-      const auto near = [](float x, float y) { return std::abs(x - y) <= 1e-4F * std::abs(y); };
-      require(std::ranges::equal(out.read(), expected, near), given.name);
-    };
-    contenders.push_back({rest, run, verify});
+    contenders.push_back({rest, run, [&, out] { problem.verify(out.read()); }});
   };
   add(checked, ceria::Target::cpu, manager.wrap(results[0]));
   add(unchecked, ceria::Target::cpu, manager.wrap(results[0]));
@@ -110,11 +57,10 @@ std::optional<double> compare(Session& session, const Case& given) {
                   .baseline_name = "C++ with OpenMP",
                   .baseline = times[0],
                   .bar = at_most(given.bar)});
-  // Only the sparse product has indices that cannot be proved.
   session.report({.ceria = times[1],
                   .baseline_name = "unchecked",
                   .baseline = times[2],
-                  .bar = at_most(sparse ? 1.5 : 1.05)});
+                  .bar = at_most(problem.is_proved ? 1.05 : 1.5)});
   if (!driver) {
     session.missing("no OpenCL driver for the CPU");
     return std::nullopt;
@@ -126,17 +72,20 @@ std::optional<double> compare(Session& session, const Case& given) {
   return times[3] / times[1];
 }
 
-/// Each manager is new, as a later run's would be.
-void register_twice(Session& session) {
+/// Each manager is new, as a later run's would be. Its device is open, as that takes longer than
+/// all the rest, and is no part of it.
+void register_twice(Session& session, const std::string& devices) {
   const FreshCache cache;
-  int salt = 0;
+  unsigned salt = std::random_device()();  // the driver has a cache too
   const auto register_it = [&](bool compiles) {
     salt += compiles ? 1 : 0;
-    ceria::TaskManager manager{{.devices = "none", .cache_dir = cache.folder}};
+    ceria::TaskManager manager{{.devices = devices, .cache_dir = cache.folder}};
+    static_cast<void>(manager.allocate<std::byte>(1 << 20));
     const double time = seconds([&] {
       manager.register_task("portable.cl", "triad", {.defines = {{"SALT", salt}}});
     });
-    require(manager.stats().programs_compiled == (compiles ? 1 : 0), "the use of the cache");
+    require(manager.stats().programs_compiled == (compiles ? 1 + manager.devices().size() : 0),
+            "the use of the cache");
     return time;
   };
   for (const bool first : {true, false}) {
@@ -203,10 +152,15 @@ void run_portable(Session& session) {
     });
   }
   session.work("looking up the facts", [&] { look_up_facts(session); });
-  session.work("registering seven kernels", [&] { register_twice(session); });
+  session.work("registering seven kernels", [&] { register_twice(session, "none"); });
+  session.work("registering them for the GPU too",
+               [&] { register_twice(session, session.device(ceria::Api::cuda).id); });
+  on_gpu(session);
+  plain_calls(session);
 }
 
-const Suite portable_suite{"portable", "one kernel file on the CPU workers", run_portable};
+const Suite portable_suite{"portable", "one kernel file on the CPU workers and on CUDA",
+                           run_portable};
 
 }  // namespace
-}  // namespace bench
+}  // namespace bench::portable

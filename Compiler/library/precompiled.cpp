@@ -1,7 +1,7 @@
-#include "Compiler/workers/precompiled.hpp"
+#include "Compiler/library/precompiled.hpp"
 
-#include "Compiler/workers/process.hpp"
-#include "Compiler/workers/requests.hpp"
+#include "Compiler/library/process.hpp"
+#include "Compiler/library/requests.hpp"
 #include "TaskManager/base/hash.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
@@ -45,7 +45,8 @@ detail::SourcePlace mark_of(const BuildRequest& request) {
 
 std::string key_of(const BuildRequest& request) {
   std::string key = text(format_version, "\n", static_cast<int>(request.source->api), "\n",
-                         detail::digest(request.source->text), "\n", request.instance);
+                         detail::digest(request.source->text), "\n", request.instance, "\n",
+                         static_cast<int>(request.checks));
   // Order matters only among flags of one name.
   std::vector<std::string> flags = flags_of(request);
   std::ranges::stable_sort(flags, {},
@@ -76,9 +77,14 @@ Precompiled precompile(const std::filesystem::path& program, const BuildRequest&
       result = decode_result(encoded);
       return headers_of(result, file);
     };
-    compile(detail::with_named_headers(request, compile));
-    if (result.status != Result::Status::compiled) {
-      throw refusal_of(result, file);
+    BuildRequest named = detail::with_named_headers(request, compile);
+    for (const auto checks :
+         {detail::Checks::none, detail::Checks::indirect, detail::Checks::all}) {
+      named.checks = checks;
+      compile(named);
+      if (result.status != Result::Status::compiled) {
+        throw refusal_of(result, file);
+      }
     }
   }
   for (const Kernel& kernel : result.kernels) {

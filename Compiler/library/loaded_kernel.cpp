@@ -1,29 +1,25 @@
-#include "Compiler/workers/loaded_kernel.hpp"
+#include "Compiler/library/loaded_kernel.hpp"
 
 #include "TaskManager/base/float_mode.hpp"
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/small_vector.hpp"
 #include "TaskManager/kernel/violation.hpp"
+#include "TaskManager/kernel/worker_kernel.hpp"
 #include "TaskManager/region/data_access.hpp"
 
 namespace ceria::compiler {
 namespace {
 
 struct LoadedKernel final : detail::WorkerKernel {
-  struct Form {
-    NativeKernel native;
-    NativeEntry* entry = nullptr;
-  };
-
   std::shared_ptr<const NativeCode> code;
-  std::array<Form, 3> forms;  ///< by `Checks`
+  NativeKernel native;
+  NativeEntry* entry = nullptr;
 };
 
 void run_groups(void* function, const detail::Call& call) {
   const auto& kernel = *static_cast<const LoadedKernel*>(function);
-  const auto& [groups, arguments, checks, setting, flag] =
+  const auto& [groups, arguments, setting, flag] =
       *static_cast<const detail::WorkerLaunch*>(call.context);
-  const auto& [native, entry] = kernel.forms.at(static_cast<std::size_t>(checks));
   detail::SmallVector<const void*, 16> values;
   detail::SmallVector<std::uint32_t, 16> offsets;
   offsets.reserve(arguments.size());  // `values` points into it
@@ -51,19 +47,16 @@ void run_groups(void* function, const detail::Call& call) {
   const Grid grid(groups.range.dimensions, groups.range.extent, groups.group.extent);
   static thread_local Scratch scratch;
   try {
-    scratch.reserve(native, grid, local_bytes);
+    scratch.reserve(kernel.native, grid, local_bytes);
   } catch (const std::runtime_error& cause) {
     throw Error(ErrorCode::out_of_memory, kernel.signature.name + ": " + cause.what());
   }
   // A kernel's arithmetic is its language's, as on a device. Vectors also compute in idle lanes.
   const detail::FloatScope mode(detail::FloatMode::standard());
-  if (const std::uint64_t code = entry(&grid, values.data(), call.block.begin[0], call.block.end[0],
-                                       scratch.group_memory(), scratch.item_memory())) {
-    const auto [access, offset] = Fault::decode(code);
-    throw error_for(
-        {static_cast<std::uint32_t>(access),
-         std::abs(offset) < Fault::far ? std::optional(offset) : std::nullopt, std::nullopt},
-        kernel, *setting);
+  if (const std::uint64_t fault =
+          kernel.entry(&grid, values.data(), call.block.begin[0], call.block.end[0],
+                       scratch.group_memory(), scratch.item_memory())) {
+    throw error_for_fault(fault, kernel, *setting);
   }
 }
 
@@ -81,34 +74,62 @@ detail::Signature signature_of(const Kernel& kernel) {
   return signature;
 }
 
+void describe(detail::CompiledKernel& loaded, const Kernel& kernel, Language language) {
+  loaded.place = kernel.place;
+  loaded.text = kernel.text;
+  loaded.facts = kernel.facts;
+  loaded.language = language == Language::cuda ? Api::cuda : Api::opencl;
+  loaded.sees_groups = kernel.sees_groups;
+  loaded.needs_local = kernel.has_dynamic_shared;
+}
+
+std::unique_ptr<detail::CompiledKernel> without_code(const Kernel& kernel, const std::string& why) {
+  auto refused = std::make_unique<detail::CompiledKernel>();
+  refused->signature = signature_of(kernel);
+  refused->why_not = why;
+  return refused;
+}
+
 }  // namespace
 
-detail::Program load_kernels(const Result& result) {
+detail::Program load_native(const Result& result) {
   const auto code = std::make_shared<const NativeCode>(result.image);
   detail::Program program;
   for (const Kernel& kernel : result.kernels) {
-    auto loaded = std::make_unique<LoadedKernel>();
-    loaded->signature = signature_of(kernel);
-    loaded->why_not = kernel.native.not_taken;
-    loaded->place = kernel.place;
-    if (loaded->why_not.empty()) {
-      loaded->invoke = run_groups;
-      loaded->sees_groups = kernel.sees_groups;
-      loaded->needs_local = kernel.has_dynamic_shared;
-      loaded->item_bytes = kernel.native.item_bytes;
-      loaded->code = code;
-      loaded->text = kernel.text;
-      loaded->facts = kernel.facts;
-      loaded->forms[0] = {kernel.native, code->entry(kernel.native)};
-      // Where no access needs more checks, the form before serves.
-      for (std::size_t index = 0; index < kernel.checked.size(); ++index) {
-        const NativeKernel& checked = kernel.checked.at(index);
-        loaded->forms.at(index + 1) = checked.not_taken.empty()
-                                          ? LoadedKernel::Form{checked, code->entry(checked)}
-                                          : loaded->forms.at(index);
-      }
+    if (!kernel.native.not_taken.empty()) {
+      program.kernels.push_back(without_code(kernel, kernel.native.not_taken));
+      continue;
     }
+    auto loaded = std::make_unique<LoadedKernel>();
+    describe(*loaded, kernel, result.language);
+    loaded->signature = signature_of(kernel);
+    loaded->invoke = run_groups;
+    loaded->item_bytes = kernel.native.item_bytes;
+    loaded->code = code;
+    loaded->native = kernel.native;
+    loaded->entry = code->entry(kernel.native);
     program.kernels.push_back(std::move(loaded));
+  }
+  return program;
+}
+
+detail::Program load_assembled(const Result& result, detail::PtxTarget& target) {
+  std::vector<detail::PtxTarget::Entry> entries;
+  for (const Kernel& kernel : result.kernels) {
+    if (kernel.ptx.not_taken.empty()) {
+      entries.push_back({kernel.ptx.symbol, signature_of(kernel)});
+    }
+  }
+  auto loaded = target.load_code(result.image.bytes, entries);
+  auto next = loaded.begin();
+  detail::Program program;
+  for (const Kernel& kernel : result.kernels) {
+    if (kernel.ptx.not_taken.empty()) {
+      describe(**next, kernel, result.language);
+      program.kernels.push_back(std::move(*next++));
+    } else {
+      program.kernels.push_back(without_code(kernel, kernel.ptx.not_taken));
+    }
   }
   return program;
 }

@@ -1,4 +1,4 @@
-#include "Compiler/native/native.hpp"
+#include "Compiler/passes/passes.hpp"
 
 namespace ceria::compiler {
 
@@ -15,9 +15,16 @@ void copy_struct_arguments(llvm::Function& function, Kernel& /*kernel*/) {
     argument.replaceAllUsesWith(copy);
     builder.CreateMemCpy(copy, copy->getAlign(), &argument, copy->getAlign(),
                          function.getParent()->getDataLayout().getTypeAllocSize(type));
-    argument.removeAttr(llvm::Attribute::ByVal);
-    argument.addAttr(llvm::Attribute::NoAlias);
-    argument.addAttr(llvm::Attribute::ReadOnly);
+  }
+}
+
+void pass_structs_by_address(llvm::Function& function, Kernel& /*kernel*/) {
+  for (llvm::Argument& argument : function.args()) {
+    if (argument.hasByValAttr()) {
+      argument.removeAttr(llvm::Attribute::ByVal);
+      argument.addAttr(llvm::Attribute::NoAlias);
+      argument.addAttr(llvm::Attribute::ReadOnly);
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-#include "Compiler/workers/process.hpp"
+#include "Compiler/library/process.hpp"
 
 #include "TaskManager/base/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "Compiler/workers/requests.hpp"
+#include "Compiler/library/requests.hpp"
 
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
@@ -15,8 +15,12 @@ Request request_for(const detail::BuildRequest& build, int cpu_level) {
   Request request{.file = source_path,
                   .language = build.source->api == Api::cuda ? Language::cuda : Language::opencl,
                   .embedded = {{source_path, build.defines + build.source->text}},
-                  .defines = {"__CERIA_WORKERS__"},
-                  .cpu_level = cpu_level};
+                  .cpu_level = cpu_level,
+                  .checks = build.checks,
+                  .group_size = build.group_size};
+  if (cpu_level != 0) {
+    request.defines.emplace_back("__CERIA_WORKERS__");
+  }
   const detail::CompilerFlags flags = detail::parse_flags(build.options);
   for (const Define& define : flags.defines) {
     request.defines.push_back(define.name + "=" + define.value);

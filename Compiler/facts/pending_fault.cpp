@@ -1,0 +1,88 @@
+#include "Compiler/facts/pending_fault.hpp"
+
+#include "Compiler/client/calling_convention.hpp"
+
+#include <llvm/Analysis/CFG.h>
+
+namespace ceria::compiler {
+namespace {
+
+llvm::Constant* zeros_for(llvm::LoadInst& load) {
+  llvm::Module& module = *load.getModule();
+  const unsigned space =
+      load.getPointerAddressSpace() == constant_space ? constant_space : global_space;
+  const std::string name = "ceria.zeros." + std::to_string(space);
+  llvm::Type* type =
+      llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), local_alignment);
+  // Were it a constant, LLVM would branch around the load after all.
+  return module.getOrInsertGlobal(name, type, [&] {
+    auto* zeros = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::ExternalLinkage,
+                                           llvm::Constant::getNullValue(type), name, nullptr,
+                                           llvm::GlobalValue::NotThreadLocal, space);
+    zeros->setAlignment(llvm::Align(local_alignment));
+    return zeros;
+  });
+}
+
+}  // namespace
+
+PendingFault::PendingFault(llvm::Function& function) {
+  llvm::IRBuilder<> builder(&function.front().front());
+  access_ = builder.CreateAlloca(builder.getInt32Ty());
+  offset_ = builder.CreateAlloca(builder.getInt64Ty());
+  builder.CreateStore(builder.getInt32(0), access_);
+
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
+  llvm::FindFunctionBackedges(function, cycles);
+  const auto heads = llvm::make_second_range(cycles);
+  for (llvm::BasicBlock& block : function) {
+    if (llvm::is_contained(heads, &block)) {
+      report(*block.getFirstNonPHI(), false);
+    }
+  }
+  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(function)) {
+    if (is_barrier(*call)) {
+      report(*call, true);
+    }
+  }
+}
+
+bool PendingFault::suits(const Sites::Site& site, const Facts::Array& array) {
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(site.pointer->getUser());
+  if (load == nullptr || !load->isSimple() || site.arrays.size() != 1) {
+    return false;
+  }
+  const std::uint64_t bytes = llvm::cast<llvm::ConstantInt>(site.bytes)->getZExtValue();
+  const auto* object = llvm::dyn_cast_or_null<llvm::GlobalVariable>(only_object_of(*site.pointer));
+  return array.kind == Facts::Array::Kind::declared
+             ? object != nullptr && bytes <= array.bytes &&
+                   load->getAlign() <= object->getAlign().valueOrOne()
+             : array.kind == Facts::Array::Kind::parameter &&
+                   load->getPointerAddressSpace() != local_space && bytes <= local_alignment;
+}
+
+void PendingFault::divert(llvm::LoadInst& load, llvm::Value* start, llvm::Value* is_inside,
+                          std::uint64_t access, llvm::Value* offset) const {
+  llvm::IRBuilder<> builder(&load);
+  llvm::Value* earlier = builder.CreateLoad(builder.getInt32Ty(), access_);
+  llvm::Value* is_first = builder.CreateIsNull(earlier);
+  llvm::Value* own = builder.CreateSelect(is_inside, earlier, builder.getInt32(access + 1));
+  builder.CreateStore(builder.CreateSelect(is_first, own, earlier), access_);
+  builder.CreateStore(
+      builder.CreateSelect(is_first, offset, builder.CreateLoad(builder.getInt64Ty(), offset_)),
+      offset_);
+
+  llvm::Use& pointer = load.getOperandUse(0);
+  llvm::Value* harmless = llvm::isa<llvm::Argument>(start) ? zeros_for(load) : start;
+  pointer = builder.CreateSelect(is_inside, pointer,
+                                 builder.CreateAddrSpaceCast(harmless, pointer->getType()));
+}
+
+void PendingFault::report(llvm::Instruction& before, bool is_needed) const {
+  llvm::IRBuilder<> builder(&before);
+  call_primitive(builder, pending_fault_symbol,
+                 {builder.CreateLoad(builder.getInt32Ty(), access_),
+                  builder.CreateLoad(builder.getInt64Ty(), offset_), builder.getInt1(is_needed)});
+}
+
+}  // namespace ceria::compiler

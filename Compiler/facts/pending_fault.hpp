@@ -1,0 +1,30 @@
+#pragma once
+
+#include "Compiler/facts/facts.hpp"
+
+namespace ceria::compiler {
+
+/// On a GPU, a branch before each load keeps loads from overlapping. So there a load that is
+/// outside reads a harmless place instead, and its work-item goes on to the next barrier or turn of
+/// a loop. What it does meanwhile is proved or checked for any value that the load might give.
+class PendingFault {
+ public:
+  /// Adds the calls of `pending_fault_symbol`, so this comes before any check.
+  explicit PendingFault(llvm::Function& function);
+
+  /// Whether the access may be left to `divert`.
+  static bool suits(const Sites::Site& site, const Facts::Array& array);
+
+  /// `start` is that of the load's array.
+  void divert(llvm::LoadInst& load, llvm::Value* start, llvm::Value* is_inside,
+              std::uint64_t access, llvm::Value* offset) const;
+
+  /// Reports the fault before an instruction, if there is one.
+  void report(llvm::Instruction& before, bool is_needed) const;
+
+ private:
+  llvm::AllocaInst* access_;  ///< plus 1, or 0 for none
+  llvm::AllocaInst* offset_;
+};
+
+}  // namespace ceria::compiler

@@ -1,0 +1,145 @@
+// What checked code does on a GPU when it has a fault, and what the launches after it do.
+#include "Compiler/client/calling_convention.hpp"
+#include "Compiler/facts/facts.hpp"
+#include "Compiler/ptx/ptx.hpp"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+namespace ceria::compiler {
+namespace {
+
+using detail::FaultFlags;
+using detail::FaultReport;
+
+constexpr const char* vote_code =
+    "{ .reg .pred mine, any; setp.ne.u32 mine, $1, 0; barrier.red.or.pred any, 0, mine; "
+    "selp.u32 $0, 1, 0, any; }";
+
+/// A barrier that the threads of a warp may reach in different places. Returns whether any of the
+/// block's has had a fault.
+llvm::Value* vote(llvm::IRBuilder<>& builder, bool has_fault) {
+  auto* type = llvm::FunctionType::get(builder.getInt32Ty(), {builder.getInt32Ty()}, false);
+  llvm::CallInst* call = builder.CreateCall(
+      llvm::InlineAsm::get(type, vote_code, "=r,r,~{memory}", true), builder.getInt32(has_fault));
+  call->setConvergent();
+  call->setDoesNotThrow();
+  return builder.CreateIsNotNull(call);
+}
+
+bool is_vote(const llvm::CallInst* call) {
+  const auto* code = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand());
+  return code != nullptr && code->getAsmString() == vote_code;
+}
+
+/// Moves the builder to a new block, which is rarely entered and ends the thread.
+void branch_off(llvm::IRBuilder<>& builder, llvm::Value* condition) {
+  llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(
+      condition, &*builder.GetInsertPoint(), true,
+      llvm::MDBuilder(builder.getContext()).createBranchWeights(1, 1 << 20));
+  builder.SetInsertPoint(end);
+  builder.SetInsertPoint(builder.CreateRetVoid());
+  end->eraseFromParent();
+}
+
+void only_if(llvm::IRBuilder<>& builder, llvm::Value* condition) {
+  builder.SetInsertPoint(
+      llvm::SplitBlockAndInsertIfThen(condition, &*builder.GetInsertPoint(), false));
+}
+
+llvm::Value* place_in(llvm::IRBuilder<>& builder, std::size_t field, std::size_t offset) {
+  return at_offset(
+      builder, builder.CreateIntToPtr(launch_field(builder, field), builder.getPtrTy(global_space)),
+      offset);
+}
+
+llvm::Value* own_number(llvm::IRBuilder<>& builder) {
+  return builder.CreateTrunc(launch_field(builder, offsetof(PtxLaunch, number)),
+                             builder.getInt32Ty());
+}
+
+/// The block to which a thread takes its encoded fault.
+llvm::PHINode* add_report(llvm::Function& entry) {
+  const bool votes = llvm::any_of(all_of_type<llvm::CallInst>(entry), is_vote);
+  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(entry.getContext(), "report", &entry));
+  llvm::PHINode* fault = builder.CreatePHI(builder.getInt64Ty(), 2);
+  llvm::Instruction* end = builder.CreateRetVoid();
+  builder.SetInsertPoint(end);
+  constexpr std::size_t flags = offsetof(PtxLaunch, flags);
+  constexpr std::size_t report = offsetof(PtxLaunch, report);
+  constexpr auto order = llvm::AtomicOrdering::Monotonic;
+  builder.CreateStore(builder.getInt32(1), place_in(builder, flags, offsetof(FaultFlags, stop)),
+                      true);
+  llvm::Value* claim =
+      builder.CreateAtomicCmpXchg(place_in(builder, flags, offsetof(FaultFlags, launch)),
+                                  builder.getInt32(0), own_number(builder), {}, order, order);
+  only_if(builder, builder.CreateExtractValue(claim, 1));
+  builder.CreateStore(fault, place_in(builder, report, offsetof(FaultReport, fault)), true);
+  builder.CreateStore(launch_field(builder, offsetof(PtxLaunch, number)),
+                      place_in(builder, report, offsetof(FaultReport, launch)), true);
+  builder.SetInsertPoint(end);
+  if (votes) {
+    vote(builder, true);
+  }
+  return fault;
+}
+
+/// One look is enough for a turn of a loop, however often that is unrolled.
+void drop_needless_reports(llvm::Function& entry) {
+  const llvm::BasicBlock* looked_in = nullptr;
+  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
+    if (callee_name(*call) == pending_fault_symbol &&
+        std::exchange(looked_in, call->getParent()) == call->getParent() &&
+        call->getArgOperand(2) == llvm::ConstantInt::getFalse(entry.getContext())) {
+      call->eraseFromParent();
+    }
+  }
+}
+
+}  // namespace
+
+void skip_after_fault(llvm::Instruction& first) {
+  llvm::IRBuilder<> builder(&first);
+  only_if(builder, builder.CreateICmpUGT(own_number(builder), builder.getInt32(1)));
+  llvm::Value* failed = builder.CreateLoad(
+      builder.getInt32Ty(),
+      place_in(builder, offsetof(PtxLaunch, flags), offsetof(FaultFlags, launch)));
+  branch_off(builder, builder.CreateAnd(builder.CreateIsNotNull(failed),
+                                        builder.CreateICmpNE(failed, own_number(builder))));
+}
+
+void end_groups_at_faults(llvm::Function& function, Kernel& /*kernel*/) {
+  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(function)) {
+    if (is_barrier(*call)) {
+      llvm::IRBuilder<> builder(call);
+      branch_off(builder, vote(builder, false));
+      call->eraseFromParent();
+    }
+  }
+}
+
+void report_faults(llvm::Function& entry) {
+  drop_needless_reports(entry);
+  llvm::PHINode* report = nullptr;
+  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
+    const bool is_pending = callee_name(*call) == pending_fault_symbol;
+    if (!is_pending && callee_name(*call) != fault_symbol) {
+      continue;
+    }
+    report = report != nullptr ? report : add_report(entry);
+    llvm::IRBuilder<> builder(call);
+    llvm::Value* fault = call->getArgOperand(0);
+    branch_off(builder, builder.CreateIsNotNull(fault));
+    if (is_pending) {
+      fault = encode_fault(builder, builder.CreateSub(fault, builder.getInt32(1)),
+                           call->getArgOperand(1));
+    }
+    report->addIncoming(fault, builder.GetInsertBlock());
+    llvm::ReplaceInstWithInst(&*builder.GetInsertPoint(),
+                              llvm::BranchInst::Create(report->getParent()));
+    call->eraseFromParent();
+  }
+}
+
+}  // namespace ceria::compiler

@@ -1,0 +1,139 @@
+#include "Gpu/cuda/function.hpp"
+
+#include "Compiler/client/calling_convention.hpp"
+#include "Gpu/cuda/memory.hpp"
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/base/text.hpp"
+
+namespace ceria::detail::cuda {
+
+Function::Function(std::shared_ptr<const Module> module, const Driver& driver,
+                   const PtxTarget::Entry& entry, std::size_t shared_memory, bool is_own)
+    : module_(std::move(module)), is_own_(is_own) {
+  constexpr const char* action = "loading a kernel";
+  check(driver.module_function(&handle_, module_->handle, entry.symbol.c_str()), action);
+  int threads = 0;
+  int shared = 0;
+  check(driver.function_get(&threads, function_max_threads, handle_), action);
+  check(driver.function_get(&shared, function_static_shared, handle_), action);
+  // A kernel gets more than 48 KiB of shared memory only if it asks.
+  check(driver.function_set(handle_, function_dynamic_shared,
+                            static_cast<int>(shared_memory) - shared),
+        action);
+  signature = entry.signature;
+  signature.max_group_size = static_cast<std::size_t>(threads);
+  signature.static_local_memory = static_cast<std::size_t>(shared);
+}
+
+std::array<std::size_t, 3> Function::choose_group(const Range& range) const {
+  if (is_own_ && sees_groups && language == Api::opencl) {
+    return CompiledKernel::choose_group(range);
+  }
+  Range covered = range;
+  if (is_own_ && !sees_groups) {  // threads past the end do nothing
+    covered.extent = {round_up(range[0], range[0] > 256 ? 256 : 1),
+                      round_up(range[1], range[1] > 8 ? 8 : 1), range[2]};
+  }
+  return default_block(covered, signature.max_group_size);
+}
+
+std::size_t Function::bind(const Launch& launch, Parameters& parameters) const {
+  parameters.pointers.clear();
+  parameters.cells.resize(launch.arguments.size());
+  Address* cell = parameters.cells.data();
+  std::size_t shared = 0;
+  for (const LaunchArgument& argument : launch.arguments) {
+    if (argument.kind == LaunchArgument::Kind::value) {
+      parameters.pointers.push_back(const_cast<void*>(argument.value));
+    } else if (argument.kind == LaunchArgument::Kind::buffer) {
+      *cell = address_of(argument.extent) - argument.before;
+      parameters.pointers.push_back(cell++);
+    } else if (is_own_ && language == Api::opencl) {
+      *cell = round_up(shared, compiler::local_alignment);
+      shared = *cell + argument.extent.bytes;
+      parameters.pointers.push_back(cell++);
+    } else {
+      shared += argument.extent.bytes;
+    }
+  }
+  parameters.pointers.emplace_back();  // for a `PtxLaunch`
+  return shared;
+}
+
+void Function::start(Commands& commands, const KernelNode& node) const {
+  if (const Result result = commands.launch(node); result != success) {
+    fail(result, ("launching " + signature.name).c_str());
+  }
+}
+
+void Function::launch(const Launch& launch, Commands& commands, Parameters& parameters) const {
+  if (range_ != launch.range || group_ != launch.group) {
+    std::optional<Range> group = launch.group;
+    if (is_own_ && !group && signature.required_group[0] == 0) {
+      group.emplace(launch.range).extent = choose_group(launch.range);
+    }
+    grid_ = make_grid(signature, is_own_ ? Range{1} : launch.range, group);
+    range_ = launch.range;
+    group_ = launch.group;
+  }
+  const auto shared = static_cast<unsigned>(bind(launch, parameters));
+  const KernelNode node{handle_, grid_.blocks, grid_.threads, shared, parameters.pointers.data()};
+  if (is_own_) {
+    launch_own(launch, commands, node, parameters.pointers.back());
+  } else {
+    start(commands, node);
+  }
+}
+
+/// A range that is past CUDA's limits takes several launches.
+void Function::launch_own(const Launch& launch, Commands& commands, KernelNode node,
+                          void*& last) const {
+  using Extents = compiler::Grid::Extent;
+  const unsigned dimensions = launch.range.dimensions;
+  const Extents group{node.threads[0], node.threads[1], node.threads[2]};
+  Extents first{};
+  Extents end = launch.range.extent;
+  first.at(dimensions - 1) = launch.first;
+  end.at(dimensions - 1) += launch.first;
+  Extents size = end;
+  size.at(dimensions - 1) = std::max(size.at(dimensions - 1), launch.whole);
+  const compiler::Grid whole(dimensions, size, group);
+  for (Extents at = first; at[2] < end[2];) {
+    compiler::PtxLaunch part(whole, at, end);
+    part.flags = address_of(launch.alarm.flags);
+    part.report = reinterpret_cast<Address>(launch.alarm.report);
+    part.number = launch.number;
+    for (std::size_t d = 0; d < 3; ++d) {
+      node.blocks[d] =
+          static_cast<unsigned>(std::min(divide_up(part.items[d], group[d]), max_blocks[d]));
+    }
+    last = &part;
+    start(commands, node);
+    for (std::size_t d = 0; d < 3 && (at[d] += node.blocks[d] * group[d]) >= end[d] && d < 2; ++d) {
+      at[d] = first[d];
+    }
+  }
+  last = nullptr;
+}
+
+std::string assemble(const ContextPtr& context, const std::string& ptx) {
+  const Driver& driver = context->driver;
+  std::string log(4096, '\0');
+  std::array options{jit_errors, jit_errors_size};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes every value as a pointer
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  Owned<CUlinkState_st*> linker(context, driver.link_destroy);
+  check(driver.link_create(options.size(), options.data(), values.data(), &linker.handle),
+        "assembling a program");
+  void* code = nullptr;
+  std::size_t bytes = 0;
+  Result result = driver.link_add(linker.handle, input_ptx, const_cast<char*>(ptx.c_str()),
+                                  ptx.size() + 1, "kernels", 0, nullptr, nullptr);
+  result = result == success ? driver.link_complete(linker.handle, &code, &bytes) : result;
+  if (result != success) {
+    fail(result, text("assembling a program (", log.c_str(), ")").c_str());
+  }
+  return {static_cast<const char*>(code), bytes};
+}
+
+}  // namespace ceria::detail::cuda
