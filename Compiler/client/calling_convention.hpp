@@ -71,6 +71,9 @@ using NativeEntry = std::uint64_t(const Grid* grid, const void* const* arguments
 /// launch's local memory is CUDA's dynamic shared memory. Checked code has the values that a
 /// `NativeEntry` has, of which the last is the address of `flags`.
 struct PtxLaunch {
+  /// Of one launch in each dimension, so that a thread finds its place with 32 bits.
+  static constexpr std::uint64_t most_items = std::uint64_t{1} << 31U;
+
   Grid grid;
   // Worked out here, so that no thread has to.
   Grid::Extent first_group{};  ///< the work-group that CUDA's block 0 stands for
@@ -80,13 +83,15 @@ struct PtxLaunch {
   std::uint64_t report = 0;    ///< and of a `FaultReport`
   std::uint64_t number = 0;    ///< among the launches that share those; 0 if there are none
 
-  /// For the work-items from `first` up to `end`. If the kernel `sees_groups`, those are whole
-  /// groups.
+  /// For the work-items from `first` up to `end`, or as many as may be. If the kernel
+  /// `sees_groups`, those are whole groups.
   PtxLaunch(const Grid& whole, Grid::Extent first, Grid::Extent end) : grid(whole) {
     for (std::size_t d = 0; d < first.size(); ++d) {
       first_group[d] = first[d] / grid.group_size[d];
       first_id[d] = grid.offset[d] + first[d];
-      items[d] = end[d] - first[d];
+      items[d] = end[d] - first[d] > most_items
+                     ? most_items / grid.group_size[d] * grid.group_size[d]
+                     : end[d] - first[d];
     }
   }
 };

@@ -69,39 +69,45 @@ class PtxQueries {
     const unsigned d = query.dimension;
     switch (query.kind) {
       case Query::local_id:
-        return read_register(builder, "tid", d);
+        return wide(builder, read_register(builder, "tid", d));
       case Query::group_size:
-        return required_[d] != 0 ? builder.getInt64(required_[d])
-                                 : read_register(builder, "ntid", d);
+        return wide(builder, group_size(builder, d));
       case Query::group_id:
         return builder.CreateNUWAdd(field(builder, offsetof(PtxLaunch, first_group), d),
-                                    read_register(builder, "ctaid", d));
+                                    wide(builder, read_register(builder, "ctaid", d)));
       case Query::global_id:
         return builder.CreateAdd(field(builder, offsetof(PtxLaunch, first_id), d),
-                                 thread_number(builder, d));
+                                 wide(builder, thread_number(builder, d)));
       default:
         return field(builder, offsetof(PtxLaunch, grid) + query.place_in_grid().value(), 0);
     }
   }
 
   llvm::Value* is_in_range(llvm::IRBuilder<>& builder, unsigned d) const {
-    return builder.CreateICmpULT(thread_number(builder, d),
-                                 field(builder, offsetof(PtxLaunch, items), d));
+    return builder.CreateICmpULT(
+        thread_number(builder, d),
+        builder.CreateTrunc(field(builder, offsetof(PtxLaunch, items), d), builder.getInt32Ty()));
   }
 
  private:
   static llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d) {
     const std::string symbol = std::string("llvm.nvvm.read.ptx.sreg.") + name + "." + "xyz"[d];
     llvm::Module& module = *builder.GetInsertBlock()->getModule();
-    return builder.CreateZExt(
-        builder.CreateCall(module.getOrInsertFunction(symbol, builder.getInt32Ty())),
-        builder.getInt64Ty());
+    return builder.CreateCall(module.getOrInsertFunction(symbol, builder.getInt32Ty()));
+  }
+
+  static llvm::Value* wide(llvm::IRBuilder<>& builder, llvm::Value* number) {
+    return builder.CreateZExt(number, builder.getInt64Ty());
+  }
+
+  llvm::Value* group_size(llvm::IRBuilder<>& builder, unsigned d) const {
+    return required_[d] != 0 ? builder.getInt32(required_[d]) : read_register(builder, "ntid", d);
   }
 
   llvm::Value* thread_number(llvm::IRBuilder<>& builder, unsigned d) const {
     llvm::Value* block = read_register(builder, "ctaid", d);
-    llvm::Value* first = builder.CreateNUWMul(block, answer(builder, {Query::group_size, d}));
-    return builder.CreateNUWAdd(first, answer(builder, {Query::local_id, d}));
+    llvm::Value* first = builder.CreateNUWMul(block, group_size(builder, d));
+    return builder.CreateNUWAdd(first, read_register(builder, "tid", d));
   }
 
   static llvm::Value* field(llvm::IRBuilder<>& builder, std::size_t offset, unsigned d) {

@@ -3,9 +3,12 @@
 #include "Compiler/facts/facts.hpp"
 #include "Compiler/ptx/ptx.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 namespace ceria::compiler {
 namespace {
@@ -26,6 +29,10 @@ llvm::Value* vote(llvm::IRBuilder<>& builder, bool has_fault) {
   call->setConvergent();
   call->setDoesNotThrow();
   return builder.CreateIsNotNull(call);
+}
+
+bool is_pending_fault(const llvm::Value& value) {
+  return callee_name(value) == pending_fault_symbol;
 }
 
 bool is_vote(const llvm::CallInst* call) {
@@ -87,10 +94,11 @@ llvm::PHINode* add_report(llvm::Function& entry) {
 
 /// One look is enough for a turn of a loop, however often that is unrolled.
 void drop_needless_reports(llvm::Function& entry) {
-  const llvm::BasicBlock* looked_in = nullptr;
-  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
-    if (callee_name(*call) == pending_fault_symbol &&
-        std::exchange(looked_in, call->getParent()) == call->getParent() &&
+  const llvm::BasicBlock* looks_later = nullptr;
+  for (const auto calls = all_of_type<llvm::CallInst>(entry);
+       llvm::CallInst * call : llvm::reverse(calls)) {
+    if (is_pending_fault(*call) &&
+        std::exchange(looks_later, call->getParent()) == call->getParent() &&
         call->getArgOperand(2) == llvm::ConstantInt::getFalse(entry.getContext())) {
       call->eraseFromParent();
     }
@@ -119,11 +127,31 @@ void end_groups_at_faults(llvm::Function& function, Kernel& /*kernel*/) {
   }
 }
 
+void mark_loops_to_unroll(llvm::Function& entry) {
+  constexpr std::size_t most_instructions = 100;
+  if (entry.isDeclaration()) {
+    return;
+  }
+  const llvm::DominatorTree dominators(entry);
+  const llvm::LoopInfo loops(dominators);
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    const auto looks = [&](const llvm::Instruction& call) {
+      return is_pending_fault(call) && !loop->isLoopInvariant(call.getOperand(0));
+    };
+    if (loop->getNumBlocks() == 1 && loop->getHeader()->size() < most_instructions &&
+        llvm::any_of(*loop->getHeader(), looks) &&
+        llvm::hasUnrollTransformation(loop) == llvm::TM_Unspecified &&
+        std::getenv("CERIA_ROLLED") == nullptr) {
+      llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", 4);
+    }
+  }
+}
+
 void report_faults(llvm::Function& entry) {
   drop_needless_reports(entry);
   llvm::PHINode* report = nullptr;
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
-    const bool is_pending = callee_name(*call) == pending_fault_symbol;
+    const bool is_pending = is_pending_fault(*call);
     if (!is_pending && callee_name(*call) != fault_symbol) {
       continue;
     }

@@ -116,6 +116,9 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
   ptx.run("ptx-optimise", [&] { machine.optimise(*ptx.module, "default<O3>"); });
   if (request.checks != Checks::none) {
     ptx.run("ptx-faults", [&] {
+      llvm::for_each(*ptx.module, mark_loops_to_unroll);
+      machine.optimise(*ptx.module,
+                       "function(loop-unroll<O3;no-partial;no-peeling>,simplifycfg,early-cse)");
       llvm::for_each(*ptx.module, report_faults);
       ptx.verify();
       machine.optimise(*ptx.module,

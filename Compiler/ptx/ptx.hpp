@@ -22,6 +22,9 @@ void skip_after_fault(llvm::Instruction& first);
 /// Makes a checked kernel's whole group end at the first barrier after a fault.
 void end_groups_at_faults(llvm::Function& function, Kernel& kernel);
 
+/// Checks make a small loop too large for LLVM to unroll, and its loads would then not overlap.
+void mark_loops_to_unroll(llvm::Function& entry);
+
 /// Replaces the calls of `fault_symbol` and `pending_fault_symbol` in an entry that is optimised.
 void report_faults(llvm::Function& entry);
 

@@ -114,7 +114,14 @@ __attribute__((overloadable)) ulong ceria_shuffle_down(uint mask, ulong value, u
 #endif
 
 #ifdef __CERIA_PTX__
-#define CERIA_AT_ONCE_sum(total, value) (__atomic_fetch_add(total, value, __ATOMIC_RELAXED), true)
+#define CERIA_ADDS_(T) __attribute__((overloadable)) void ceria_add(global T* total, T value);
+CERIA_ADDS_(int)
+CERIA_ADDS_(uint)
+CERIA_ADDS_(long)
+CERIA_ADDS_(ulong)
+CERIA_ADDS_(float)
+CERIA_ADDS_(double)
+#define CERIA_AT_ONCE_sum(total, value) (ceria_add(total, value), true)
 #else
 #define CERIA_AT_ONCE_sum(total, value) false
 #endif
