@@ -1,7 +1,5 @@
 #include "examples/heat/core.hpp"
 
-#include "examples/heat/heat_cpu.hpp"
-
 namespace heat {
 
 Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<float> spare, int width,
@@ -13,9 +11,7 @@ Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<floa
       height_(now.size() / width) {
   const ceria::KernelOptions options{.defines = {{"LANES", lanes}}};
   step_ = manager.register_task("heat.cl", "heat_step", options);
-  step_.add("heat.cu", "heat_step").add(step_on_cpu);
   change_ = manager.register_task("heat.cl", "heat_change", options);
-  change_.add("heat.cu", "heat_change").add(change_on_cpu);
   now_ = manager.borrow(now);
   before_ = manager.borrow(spare);
   greatest_ = manager.allocate<float>(1);
@@ -24,11 +20,9 @@ Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<floa
 
 ceria::Task Solver::step() {
   std::swap(now_, before_);
+  const ceria::Range whole_groups{(width_ + lanes - 1) / lanes * lanes, height_};
   auto task = manager_.create_task(step_).on(target_).group_size({lanes, 1});
-  ceria::Task done = task.iterate(
-      {(width_ + lanes - 1) / lanes * lanes, height_},
-      split(in(before_), {.stride = width_, .halo = 1}), split(discard(now_), {.stride = width_}),
-      width_, ceria::piece_size, ceria::piece_halo_front, ceria::piece_halo_back);
+  ceria::Task done = task.iterate(whole_groups, in(before_), out(now_), width_, height_);
   after_step_(now_);
   return done;
 }
@@ -44,12 +38,8 @@ ceria::Task Solver::advance(std::size_t steps) {
 
 float Solver::last_change() {
   manager_.fill(greatest_, 0.F);
-  manager_.create_task(change_)
-      .on(target_)
-      .group_size({lanes, 1})
-      .iterate({lanes, height_}, split(in(now_), {.stride = width_}),
-               split(in(before_), {.stride = width_}), width_, ceria::piece_size,
-               reduce(greatest_, ceria::maximum));
+  auto task = manager_.create_task(change_).on(target_).group_size({lanes, 1});
+  task.iterate({lanes, height_}, in(now_), in(before_), width_, reduce(greatest_, ceria::maximum));
   return greatest_.read()[0];
 }
 

@@ -8,6 +8,9 @@
 
 namespace heat {
 
+/// The kernels run in groups of this many work-items of one row. heat.cl takes it as `LANES`.
+inline constexpr int lanes = 256;
+
 /// Time steps on two of the program's own arrays, each of whole rows of `width` cells.
 /// `now` holds the first temperatures. Both are handed back by the destructor.
 class Solver {

@@ -5,10 +5,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "examples/heat/heat_cpu.hpp"
-
-#define LANES heat::lanes
-#include "examples/heat/heat.cu"
+#include "examples/heat/core.hpp"
+#include "simulation/heat_step.cuh"
 
 namespace bench::simulation {
 namespace {
@@ -42,10 +40,10 @@ CudaLoop::CudaLoop(int device, std::span<const float> temperatures, int width)
 
 void CudaLoop::advance(std::size_t steps) {
   const auto stream = static_cast<cudaStream_t>(stream_.get());
-  const dim3 blocks((width_ + LANES - 1) / LANES, height_);
+  const dim3 blocks((width_ + heat::lanes - 1) / heat::lanes, height_);
   for (std::size_t step = 0; step < steps; ++step) {
     now_.swap(before_);
-    heat_step<<<blocks, LANES, 0, stream>>>(before_.get(), now_.get(), width_, height_, 0, 0);
+    heat_step<<<blocks, heat::lanes, 0, stream>>>(before_.get(), now_.get(), width_, height_, 0, 0);
   }
   check(cudaGetLastError());
   check(cudaStreamSynchronize(stream));

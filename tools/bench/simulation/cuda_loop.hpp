@@ -7,8 +7,8 @@
 
 namespace bench::simulation {
 
-/// heat's time steps as one would write them in CUDA: its own kernel, in blocks of the same shape,
-/// launched in a loop on one stream.
+/// heat's time steps as one would write them in CUDA: the same arithmetic, in blocks of the same
+/// shape, launched in a loop on one stream.
 class CudaLoop {
  public:
   CudaLoop(int device, std::span<const float> temperatures, int width);

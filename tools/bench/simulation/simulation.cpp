@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "examples/heat/core.hpp"
-#include "examples/heat/heat_cpu.hpp"
 #include "examples/heat/plate.hpp"
 #include "harness/bench.hpp"
 #include "simulation/cuda_loop.hpp"
@@ -137,18 +136,17 @@ double busy_chains(ceria::TaskManager& manager, std::size_t length) {
 }
 
 /// The time for each of heat's steps on a device, where each is a task and a launch of its own.
-double single_launches(ceria::TaskManager& manager, const char* file, std::size_t side,
-                       std::size_t steps) {
+double single_launches(ceria::TaskManager& manager, std::size_t side, std::size_t steps) {
   const ceria::Kernel kernel =
-      manager.register_task(file, "heat_step", {.defines = {{"LANES", heat::lanes}}});
-  auto step = manager.create_task(kernel).group_size({heat::lanes, 1});
+      manager.register_task("heat.cl", "heat_step", {.defines = {{"LANES", heat::lanes}}});
+  auto step = manager.create_task(kernel).on(ceria::Target::device).group_size({heat::lanes, 1});
   auto now = manager.allocate<float>(side * side);
   auto before = manager.allocate<float>(side * side);
   std::ranges::copy(Heat::first_temperatures(side), now.write().begin());
   const auto run = [&] {
     for (std::size_t i = 0; i < steps; ++i) {
       std::swap(now, before);
-      step.iterate({side, side}, in(before), discard(now), side, side, 0, 0);
+      step.iterate({side, side}, in(before), out(now), side, side);
     }
     manager.wait();
   };
@@ -162,13 +160,12 @@ double single_launches(ceria::TaskManager& manager, const char* file, std::size_
 /// Heat's steps on a plate of this side take about 20 us on an H100 or H200.
 constexpr std::size_t side_for_20_us = 2304;
 
-void trace_single_launches(Session& session, ceria::Api api, const char* file) {
-  report_tracing(session, {.devices = session.device(api).id}, "heat_step",
-                 [&](ceria::TaskManager& manager) {
-                   return single_launches(manager, file,
-                                          session.size<std::size_t>(side_for_20_us, heat::lanes),
-                                          session.size(2000, 20));
-                 });
+void trace_single_launches(Session& session, ceria::Api api) {
+  report_tracing(
+      session, {.devices = session.device(api).id}, "heat_step", [&](ceria::TaskManager& manager) {
+        return single_launches(manager, session.size<std::size_t>(side_for_20_us, heat::lanes),
+                               session.size(2000, 20));
+      });
 }
 
 void run(Session& session) {
@@ -192,9 +189,9 @@ void run(Session& session) {
     });
   });
   session.work("tracing single launches, CUDA",
-               [&] { trace_single_launches(session, ceria::Api::cuda, "heat.cu"); });
+               [&] { trace_single_launches(session, ceria::Api::cuda); });
   session.work("tracing single launches, OpenCL",
-               [&] { trace_single_launches(session, ceria::Api::opencl, "heat.cl"); });
+               [&] { trace_single_launches(session, ceria::Api::opencl); });
   measure_ranks(session);
 }
 
