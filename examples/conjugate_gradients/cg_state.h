@@ -1,5 +1,5 @@
-// The scalars of conjugate gradients, for C++, OpenCL C and CUDA alike. They live in a buffer and
-// the stopping test is a task, so that no iteration waits for the host.
+// The scalars of conjugate gradients, for the host, cg.cl and the benchmark's CUDA alike. They live
+// in a buffer and the stopping test is a task, so that no iteration waits for the host.
 #pragma once
 
 #ifdef __CUDACC__

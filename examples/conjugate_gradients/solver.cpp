@@ -1,7 +1,5 @@
 #include "examples/conjugate_gradients/solver.hpp"
 
-#include "examples/conjugate_gradients/cg_cpu.hpp"
-
 namespace cg {
 
 Solver::Solver(ceria::TaskManager& manager, const Matrix& matrix, Variables& variables,
@@ -19,13 +17,10 @@ Solver::Solver(ceria::TaskManager& manager, const Matrix& matrix, Variables& var
       ap_(manager.allocate<double>(matrix.rows(), ceria::Usage::scratch)),
       pap_(manager.allocate<double>(1)),
       rz_rr_(manager.allocate<double>(2)) {
-  const auto load = [&](const char* name, auto on_cpu) -> ceria::Kernel {
-    return manager.register_task("cg.cl", name).add("cg.cu", name).add(on_cpu);
-  };
-  multiply_ = load("multiply", cpu::multiply);
-  advance_ = load("advance", cpu::advance);
-  judge_ = load("judge", cpu::judge);
-  turn_ = load("turn", cpu::turn);
+  multiply_ = manager.register_task("cg.cl", "multiply");
+  advance_ = manager.register_task("cg.cl", "advance");
+  judge_ = manager.register_task("cg.cl", "judge");
+  turn_ = manager.register_task("cg.cl", "turn");
   iteration_ = manager.record([&] { submit(); });
 }
 
@@ -36,7 +31,7 @@ void Solver::submit() {
         (rows + lanes - 1) / lanes * lanes, rows, arguments...);
   };
   manager_.fill(pap_, 0.0);
-  each_row(multiply_, in(starts_), in(columns_), in(values_), in(p_), discard(ap_),
+  each_row(multiply_, in(starts_), in(columns_), in(values_), in(p_), out(ap_),
            reduce(pap_, ceria::sum));
   manager_.fill(rz_rr_, 0.0);
   each_row(advance_, in(state_), in(pap_), in(p_), in(ap_), in(scale_), inout(x_), inout(r_),

@@ -10,7 +10,7 @@
 
 namespace cg {
 
-/// The size of a group on a device.
+/// The size of a group of work-items.
 inline constexpr unsigned lanes = 256;
 
 /// These solve for b over its `length`, so that the units of b cannot make a square overflow.

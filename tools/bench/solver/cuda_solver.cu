@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "examples/conjugate_gradients/cg.cu"
+#include "solver/cg_kernels.cuh"
 
 namespace bench::solver {
 namespace {

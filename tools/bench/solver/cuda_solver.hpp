@@ -6,8 +6,8 @@
 
 namespace bench::solver {
 
-/// The example's iterations as one would write them in CUDA: its own kernels, in blocks of the same
-/// size, on one stream. They add straight into the dot products, which a memset clears.
+/// The example's iterations as one would write them in CUDA: the same kernels, in blocks of the
+/// same size, on one stream. They add straight into the dot products, which a memset clears.
 class CudaSolver {
  public:
   CudaSolver(int device, const cg::Matrix& matrix);

@@ -1,8 +1,9 @@
-// cg_cpu.hpp describes the kernels.
+// The baseline's kernels: those of examples/conjugate_gradients/cg.cl, written in CUDA.
+#pragma once
 
 #include <ceria/reduce.h>
 
-#include "cg_state.h"
+#include "examples/conjugate_gradients/cg_state.h"
 
 __global__ void multiply(unsigned rows, const unsigned* starts, const unsigned* columns,
                          const double* values, const double* p, double* __restrict__ ap,
