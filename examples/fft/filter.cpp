@@ -2,34 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <numeric>
 
 namespace fft {
 namespace {
-
-void transpose_on_cpu(ceria::Block block, std::span<const Complex> from, std::span<Complex> to,
-                      std::size_t from_length, std::size_t to_length, std::size_t first_row) {
-  constexpr std::size_t strip = 8;  // a cache line of `from`
-  for (std::size_t top = block.begin[1]; top < block.end[1]; top += strip) {
-    for (std::size_t x = block.begin[0]; x < block.end[0]; ++x) {
-      for (std::size_t y = top; y < std::min(top + strip, block.end[1]); ++y) {
-        to[y * to_length + x] = from[x * from_length + first_row + y];
-      }
-    }
-  }
-}
-
-/// Also conjugates and scales the spectrum, so that the forward transform leads back from it.
-void high_pass_on_cpu(ceria::Block block, std::span<Complex> spectrum, std::span<const float> along,
-                      std::span<const float> across, std::size_t length, float scale) {
-  for (std::size_t y = block.begin[1]; y < block.end[1]; ++y) {
-    for (std::size_t x = block.begin[0]; x < block.end[0]; ++x) {
-      const float gain = scale * (1 - along[x] * across[y]);
-      Complex& value = spectrum[y * length + x];
-      value = {gain * value[0], -gain * value[1]};
-    }
-  }
-}
 
 /// One axis of the low-pass filter that is subtracted: a Gaussian is the product of its axes.
 ceria::Buffer<float> low_pass_gains(ceria::TaskManager& manager, std::size_t length,
@@ -57,32 +33,44 @@ Filter::Filter(ceria::TaskManager& manager, const Shape& shape, const ceria::Ker
       row_gains_(low_pass_gains(manager, shape.width, shape.cutoff)),
       column_gains_(low_pass_gains(manager, shape.height, shape.cutoff)),
       transposed_(manager.allocate<Complex>(shape.width * shape.height, ceria::Usage::scratch)),
-      scratch_(manager.allocate<Complex>(
-          std::max(shape.height * rows_.scratch_length(), shape.width * columns_.scratch_length()),
-          ceria::Usage::scratch)) {
+      scratch_(manager.allocate<Complex>(scratch_size(shape), ceria::Usage::scratch)) {
   const ceria::KernelOptions options{.defines = {{"LANES", RowTransform::lanes}}};
-  transpose_ = manager.register_task("fft.cl", "transpose", options).add(transpose_on_cpu);
-  high_pass_ = manager.register_task("fft.cl", "high_pass", options).add(high_pass_on_cpu);
+  transpose_ = manager.register_task("fft.cl", "transpose", options);
+  high_pass_ = manager.register_task("fft.cl", "high_pass", options);
+}
+
+std::size_t Filter::scratch_size(const Shape& shape) {
+  return std::max(shape.height * RowTransform::padded_length(shape.width),
+                  shape.width * RowTransform::padded_length(shape.height));
+}
+
+void Filter::transpose(const ceria::Buffer<Complex>& from, const ceria::Buffer<Complex>& to,
+                       std::size_t from_length, ceria::Target target) const {
+  const std::size_t to_length = from.size() / from_length;
+  // A group of several rows uses more of each cache line that it reads.
+  const std::size_t down = std::gcd(from_length, std::size_t{32});
+  const std::size_t across = 256 / down;
+  const ceria::Range whole_groups{(to_length + across - 1) / across * across, from_length};
+  auto task = manager_.create_task(transpose_).on(target).group_size({across, down});
+  task.iterate(whole_groups, in(from), split(out(to), {.stride = to_length}), from_length,
+               to_length);
 }
 
 void Filter::submit(const ceria::Buffer<Complex>& plane, ceria::Target target) const {
   const std::size_t width = shape_.width;
   const std::size_t height = shape_.height;
-  auto transpose = manager_.create_task(transpose_).on(target);
-  auto high_pass = manager_.create_task(high_pass_).on(target);
 
   rows_.submit(plane, scratch_, target);
-  transpose.iterate({height, width}, in(plane), split(discard(transposed_)), width, height,
-                    ceria::piece_offset);
+  transpose(plane, transposed_, width, target);
   columns_.submit(transposed_, scratch_, target);
 
-  high_pass.iterate({height, width}, split(inout(transposed_)), in(column_gains_),
-                    split(in(row_gains_), {.stride = 1}), height,
-                    1.F / static_cast<float>(plane.size()));
+  manager_.create_task(high_pass_)
+      .on(target)
+      .iterate({height, width}, split(inout(transposed_)), in(column_gains_), in(row_gains_),
+               height, 1.F / static_cast<float>(plane.size()));
 
   columns_.submit(transposed_, scratch_, target);
-  transpose.iterate({width, height}, in(transposed_), split(discard(plane)), height, width,
-                    ceria::piece_offset);
+  transpose(transposed_, plane, height, target);
   rows_.submit(plane, scratch_, target);
 }
 

@@ -20,11 +20,17 @@ class Filter {
  public:
   Filter(ceria::TaskManager& manager, const Shape& shape);
 
+  /// The elements of scratch memory that the transforms take.
+  static std::size_t scratch_size(const Shape& shape);
+
   /// Submits the tasks that filter the real parts of `plane`, whose imaginary parts are 0.
   void submit(const ceria::Buffer<Complex>& plane, ceria::Target target = ceria::Target::any) const;
 
  private:
   Filter(ceria::TaskManager& manager, const Shape& shape, const ceria::Kernel& transform);
+
+  void transpose(const ceria::Buffer<Complex>& from, const ceria::Buffer<Complex>& to,
+                 std::size_t from_length, ceria::Target target) const;
 
   ceria::TaskManager& manager_;
   Shape shape_;

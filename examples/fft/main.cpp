@@ -1,6 +1,7 @@
 // A chain of split kernels whose data stays on the device: a high-pass filter by Fourier transform.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/memory.hpp"
 #include "examples/common/png.hpp"
 #include "examples/common/report.hpp"
 #include "examples/fft/filter.hpp"
@@ -21,6 +22,9 @@ constexpr double bytes_for_pixel = 3 * sizeof(fft::Complex) + 2 * sizeof(double)
 double filter_image(ceria::TaskManager& manager, examples::Image& image, double cutoff,
                     ceria::Target target) {
   const fft::Shape shape{image.width, image.height, cutoff};
+  const double bytes = bytes_for_pixel * static_cast<double>(image.width * image.height) +
+                       static_cast<double>(fft::Filter::scratch_size(shape) * sizeof(fft::Complex));
+  examples::require_memory("filtering a picture of this width and height", 1, bytes);
   const fft::Filter filter(manager, shape);
   const auto plane = manager.allocate<fft::Complex>(image.width * image.height);
   const auto white = static_cast<float>(image.white());

@@ -1,13 +1,11 @@
 #include "examples/fft/transform.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <numbers>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace fft {
 namespace {
@@ -30,7 +28,16 @@ Complex turn(std::size_t numerator, std::size_t denominator) {
   return {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
 }
 
-/// Transforms a power of two of values, leaving each frequency at its index with the bits reversed.
+/// `index` is below `size`, a power of two.
+std::size_t reverse_bits(std::size_t index, std::size_t size) {
+  std::size_t reversed = 0;
+  for (; size > 1; size /= 2, index /= 2) {
+    reversed = 2 * reversed + index % 2;
+  }
+  return reversed;
+}
+
+/// Transforms a power of two of values into the order in which the kernel leaves its spectra.
 void to_reversed_spectrum(std::span<Complex> v, std::span<const Complex> twiddles) {
   for (std::size_t gap = v.size() / 2; gap > 0; gap /= 2) {
     for (std::size_t start = 0; start < v.size(); start += 2 * gap) {
@@ -43,75 +50,37 @@ void to_reversed_spectrum(std::span<Complex> v, std::span<const Complex> twiddle
   }
 }
 
-/// The way back, but for a factor of the size. A convolution needs no reordering between the two.
-void from_reversed_spectrum(std::span<Complex> v, std::span<const Complex> twiddles) {
-  for (std::size_t gap = 1; gap < v.size(); gap *= 2) {
-    for (std::size_t start = 0; start < v.size(); start += 2 * gap) {
-      for (std::size_t j = 0; j < gap; ++j) {
-        std::tie(v[start + j], v[start + gap + j]) =
-            butterfly(v[start + j], times(v[start + gap + j], conjugate(twiddles[gap + j])));
-      }
-    }
-  }
-}
-
-void undo_reversal(std::span<Complex> v) {
-  for (std::size_t i = 1, reversed = 0; i < v.size(); ++i) {
-    reversed ^= v.size() - (v.size() >> (std::countr_zero(i) + 1));  // adds 1, from the top bit
-    if (i < reversed) {
-      std::swap(v[i], v[reversed]);
-    }
-  }
-}
-
-void transform_on_cpu(ceria::Block block, std::span<Complex> rows, std::span<Complex> /*scratch*/,
-                      std::span<const Complex> twiddles, std::span<const Complex> chirp,
-                      std::span<const Complex> response, std::size_t length, std::size_t padded,
-                      std::size_t /*count*/) {
-  if (block.begin[0] != 0) {
-    return;  // the call that has a row's first lane does the whole row
-  }
-  std::vector<Complex> v;  // one row's scratch memory, which stays in the cache
-  for (std::size_t y = block.begin[1]; y < block.end[1]; ++y) {
-    const std::span<Complex> row = rows.subspan(y * length, length);
-    if (padded == length) {
-      to_reversed_spectrum(row, twiddles);
-      undo_reversal(row);
-    } else {
-      v.assign(padded, {});
-      std::ranges::transform(row, chirp, v.begin(), times);
-      to_reversed_spectrum(v, twiddles);
-      std::ranges::transform(v, response, v.begin(), times);
-      from_reversed_spectrum(v, twiddles);
-      std::ranges::transform(chirp, v, row.begin(), times);
-    }
-  }
-}
-
 }  // namespace
 
 ceria::Kernel RowTransform::register_kernel(ceria::TaskManager& manager) {
-  return manager.register_task("fft.cl", "transform_rows", {.defines = {{"LANES", lanes}}})
-      .add(transform_on_cpu);
+  return manager.register_task("fft.cl", "transform_rows", {.defines = {{"LANES", lanes}}});
+}
+
+std::size_t RowTransform::padded_length(std::size_t length) {
+  return std::has_single_bit(length) ? length : std::bit_ceil(2 * length - 1);
 }
 
 RowTransform::RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, std::size_t length)
     : manager_(manager),
       kernel_(std::move(kernel)),
       length_(length),
-      padded_(std::has_single_bit(length) ? length : std::bit_ceil(2 * length - 1)),
+      padded_(padded_length(length)),
       twiddles_(manager.allocate<Complex>(padded_)),
-      chirp_(manager.allocate<Complex>(length)),
-      response_(manager.allocate<Complex>(padded_)) {
+      chirp_(manager.allocate<Complex>(padded_)),
+      response_(manager.allocate<Complex>(padded_)),
+      frequencies_(manager.allocate<std::uint32_t>(length)) {
   const auto twiddles = twiddles_.write();
   for (std::size_t i = 1; i < padded_; ++i) {
     twiddles[i] = turn(i - std::bit_floor(i), std::bit_floor(i));
   }
   const auto chirp = chirp_.write();
   const auto response = response_.write();
+  const auto frequencies = frequencies_.write();
+  const bool direct = padded_ == length;
   const Complex scale{1.F / static_cast<float>(padded_), 0};
   for (std::size_t i = 0; i < length; ++i) {
-    chirp[i] = turn(i * i, length);
+    frequencies[i] = static_cast<std::uint32_t>(direct ? reverse_bits(i, length) : i);
+    chirp[i] = direct ? Complex{1, 0} : turn(i * i, length);
     response[i] = response[(padded_ - i) % padded_] = times(conjugate(chirp[i]), scale);
   }
   to_reversed_spectrum(response, twiddles);
@@ -120,11 +89,10 @@ RowTransform::RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, st
 void RowTransform::submit(const ceria::Buffer<Complex>& rows, const ceria::Buffer<Complex>& scratch,
                           ceria::Target target) const {
   const std::size_t count = rows.size() / length_;
-  // Ceria cannot follow the butterflies' indices, so each piece is made a problem of its own.
   manager_.create_task(kernel_).on(target).iterate(
       ceria::Range{lanes, count}, split(inout(rows), {.stride = length_}),
       split(discard(scratch.slice(0, count * padded_)), {.stride = padded_}), in(twiddles_),
-      in(chirp_), in(response_), length_, padded_, ceria::piece_size);
+      in(chirp_), in(response_), in(frequencies_), length_, padded_);
 }
 
 }  // namespace fft

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace fft {
 
@@ -15,15 +16,15 @@ using Complex = std::array<float, 2>;
 /// (Bluestein's algorithm), done with transforms of a larger power of two.
 class RowTransform {
  public:
-  /// The size of the group that shares a row on a device. fft.cl takes it as `LANES`.
+  /// The size of the group that shares a row. fft.cl takes it as `LANES`.
   static constexpr int lanes = 128;
 
   static ceria::Kernel register_kernel(ceria::TaskManager& manager);
 
-  RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, std::size_t length);
+  /// The elements of scratch memory that a row of this length takes.
+  static std::size_t padded_length(std::size_t length);
 
-  /// The elements of scratch memory that a device needs for each row.
-  [[nodiscard]] std::size_t scratch_length() const { return padded_; }
+  RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, std::size_t length);
 
   /// Submits the transform of each row of `rows`, in place.
   void submit(const ceria::Buffer<Complex>& rows, const ceria::Buffer<Complex>& scratch,
@@ -35,8 +36,9 @@ class RowTransform {
   std::size_t length_;
   std::size_t padded_;
   ceria::Buffer<Complex> twiddles_;  // at gap + j: the j-th of a stage whose pairs are gap apart
-  ceria::Buffer<Complex> chirp_;
+  ceria::Buffer<Complex> chirp_;     // all 1 for a power of two, and 0 in the padding
   ceria::Buffer<Complex> response_;  // the conjugate chirp's spectrum, scaled, in reversed order
+  ceria::Buffer<std::uint32_t> frequencies_;  // the one that a transform leaves at each index
 };
 
 }  // namespace fft
