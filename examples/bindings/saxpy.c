@@ -14,17 +14,6 @@ static void check(ceria_status status) {
   }
 }
 
-static ceria_status saxpy(const ceria_block* block, const ceria_argument* arguments, void* user) {
-  (void)user;
-  const float a = *(const float*)arguments[0].data;
-  const float* x = arguments[1].data;
-  float* y = arguments[2].data;
-  for (size_t i = block->begin[0]; i < block->end[0]; ++i) {
-    y[i] += a * x[i];
-  }
-  return CERIA_OK;
-}
-
 #define LENGTH 1000000
 static float x[LENGTH];
 static float y[LENGTH];
@@ -78,12 +67,8 @@ int main(int argc, char** argv) {
   ceria_manager* manager = NULL;
   check(ceria_manager_create(&config, &manager));
 
-  // One kernel, with an implementation for devices and one for the CPU.
-  const ceria_parameter parameters[] = {
-      {CERIA_VALUE, CERIA_F32}, {CERIA_IN, CERIA_F32}, {CERIA_INOUT, CERIA_F32}};
   ceria_kernel* kernel = NULL;
   check(ceria_register_task(manager, "saxpy.cl", "saxpy", NULL, &kernel));
-  check(ceria_kernel_add_function(kernel, saxpy, parameters, 3, NULL));
 
   ceria_param* a = NULL;
   ceria_buffer* x_buffer = NULL;

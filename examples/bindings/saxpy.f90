@@ -7,23 +7,6 @@ module saxpy_tasks
 
 contains
 
-  ! Several threads call this at once, so it is recursive: its variables live on the stack.
-  recursive integer(c_int) function saxpy(block, arguments, user) bind(c)
-    type(ceria_block), intent(in) :: block
-    type(ceria_argument), intent(in) :: arguments(3)
-    type(c_ptr), value :: user
-    real(c_float), pointer :: a, x(:), y(:)
-    integer(c_size_t) :: i
-
-    call c_f_pointer(arguments(1)%data, a)
-    call c_f_pointer(arguments(2)%data, x, [arguments(2)%count])
-    call c_f_pointer(arguments(3)%data, y, [arguments(3)%count])
-    do i = block%begin(1) + 1, block%end(1)
-      y(i) = y(i) + a*x(i)
-    end do
-    saxpy = CERIA_OK
-  end function
-
   integer(c_int) function submit_step(step) bind(c)
     type(c_ptr), value :: step
     submit_step = ceria_iterate(step, 1, [length])
@@ -38,8 +21,6 @@ program saxpy_fortran
   implicit none
   real(c_float), allocatable, target :: x(:), y(:)
   type(c_ptr) :: manager, kernel, a, x_buffer, y_buffer, step, graph
-  type(ceria_parameter), parameter :: parameters(3) = [ceria_parameter(CERIA_VALUE, CERIA_F32), &
-      ceria_parameter(CERIA_IN, CERIA_F32), ceria_parameter(CERIA_INOUT, CERIA_F32)]
   integer(c_size_t) :: i
 
   allocate (x(length), y(length), source=0.0)
@@ -48,9 +29,7 @@ program saxpy_fortran
   end do
   call create_manager()
 
-  ! One kernel, with an implementation for devices and one for the CPU.
   call ceria_check(ceria_register_task(manager, 'saxpy.cl', 'saxpy', '', kernel))
-  call ceria_check(ceria_kernel_add_function(kernel, c_funloc(saxpy), parameters, 3, c_null_ptr))
 
   call ceria_check(ceria_param_create(CERIA_F32, 2.0, a))
   call ceria_check(ceria_wrap(manager, x, x_buffer))

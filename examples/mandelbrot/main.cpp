@@ -47,15 +47,16 @@ void paint(ceria::Block block, std::span<const std::uint32_t> counts, std::span<
 
 /// Submits the picture in bands, so that there is progress to show, and waits for them.
 void draw_in_bands(ceria::TaskManager& manager, const mandelbrot::Scene& scene,
-                   const ceria::Buffer<std::uint32_t>& counts, ceria::Target target) {
-  const ceria::Kernel kernel = mandelbrot::register_kernel(manager);
+                   const ceria::Buffer<std::uint32_t>& counts, const Options& options) {
+  const ceria::Kernel kernel = options.tint ? mandelbrot::register_marking_kernel(manager)
+                                            : mandelbrot::register_kernel(manager);
   const std::size_t height = counts.size() / scene.width;
   const std::size_t band_rows = std::max<std::size_t>(128, height / 32);
   std::vector<ceria::Task> bands;
   for (std::size_t row = 0; row < height; row += band_rows) {
     const auto band =
         counts.slice(row * scene.width, std::min(band_rows, height - row) * scene.width);
-    bands.push_back(mandelbrot::draw(manager, kernel, scene, band, row, target));
+    bands.push_back(mandelbrot::draw(manager, kernel, scene, band, row, options.target));
   }
   examples::Progress progress("drawing", bands.size());
   for (const ceria::Task& band : bands) {
@@ -75,7 +76,7 @@ void run(const ceria::Config& config, const Options& options) {
 
   ceria::TaskManager manager{config};
   const auto counts = manager.allocate<std::uint32_t>(image.width * image.height);
-  draw_in_bands(manager, scene, counts, options.target);
+  draw_in_bands(manager, scene, counts, options);
   examples::report_processors(manager.stats());
   mandelbrot::check(scene, counts.read());
 

@@ -1,8 +1,8 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 // Defaults, for compiling this file by itself.
-#ifndef FROM_DEVICE
-#define FROM_DEVICE 0x80000000u
+#ifndef MARK
+#define MARK 0
 #endif
 
 typedef struct {
@@ -13,11 +13,12 @@ typedef struct {
   uint iterations;
 } Scene;
 
-kernel void mandelbrot(global uint* counts, Scene scene, ulong band_offset, ulong piece_offset) {
+// For each pixel of a band of rows, the iterations until it escapes.
+kernel void mandelbrot(global uint* counts, Scene scene, ulong first_row) {
   const size_t column = get_global_id(0);
   const size_t row = get_global_id(1);
   const float cx = scene.left + scene.pixel * (float)column;
-  const float cy = scene.top - scene.pixel * (float)(band_offset + piece_offset + row);
+  const float cy = scene.top - scene.pixel * (float)(first_row + row);
   float x = 0;
   float y = 0;
   uint count = 0;
@@ -26,5 +27,5 @@ kernel void mandelbrot(global uint* counts, Scene scene, ulong band_offset, ulon
     y = 2 * x * y + cy;
     x = next_x;
   }
-  counts[row * scene.width + column] = count | FROM_DEVICE;
+  counts[row * scene.width + column] = count | MARK;
 }

@@ -21,16 +21,6 @@ std::uint32_t escape_time(const Scene& scene, std::size_t column, std::size_t ro
   return count;
 }
 
-void draw_on_cpu(ceria::Block block, std::span<std::uint32_t> counts, Scene scene,
-                 std::size_t band_offset, std::size_t piece_offset) {
-  for (std::size_t row = block.begin[1]; row < block.end[1]; ++row) {
-    for (std::size_t column = block.begin[0]; column < block.end[0]; ++column) {
-      counts[row * scene.width + column] =
-          escape_time(scene, column, band_offset + piece_offset + row);
-    }
-  }
-}
-
 }  // namespace
 
 Scene frame(std::size_t width, std::size_t height, double x, double y, double span,
@@ -43,17 +33,28 @@ Scene frame(std::size_t width, std::size_t height, double x, double y, double sp
 }
 
 ceria::Kernel register_kernel(ceria::TaskManager& manager) {
-  return manager
-      .register_task("mandelbrot.cl", "mandelbrot", {.defines = {{"FROM_DEVICE", from_device}}})
-      .add(draw_on_cpu);
+  return manager.register_task("mandelbrot.cl", "mandelbrot");
+}
+
+ceria::Kernel register_marking_kernel(ceria::TaskManager& manager) {
+  // A file cannot tell where it runs. So it marks every count, and the workers run this instead.
+  const auto unmarked = [](ceria::Block block, std::span<std::uint32_t> counts, Scene scene,
+                           std::size_t first_row) {
+    for (std::size_t row = block.begin[1]; row < block.end[1]; ++row) {
+      for (std::size_t column = block.begin[0]; column < block.end[0]; ++column) {
+        counts[row * scene.width + column] = escape_time(scene, column, first_row + row);
+      }
+    }
+  };
+  return manager.register_task("mandelbrot.cl", "mandelbrot", {.defines = {{"MARK", from_device}}})
+      .add(unmarked);
 }
 
 ceria::Task draw(ceria::TaskManager& manager, const ceria::Kernel& kernel, const Scene& scene,
                  const ceria::Buffer<std::uint32_t>& band, std::size_t first_row,
                  ceria::Target target) {
   const ceria::Range range{scene.width, band.size() / scene.width};
-  return manager.create_task(kernel).on(target).iterate(range, split(discard(band)), scene,
-                                                        first_row, ceria::piece_offset);
+  return manager.create_task(kernel).on(target).iterate(range, split(out(band)), scene, first_row);
 }
 
 void check(const Scene& scene, std::span<const std::uint32_t> counts) {

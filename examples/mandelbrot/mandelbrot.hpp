@@ -8,7 +8,7 @@
 
 namespace mandelbrot {
 
-/// The bit that a device sets in the counts that it computes.
+/// The bit that marks the counts that a device has computed.
 inline constexpr std::uint32_t from_device = 1U << 31U;
 
 /// Which part of the plane a picture shows. The kernel takes it by value.
@@ -25,6 +25,9 @@ Scene frame(std::size_t width, std::size_t height, double x, double y, double sp
             std::size_t iterations);
 
 ceria::Kernel register_kernel(ceria::TaskManager& manager);
+
+/// The same, but devices set `from_device` in their counts.
+ceria::Kernel register_marking_kernel(ceria::TaskManager& manager);
 
 /// Submits the band of whole rows from `first_row`: for each pixel, the iterations until it
 /// escapes. Rows differ widely in cost, and idle processors take over what is left.

@@ -7,17 +7,9 @@
 #include <ceria/ceria.hpp>
 
 #include <iostream>
-#include <span>
 #include <stdexcept>
 
 namespace {
-
-void multiply_on_cpu(ceria::Block block, std::span<const float> a, std::span<const float> b,
-                     std::span<float> product) {
-  for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
-    product[i] = a[i] * b[i];
-  }
-}
 
 /// A buffer that counts from 1 to `period` over and over.
 ceria::Buffer<float> sawtooth(ceria::TaskManager& manager, std::size_t length, std::size_t period) {
@@ -32,14 +24,13 @@ ceria::Buffer<float> sawtooth(ceria::TaskManager& manager, std::size_t length, s
 void run(const ceria::Config& config, std::size_t length, ceria::Target target) {
   examples::require_memory("--length " + std::to_string(length), length, 3 * sizeof(float));
   ceria::TaskManager manager{config};
-  const ceria::Kernel multiply =
-      manager.register_task("multiply.cl", "multiply").add(multiply_on_cpu);
+  const ceria::Kernel multiply = manager.register_task("multiply.cl", "multiply");
 
   const ceria::Buffer<float> a = sawtooth(manager, length, 1009);
   const ceria::Buffer<float> b = sawtooth(manager, length, 1013);
   const ceria::Buffer<float> product = manager.allocate<float>(length);
-  manager.create_task(multiply).on(target).iterate(length, split(in(a)), split(in(b)),
-                                                   split(discard(product)));
+  // Without `split`, Ceria would share only a loop with much more data.
+  manager.create_task(multiply).on(target).iterate(length, in(a), in(b), split(out(product)));
 
   const ceria::View<const float> result = product.read();  // waits for the task
   examples::report_processors(manager.stats());

@@ -1,4 +1,4 @@
-// Gravity between all pairs of bodies, with local memory on devices. Energy is the check.
+// Gravity between all pairs of bodies, with tiles in local memory. Energy is the check.
 
 #include "examples/common/command_line.hpp"
 #include "examples/common/memory.hpp"
@@ -26,28 +26,6 @@ constexpr double allowed_drift = 1e-3;
 float softened_square(const Vector& a, const Vector& b) {
   return (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) +
          (a[2] - b[2]) * (a[2] - b[2]) + softening;
-}
-
-/// Speeds the piece's bodies up for a time `kick`, then moves them for a time `drift`.
-/// `bodies` is whole, and the piece starts at `first` in it.
-void step_on_cpu(ceria::Block block, std::span<const Vector> bodies, std::span<Vector> velocities,
-                 std::span<Vector> moved, std::size_t count, std::size_t first, float kick,
-                 float drift, std::span<Vector> /*tile*/) {
-  for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
-    const Vector self = bodies[first + i];
-    Vector pull{};
-    for (const Vector& other : bodies.first(count)) {
-      const float square = softened_square(self, other);
-      const float weight = other[3] / (square * std::sqrt(square));
-      for (std::size_t axis = 0; axis < 3; ++axis) {
-        pull[axis] += weight * (other[axis] - self[axis]);
-      }
-    }
-    for (std::size_t axis = 0; axis < 4; ++axis) {
-      velocities[i][axis] += kick * pull[axis];
-      moved[i][axis] = self[axis] + drift * velocities[i][axis];
-    }
-  }
 }
 
 struct Energy {
@@ -103,9 +81,8 @@ void run(const ceria::Config& config, std::size_t count, std::size_t steps, floa
          ceria::Target target) {
   examples::require_memory("--bodies " + std::to_string(count), count, 3 * sizeof(Vector));
   ceria::TaskManager manager{config};
-  ceria::Kernel kernel = manager.register_task(
+  const ceria::Kernel kernel = manager.register_task(
       "nbody.cl", "nbody_step", {.defines = {{"TILE", tile}, {"SOFTENING", softening}}});
-  kernel.add("nbody.cu", "nbody_step").add(step_on_cpu);
 
   const std::size_t padded = (count + tile - 1) / tile * tile;  // with bodies of no mass
   ceria::Buffer<Vector> bodies = manager.allocate<Vector>(padded);
@@ -116,8 +93,8 @@ void run(const ceria::Config& config, std::size_t count, std::size_t steps, floa
 
   const auto step = [&](float kick, float drift) {
     ceria::Task task = manager.create_task(kernel).on(target).group_size(tile).iterate(
-        padded, in(bodies), split(inout(velocities)), split(discard(moved)), padded,
-        ceria::piece_offset, kick, drift, ceria::local<Vector>(tile));
+        padded, in(bodies), split(inout(velocities)), split(out(moved)), padded, kick, drift,
+        ceria::local<Vector>(tile));
     std::swap(bodies, moved);
     return task;
   };

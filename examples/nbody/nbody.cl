@@ -6,11 +6,12 @@
 #define SOFTENING 0.01f
 #endif
 
+// Speeds each body up for a time `kick`, then moves it for a time `drift`.
 // A group loads one tile of bodies into local memory at a time, and all its work-items read it.
 kernel void nbody_step(global const float4* bodies, global float4* velocities, global float4* moved,
-                       uint count, uint first, float kick, float drift, local float4* tile) {
+                       uint count, float kick, float drift, local float4* tile) {
   const size_t i = get_global_id(0);
-  const float4 self = bodies[first + i];
+  const float4 self = bodies[i];
   float3 pull = 0;
   for (uint start = 0; start < count; start += TILE) {
     tile[get_local_id(0)] = bodies[start + get_local_id(0)];

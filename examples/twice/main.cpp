@@ -7,17 +7,10 @@
 #include <ceria/ceria.hpp>
 
 #include <iostream>
-#include <span>
 #include <stdexcept>
 #include <vector>
 
 namespace {
-
-void twice_on_cpu(ceria::Block block, std::span<float> values) {
-  for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
-    values[i] *= 2;
-  }
-}
 
 void run(const ceria::Config& config, std::size_t length, ceria::Target target) {
   examples::require_memory("--length " + std::to_string(length), length, sizeof(float));
@@ -27,9 +20,8 @@ void run(const ceria::Config& config, std::size_t length, ceria::Target target) 
   }
 
   ceria::TaskManager manager{config};
-  ceria::Kernel twice = manager.register_task("twice.cl", "twice");
-  twice.add(twice_on_cpu);
-  manager.create_task(twice).on(target).iterate(length, ceria::inout(manager.wrap(values)));
+  const ceria::Kernel twice = manager.register_task("twice.cl", "twice");
+  manager.create_task(twice).on(target).iterate(length, manager.wrap(values));
   manager.wait();
   examples::report_processors(manager.stats());
 
