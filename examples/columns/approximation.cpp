@@ -1,6 +1,7 @@
 #include "examples/columns/approximation.hpp"
 
 #include "examples/columns/listing.hpp"
+#include "examples/common/devices.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -20,16 +21,14 @@ constexpr std::uint32_t fold_group = 3;
 }  // namespace
 
 Devices::Devices(ceria::TaskManager& owner, const Tuning& wanted) : manager(owner), tuning(wanted) {
-  for (const ceria::DeviceInfo& device : manager.devices()) {
-    if (device.api == ceria::Api::opencl) {
-      list.push_back(device);
-      tuning.group_size =
-          std::min({tuning.group_size, device.max_group_size, device.max_group_extent[0]});
-      // The lanes of a query of a few columns then take about an eighth of the device.
-      const std::size_t memory = std::min(manager.device_memory(device), device.max_allocation);
-      tuning.chunk_rows = std::min(tuning.chunk_rows, std::bit_floor(memory / 20));
-      tuning.batch_rows = std::min(tuning.batch_rows, std::bit_floor(memory / 1400));
-    }
+  for (const ceria::DeviceInfo& device : examples::distinct_devices(manager)) {
+    list.push_back(device);
+    tuning.group_size =
+        std::min({tuning.group_size, device.max_group_size, device.max_group_extent[0]});
+    // The lanes of a query of a few columns then take about an eighth of the device.
+    const std::size_t memory = std::min(manager.device_memory(device), device.max_allocation);
+    tuning.chunk_rows = std::min(tuning.chunk_rows, std::bit_floor(memory / 20));
+    tuning.batch_rows = std::min(tuning.batch_rows, std::bit_floor(memory / 1400));
   }
   tuning.chunk_rows = std::max(tuning.chunk_rows, row_block);
   tuning.batch_rows = std::max(tuning.batch_rows, row_block);

@@ -15,7 +15,7 @@
 
 namespace columns {
 
-/// The OpenCL devices of a manager, and the kernels of packed.cl and operators.cl.
+/// The devices of a manager, and the kernels of packed.cl and operators.cl.
 struct Devices {
   Devices(ceria::TaskManager& owner, const Tuning& wanted);
 

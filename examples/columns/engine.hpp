@@ -10,7 +10,7 @@
 
 namespace columns {
 
-/// Runs queries: approximately on a manager's OpenCL devices, and exactly on its CPU workers.
+/// Runs queries: approximately on a manager's devices, and exactly on its CPU workers.
 /// Any number of threads may use one engine at once. It must not outlive the manager.
 ///
 ///     const Result result = engine.run({.where = {{quantity, 1, 23}},

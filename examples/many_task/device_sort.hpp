@@ -11,7 +11,7 @@
 
 namespace many_task {
 
-/// Submits merge sorts to OpenCL devices. Nothing here waits: no task depends on a value that the
+/// Submits merge sorts to devices. Nothing here waits: no task depends on a value that the
 /// host would have to read first.
 template <class Word>
 class DeviceSort {

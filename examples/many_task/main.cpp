@@ -1,4 +1,4 @@
-// Sorts keys as many dependent tasks, on the CPU workers and OpenCL devices.
+// Sorts keys as many dependent tasks, on the CPU workers and devices.
 
 #include "examples/common/command_line.hpp"
 #include "examples/common/input_file.hpp"

@@ -1,5 +1,6 @@
 #include "examples/many_task/sorter.hpp"
 
+#include "examples/common/devices.hpp"
 #include "examples/many_task/buckets.hpp"
 #include "examples/many_task/dealer.hpp"
 
@@ -15,9 +16,8 @@ namespace {
 /// More buckets than this slow the dividing by more than they speed the sorting.
 constexpr std::size_t usual_buckets = 1024;
 
-std::vector<ceria::DeviceInfo> opencl_devices(const ceria::TaskManager& manager) {
-  std::vector<ceria::DeviceInfo> devices = manager.devices();
-  std::erase_if(devices, [](const auto& device) { return device.api != ceria::Api::opencl; });
+std::vector<ceria::DeviceInfo> ranked_devices(const ceria::TaskManager& manager) {
+  std::vector<ceria::DeviceInfo> devices = examples::distinct_devices(manager);
   std::ranges::stable_sort(devices, std::greater<>(), [](const ceria::DeviceInfo& device) {
     return std::tuple(device.type != ceria::DeviceType::cpu, device.compute_units);
   });
@@ -27,7 +27,7 @@ std::vector<ceria::DeviceInfo> opencl_devices(const ceria::TaskManager& manager)
 }  // namespace
 
 unsigned host_copies(const ceria::TaskManager& manager, Where where, double bytes) {
-  const std::vector<ceria::DeviceInfo> devices = opencl_devices(manager);
+  const std::vector<ceria::DeviceInfo> devices = ranked_devices(manager);
   if (where == Where::cpu || devices.empty()) {
     return manager.cpu_workers() < 2 ? 1 : 2;  // one worker sorts in place
   }
@@ -48,12 +48,12 @@ WordSorter<Word>::WordSorter(ceria::TaskManager& manager, Where where, const Tun
   if (where == Where::cpu) {
     return;
   }
-  devices_ = opencl_devices(manager);
+  devices_ = ranked_devices(manager);
   if (!devices_.empty()) {
     device_sort_.emplace(manager, devices_, tuning);
   } else if (where != Where::any) {
     throw ceria::Error(ceria::ErrorCode::unsupported,
-                       "cannot sort on a device: no OpenCL device is in use; see `ceria devices`");
+                       "cannot sort on a device: no device is in use; see `ceria devices`");
   }
 }
 

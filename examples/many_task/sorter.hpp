@@ -36,7 +36,7 @@ class WordSorter {
   ceria::TaskManager& manager_;
   Where where_;
   Tuning tuning_;
-  std::vector<ceria::DeviceInfo> devices_;  // those that run OpenCL, the best first
+  std::vector<ceria::DeviceInfo> devices_;  // the best first
   std::optional<DeviceSort<Word>> device_sort_;
   std::map<std::size_t, Chooser> choosers_;  // by the number of bits in the count
   Words scratch_;                            // kept, as fresh pages cost more than filling them
@@ -52,7 +52,7 @@ template <class Key>
 requires(std::is_arithmetic_v<Key> && sizeof(Key) == sizeof(WordOf<Key>)) class Sorter {
  public:
   /// Compiles the kernels, unless only the CPU is to sort. Throws if `where` needs a device and
-  /// the manager has none that runs OpenCL.
+  /// the manager has none.
   explicit Sorter(ceria::TaskManager& manager, Where where = Where::any, const Tuning& tuning = {})
       : words_(manager, where, tuning) {}
 

@@ -109,7 +109,7 @@ TEST_F(ManyTask, NamesTheCauseOfAnErrorAndKeepsTheOutput) {
   expect_error({"--length", "-1", "--output", "out"}, "--length");
   expect_error({"--length", "4611686018427387904", "--output", "out"}, "EiB of memory, but");
   expect_error({"--type", "u16", "--output", "out"}, "u16");
-  expect_error({"--on", "device", "--output", "out"}, "no OpenCL device");
+  expect_error({"--on", "device", "--output", "out"}, "no device is in use");
   EXPECT_EQ(read_file(folder / "out"), "precious");
   EXPECT_EQ(read_file(folder / "twelve"), "twelve bytes");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 3);
