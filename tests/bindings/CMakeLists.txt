@@ -2,6 +2,7 @@ ceria_add_test(bindings_tests c_interface_test.cpp)
 
 if(TARGET saxpy_c)
   target_sources(bindings_tests PRIVATE examples_test.cpp)
+  target_compile_definitions(bindings_tests PRIVATE HAS_COMPILER=$<TARGET_EXISTS:ceria-compiler>)
   add_dependencies(bindings_tests saxpy_c)
 endif()
 if(TARGET saxpy_fortran)

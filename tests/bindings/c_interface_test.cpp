@@ -109,6 +109,24 @@ TEST_F(CInterface, ABuilderSubmitsAgainWithChangedArguments) {
   expect_all(21);
 }
 
+TEST_F(CInterface, AnAddedFunctionTakesAFilesPlaceOnTheCpu) {
+  const ceria::test::TemporaryFolder folder;
+  const std::string file = folder.write(
+      "k.cl", "kernel void k(global int* v, int term) { v[get_global_id(0)] = -term; }");
+  const std::array<ceria_parameter, 2> parameters{
+      {{CERIA_INOUT, CERIA_I32}, {CERIA_VALUE, CERIA_I32}}};
+  const int term = 7;
+  Kernel both;
+  Builder task;
+  ASSERT_OK(ceria_register_task(manager, file.c_str(), "k", nullptr, &both.handle));
+  ASSERT_OK(ceria_kernel_add_function(both, add, parameters.data(), 2, nullptr));
+  ASSERT_OK(ceria_create_task(manager, both, &task.handle));
+  ASSERT_OK(ceria_set_buffer(task, 0, buffer, CERIA_INOUT));
+  ASSERT_OK(ceria_set_value(task, 1, CERIA_I32, &term));
+  ASSERT_OK(run(task));
+  expect_all(7);
+}
+
 TEST_F(CInterface, ReplayReadsParametersAnew) {
   Param term;
   int value = 2;

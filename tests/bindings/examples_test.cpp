@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "tests/examples/needs_compiler.hpp"
 #include "tests/support/run_program.hpp"
 
 namespace ceria::test {
@@ -17,6 +18,7 @@ class Saxpy : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Saxpy, GivesTheSameWithAndWithoutDevices) {
+  NEEDS_COMPILER();
   for (const std::string devices : {"none", "opencl"}) {
     const RunResult result = run_program({GetParam(), "--cpu", "2", "--devices", devices});
     EXPECT_EQ(result.status, 0) << result;

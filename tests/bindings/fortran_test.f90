@@ -108,6 +108,7 @@ program fortran_test
   call ceria_buffer_destroy(buffer)
 
   call discard_and_copy()
+  call add_a_function_to_a_file()
   call act_as_part_of_a_task()
 
   padded = 'diverge'
@@ -202,6 +203,29 @@ contains
     call ceria_builder_destroy(builder)
     call ceria_kernel_destroy(kernel)
     call ceria_buffer_destroy(counted)
+    call ceria_buffer_destroy(buffer)
+  end subroutine
+
+  subroutine add_a_function_to_a_file()
+    integer(c_int32_t), target :: counted(3)
+    integer :: file
+    counted = 0
+    open (newunit=file, file='fortran_test.cl', status='replace')
+    write (file, '(a)') 'kernel void counting(global int* v) { v[0] = -1; }'
+    flush (file)
+    call ceria_check(ceria_register_task(manager, 'fortran_test.cl', 'counting', '', kernel))
+    close (file, status='delete')
+    call ceria_check(ceria_kernel_add_function(kernel, c_funloc(count_up), &
+                                               [ceria_parameter(CERIA_OUT, CERIA_I32)], 1, &
+                                               c_null_ptr))
+    call ceria_check(ceria_wrap(manager, counted, buffer))
+    call ceria_check(ceria_create_task(manager, kernel, builder))
+    call ceria_check(ceria_set_buffer(builder, 0, buffer, CERIA_OUT))
+    call ceria_check(ceria_spawn(builder))
+    call ceria_check(ceria_wait(manager))
+    call expect(all(counted == [1, 2, 3]), 'the function takes the place of the file')
+    call ceria_builder_destroy(builder)
+    call ceria_kernel_destroy(kernel)
     call ceria_buffer_destroy(buffer)
   end subroutine
 

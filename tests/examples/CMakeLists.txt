@@ -6,6 +6,7 @@ find_package(PNG REQUIRED)
 
 ceria_add_test(example_tests conjugate_gradients_test.cpp memory_test.cpp picture_test.cpp
   program_test.cpp word_count_test.cpp)
+target_compile_definitions(example_tests PRIVATE HAS_COMPILER=$<TARGET_EXISTS:ceria-compiler>)
 # Linked privately, so that their flags do not spoil the shared precompiled header.
 target_link_libraries(example_tests PRIVATE $<LINK_ONLY:ceria_example_common> $<LINK_ONLY:PNG::PNG>
   $<TARGET_OBJECTS:word_count_work> $<LINK_ONLY:hwy::hwy>)

@@ -34,6 +34,7 @@ class ConjugateGradients : public Example {
 };
 
 TEST_F(ConjugateGradients, ReadsFilesAsPeopleSaveThem) {
+  NEEDS_COMPILER();
   std::string utf16 = "\xFF\xFE";
   for (const char letter : small_matrix) {
     utf16 += {letter, '\0'};
@@ -52,6 +53,7 @@ TEST_F(ConjugateGradients, ReadsFilesAsPeopleSaveThem) {
 }
 
 TEST_F(ConjugateGradients, TheUnitsOfTheRightSideDoNotMatter) {
+  NEEDS_COMPILER();
   expect_solution(small_matrix, array_banner + "3 1\n2e200\n6.5e200\n7e200\n", 1e200);
   expect_solution(small_matrix, array_banner + "3 1\n2e-200\n6.5e-200\n7e-200\n", 1e-200);
   expect_solution(small_matrix, general_banner + "3 1 0\n", 0);
@@ -84,6 +86,7 @@ TEST_F(ConjugateGradients, ExplainsABadFile) {
 }
 
 TEST_F(ConjugateGradients, AFailureLeavesTheOutputAlone) {
+  NEEDS_COMPILER();
   const Words poisson =
       Words{"conjugate_gradients", "--side", "20", "-o", folder.write("x.mtx", "old")} + cpu_alone;
   expect_failure(poisson + Words{"--iterations", "3"}, 1, "no convergence in 3 iterations");
@@ -92,6 +95,7 @@ TEST_F(ConjugateGradients, AFailureLeavesTheOutputAlone) {
 }
 
 TEST_P(Placed, ConjugateGradientsStopAtOnceHoweverRarelyTheHostLooks) {
+  NEEDS_COMPILER_IF(GetParam() == "cpu");
   // By symmetry, b lies in the span of eigenvectors with 4 different eigenvalues.
   for (const char* every : {"1", "3", "50"}) {
     const RunResult result =
@@ -103,6 +107,7 @@ TEST_P(Placed, ConjugateGradientsStopAtOnceHoweverRarelyTheHostLooks) {
 }
 
 TEST_P(Placed, ConjugateGradientsFindThatAMatrixIsIndefinite) {
+  NEEDS_COMPILER_IF(GetParam() == "cpu");
   const std::string file = folder.write("a.mtx", symmetric_banner + "2 2 3\n1 1 1\n2 1 3\n2 2 2\n");
   expect_failure(Words{"conjugate_gradients", file} + placement(), 1,
                  "not positive definite: iteration 2");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tests/examples/needs_compiler.hpp"
 #include "tests/support/run_program.hpp"
 
 #include <gtest/gtest.h>

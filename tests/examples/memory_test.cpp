@@ -83,6 +83,7 @@ TEST_F(LittleMemory, EachSizeOptionIsRefusedWithBothSizes) {
 }
 
 TEST_F(LittleMemory, WhatFitsRunsUnderEitherLimit) {
+  NEEDS_COMPILER();
   for (const char* kind : {"-v", "-d"}) {
     limit = kind;
     EXPECT_EQ(run_limited("twice", "--length 5000000").out, "doubled 5000000 elements\n");
@@ -103,6 +104,15 @@ TEST_F(LittleMemory, APictureIsRefusedBeforeItIsUnpacked) {
   examples::write_png(
       file, {.width = 4096, .height = 4096, .bytes = std::vector<std::uint8_t>(1U << 24U)});
   expect_refusal("fft", "black.png", "4096 by 4096 pixels, needs 656.00 MiB");
+}
+
+TEST_F(LittleMemory, AFilterCountsItsScratchMemory) {
+  // Each row is padded to 8192 values, which makes 192 MiB beside 360 MiB for the pixels.
+  examples::OutputFile file(folder / "black.png");
+  examples::write_png(
+      file, {.width = 3072, .height = 3072, .bytes = std::vector<std::uint8_t>(9U << 20U)});
+  limit = "-d";
+  expect_refusal("fft", "black.png", "needs 552.00 MiB");
 }
 
 TEST_F(LittleMemory, ASortCountsItsScratchMemory) {

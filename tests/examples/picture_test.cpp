@@ -62,6 +62,7 @@ TEST_F(Example, InterlacingChangesNoPixel) {
 }
 
 TEST_P(Placed, FftTakesEveryKindOfPngAndKeepsItsAlpha) {
+  NEEDS_COMPILER_IF(GetParam() == "cpu");
   for (const Format& format :
        {Format{1, 1, PNG_COLOR_TYPE_GRAY, 8, 0, 1}, Format{1, 67, PNG_COLOR_TYPE_GRAY, 1, 1, 1},
         Format{521, 2, PNG_COLOR_TYPE_GRAY_ALPHA, 16, 0, 2},
@@ -83,6 +84,7 @@ TEST_P(Placed, FftTakesEveryKindOfPngAndKeepsItsAlpha) {
 }
 
 TEST_F(Example, FftKeepsAFineWaveAndRemovesACoarseOne) {
+  NEEDS_COMPILER();
   const auto wave = [](double cycles, std::size_t x) {
     return 10000 * std::sin(2 * std::numbers::pi * cycles * static_cast<double>(x) / 1009);
   };
@@ -123,6 +125,7 @@ TEST_F(Example, FftExplainsBadInputAndKeepsTheOldOutput) {
 const Words small_set{"mandelbrot", "--width", "101", "--height", "263", "--iterations", "50"};
 
 TEST_P(Placed, MandelbrotDrawsTheSamePictureAnywhere) {
+  NEEDS_COMPILER();
   expect_success(small_set + Words{"-o", "cpu.png"} + cpu_alone);
   expect_success(small_set + placement());
   const Image image = read_png(folder / "mandelbrot.png");
@@ -143,6 +146,7 @@ TEST_P(Placed, MandelbrotTintsWhatADeviceComputed) {
 }
 
 TEST_F(Example, OutputGoesThroughLinksPipesAndStandardOutput) {
+  NEEDS_COMPILER();
   const fs::perms perms = fs::perms::owner_read | fs::perms::owner_write;
   fs::permissions(folder.write("real.png", "old"), perms);
   fs::create_symlink("real.png", folder / "link.png");
@@ -167,6 +171,7 @@ TEST_F(Example, AnUnfinishedOutputLeavesOnlyTheOldFile) {
 }
 
 TEST_P(Placed, EachSnapshotOfHeatShowsItsOwnStep) {
+  NEEDS_COMPILER();
   const Words heat{"heat", "--width", "67", "--height", "43", "--snapshots"};
   expect_success(heat + Words{"a/b", "--steps", "20", "--every", "3"} + placement());
   expect_success(heat + Words{"c", "--steps", "9"} + cpu_alone);
@@ -177,6 +182,7 @@ TEST_P(Placed, EachSnapshotOfHeatShowsItsOwnStep) {
 }
 
 TEST_F(Example, HeatExplainsABadSnapshotFolder) {
+  NEEDS_COMPILER();
   expect_failure(Words{"heat", "--snapshots", folder.write("file", "")} + cpu_alone, 1,
                  "cannot make the folder");
 }

@@ -31,6 +31,9 @@ class EachExample : public Example, public testing::WithParamInterface<std::stri
     return Words{GetParam()} + arguments.at(GetParam());
   }
 
+  /// Whether it runs on the workers without a kernel file.
+  [[nodiscard]] static bool has_cpu_code() { return GetParam() == "word_count"; }
+
   /// Checks a run on the first device of an API, and that a second one compiles nothing.
   void run_twice_on(Api api) const {
     const std::vector<DeviceInfo> all = devices();
@@ -52,13 +55,29 @@ class EachExample : public Example, public testing::WithParamInterface<std::stri
 };
 
 TEST_P(EachExample, RunsOnTheCpuAlone) {
+  NEEDS_COMPILER_IF(!has_cpu_code());
   const RunResult result = run(command() + cpu_alone + Words{"--cpu", "1"});
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_PRED2(contains, result.err, "ran on: CPU");
   EXPECT_FALSE(contains(result.err, "opencl")) << result;
 }
 
+TEST_P(EachExample, SaysSoIfItHasNeitherCompilerNorDevice) {
+  const RunResult result = run_program(
+      command() + cpu_alone,
+      {.environment = {{"CERIA_COMPILER", "none"}, {"CERIA_CACHE_DIR", folder / "cache"}},
+       .folder = folder.path()});
+  EXPECT_EQ(result.status, has_cpu_code() ? 0 : 1) << result;
+  EXPECT_PRED2(contains, result.err,
+               has_cpu_code() ? "ran on: CPU" : "no device is in use; not on the workers: ");
+}
+
 TEST_P(EachExample, RunsOnOpenClAndCompilesOnce) { run_twice_on(Api::opencl); }
+
+TEST_P(EachExample, RunsOnCudaAndCompilesOnce) {
+  NEEDS_COMPILER();
+  run_twice_on(Api::cuda);
+}
 
 TEST_P(EachExample, HasNoRaceOrBadAccessUnderOclgrind) {
   if (find_program("oclgrind").empty()) {
@@ -84,12 +103,8 @@ INSTANTIATE_TEST_SUITE_P(Examples, EachExample,
                                          "heat", "nbody", "conjugate_gradients"),
                          parameter_name);
 
-class CudaExample : public EachExample {};
-TEST_P(CudaExample, RunsOnCudaAndCompilesOnce) { run_twice_on(Api::cuda); }
-INSTANTIATE_TEST_SUITE_P(Examples, CudaExample,
-                         testing::Values("heat", "nbody", "conjugate_gradients"), parameter_name);
-
 TEST_F(Example, NumbersAreDecimalAndWithinTheirBounds) {
+  NEEDS_COMPILER();
   EXPECT_EQ(run(Words{"twice", "--length", "010"} + cpu_alone).out, "doubled 10 elements\n");
   for (const char* bad : {"-1", "1.5", "12x", "99999999999999999999"}) {
     expect_failure({"twice", "--length", bad}, 2, "--length: expected a whole number");
@@ -100,12 +115,14 @@ TEST_F(Example, NumbersAreDecimalAndWithinTheirBounds) {
 }
 
 TEST_F(Example, AFullStandardOutputIsAFailure) {
+  NEEDS_COMPILER();
   const RunResult result = shell("\"$0\" --devices none --length 1 >/dev/full", "twice");
   EXPECT_EQ(result.status, 1);
   EXPECT_PRED2(contains, result.err, "standard output");
 }
 
 TEST_P(Placed, ArraysMayBeEmptyOrLong) {
+  NEEDS_COMPILER_IF(GetParam() == "cpu");
   for (const char* program : {"twice", "multiply"}) {
     expect_success(Words{program, "--length", "0"} + placement());
     expect_success(Words{program, "--length", "1000003"} + placement());
@@ -113,6 +130,7 @@ TEST_P(Placed, ArraysMayBeEmptyOrLong) {
 }
 
 TEST_P(Placed, HeatGivesTheSameDigitsHoweverItsStepsAreGrouped) {
+  NEEDS_COMPILER();
   const Words heat{"heat", "--width", "263", "--height", "131", "--steps", "41"};
   const RunResult whole = run(heat + cpu_alone);
   EXPECT_PRED2(contains, whole.out, "stopped after 41 steps");
@@ -120,6 +138,7 @@ TEST_P(Placed, HeatGivesTheSameDigitsHoweverItsStepsAreGrouped) {
 }
 
 TEST_P(Placed, HeatStopsOnceItHasConverged) {
+  NEEDS_COMPILER_IF(GetParam() == "cpu");
   // The only inner cell of this plate starts at 0.5 - 0.3 + 0.2, and each step leaves a fifth.
   const RunResult result =
       run(Words{"heat", "--width", "3", "--height", "3", "--every", "1", "--tolerance", "0.01"} +
@@ -128,6 +147,7 @@ TEST_P(Placed, HeatStopsOnceItHasConverged) {
 }
 
 TEST_P(Placed, BodiesFallTogether) {
+  NEEDS_COMPILER_IF(GetParam() == "cpu");
   const RunResult result =
       run(Words{"nbody", "--bodies", "211", "--steps", "50", "--dt", "0.005"} + placement());
   ASSERT_EQ(result.status, 0) << result;
@@ -141,7 +161,34 @@ TEST_P(Placed, BodiesFallTogether) {
 INSTANTIATE_TEST_SUITE_P(Examples, Placed, testing::Values("cpu", "opencl", "shared"),
                          parameter_name);
 
+TEST_F(Example, AProblemLargerThanTheDeviceRunsInPieces) {
+  NEEDS_COMPILER();
+  if (std::ranges::count(devices(), Api::opencl, &DeviceInfo::api) == 0) {
+    GTEST_SKIP() << "no OpenCL device";
+  }
+  // Neither side is a multiple of a group, and only one is transformed directly.
+  examples::Image image{.width = 211, .height = 64, .bytes = std::vector<std::uint8_t>(211 * 64)};
+  image.bytes[5000] = 200;
+  examples::OutputFile file(folder / "in.png");
+  examples::write_png(file, image);
+
+  // Each has a task of more than 192 KiB, and checks its own result.
+  for (const Words& command : std::vector<Words>{
+           {"twice", "--length", "100003"},
+           {"multiply", "--length", "100003"},
+           {"mandelbrot", "--width", "503", "--height", "131", "--iterations", "20"},
+           {"heat", "--width", "263", "--height", "131", "--steps", "5", "--every", "3"},
+           {"nbody", "--bodies", "4201", "--steps", "1"},
+           {"fft", "in.png"}}) {
+    const RunResult result =
+        run_program(command + Words{"--devices", "opencl:0", "--on", "device"},
+                    {.environment = {{"CERIA_DEVICE_MEMORY", "192K"}}, .folder = folder.path()});
+    EXPECT_EQ(result.status, 0) << command[0] << '\n' << result;
+  }
+}
+
 TEST_F(Example, NbodyFailsWhenEnergyIsNotConserved) {
+  NEEDS_COMPILER();
   expect_failure(Words{"nbody", "--bodies", "50", "--dt", "1"} + cpu_alone, 1, "not conserved");
 }
 

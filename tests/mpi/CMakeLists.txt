@@ -10,6 +10,7 @@ target_include_directories(mpi_ranks PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(mpi_ranks PRIVATE Ceria::mpi GTest::gtest)
 
 ceria_add_test(mpi_test mpi_test.cpp)
+target_compile_definitions(mpi_test PRIVATE HAS_COMPILER=$<TARGET_EXISTS:ceria-compiler>)
 add_dependencies(mpi_test mpi_ranks)
 if(TARGET heat)
   add_dependencies(mpi_test heat)

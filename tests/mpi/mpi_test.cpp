@@ -1,4 +1,5 @@
 #include "TaskManager/mpi/shares.hpp"
+#include "tests/examples/needs_compiler.hpp"
 #include "tests/support/mpirun.hpp"
 
 #include <gtest/gtest.h>
@@ -63,9 +64,13 @@ class MpiHeat : public Mpi {
   TemporaryFolder folder;
 };
 
-TEST_F(MpiHeat, FourRanksGiveTheResultOfOne) { expect_result_of_one({"--devices", "none"}); }
+TEST_F(MpiHeat, FourRanksGiveTheResultOfOne) {
+  NEEDS_COMPILER();
+  expect_result_of_one({"--devices", "none"});
+}
 
 TEST_F(MpiHeat, FourRanksOnDevicesGiveTheResultOfOne) {
+  NEEDS_COMPILER();
   if (devices().empty()) {
     GTEST_SKIP() << "there is no device";
   }
@@ -73,6 +78,7 @@ TEST_F(MpiHeat, FourRanksOnDevicesGiveTheResultOfOne) {
 }
 
 TEST_F(MpiHeat, EachRankHasOneTraceNamedAfterIt) {
+  NEEDS_COMPILER();
   const RunResult result = run_ranks(2, heat("pictures", {"--devices", "none"}), 90,
                                      {.environment = {{"CERIA_TRACE", folder / "run.json"}}});
   ASSERT_EQ(result.status, 0) << result;
@@ -82,6 +88,7 @@ TEST_F(MpiHeat, EachRankHasOneTraceNamedAfterIt) {
 }
 
 TEST_F(MpiHeat, AFailureOnOneRankEndsThemAll) {
+  NEEDS_COMPILER();
   folder.write("file", "");
   const RunResult result = run_ranks(3, heat("file/pictures", {"--devices", "none"}));
   EXPECT_EQ(result.status, 1) << result;
