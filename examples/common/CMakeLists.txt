@@ -5,6 +5,7 @@ add_library(ceria_example_common STATIC command_line.cpp memory.cpp output_file.
   report.cpp)
 ceria_set_warnings(ceria_example_common)
 target_compile_features(ceria_example_common PUBLIC cxx_std_20)
+target_compile_definitions(ceria_example_common PUBLIC HAS_COMPILER=$<TARGET_EXISTS:ceria-compiler>)
 target_include_directories(ceria_example_common PUBLIC
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/TaskManager/include)
 target_link_libraries(ceria_example_common PRIVATE CLI11::CLI11 PNG::PNG Threads::Threads)
