@@ -49,7 +49,7 @@ if(NOT llvm_has-rtti)
   target_compile_options(ceria-compiler PRIVATE -fno-rtti)
 endif()
 target_link_libraries(ceria-compiler PRIVATE
-  ceria_compiler_client ${CERIA_CLANG_LIBRARY} ${CERIA_LLVM_LIBRARY})
+  ceria_compiler_client ${CERIA_CLANG_LIBRARY} ${CERIA_LLVM_LIBRARY} Threads::Threads)
 # Nearly all of the time to compile it goes to LLVM's headers, so they are read once.
 if(CMAKE_UNITY_BUILD)
   set_target_properties(ceria-compiler PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -1,5 +1,6 @@
 #include "Compiler/ir.hpp"
 
+#include <llvm-c/Core.h>
 #include "Compiler/client/calling_convention.hpp"
 #include "Compiler/front/files.hpp"
 
@@ -56,6 +57,17 @@ std::optional<std::size_t> Query::place_in_grid() const {
     default:
       return std::nullopt;
   }
+}
+
+void heed_only_errors(llvm::LLVMContext& context) {
+  LLVMContextSetDiagnosticHandler(
+      llvm::wrap(&context),
+      [](LLVMDiagnosticInfoRef diagnostic, void* /*data*/) {
+        if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError) {
+          llvm::report_fatal_error(LLVMGetDiagInfoDescription(diagnostic));
+        }
+      },
+      nullptr);
 }
 
 void call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,

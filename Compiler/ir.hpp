@@ -23,6 +23,9 @@ inline constexpr unsigned constant_space = 4;
 
 inline constexpr const char* front_end_triple = "nvptx64-nvidia-cuda";
 
+/// By itself LLVM prints warnings, as of a loop that it did not unroll, and exits on an error.
+void heed_only_errors(llvm::LLVMContext& context);
+
 /// "file:line" of the user's code that an instruction came from.
 std::string place_in_source(const llvm::Instruction& instruction);
 
@@ -39,6 +42,7 @@ inline std::string kernel_symbol(std::size_t index) { return "kernel." + std::to
 /// Built-ins are written in terms of a few functions that only passes define, all named so.
 inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
 inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
+inline constexpr llvm::StringLiteral all_arrive_symbol = "__ceria_all_arrive";
 /// Takes an encoded `Fault`, or 0 for none.
 inline constexpr llvm::StringLiteral fault_symbol = "__ceria_fault";
 /// Takes the index of an access plus 1, or 0 for none; its offset; and whether the work-item must

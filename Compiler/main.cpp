@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <iterator>
+#include <mutex>
 
 namespace {
 
@@ -22,12 +23,16 @@ using ceria::compiler::Result;
   std::_Exit(std::cout ? 0 : 1);
 }
 
-[[noreturn]] void answer_without_code(Result& result, Result::Status status, std::string reason) {
+/// Other threads may still be at work on the kernels, or come here too.
+[[noreturn]] void answer_without_code(const Result& so_far, Result::Status status,
+                                      std::string reason) {
+  static std::mutex first;
+  first.lock();
+  Result result;
   result.status = status;
   result.reason = std::move(reason);
-  result.kernels.clear();
-  result.image = {};
-  result.ptx.clear();
+  std::tie(result.language, result.log, result.files, result.absent, result.headers, result.ir) =
+      std::tie(so_far.language, so_far.log, so_far.files, so_far.absent, so_far.headers, so_far.ir);
   answer(result);
 }
 

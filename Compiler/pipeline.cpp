@@ -4,7 +4,6 @@
 #include "Compiler/machine.hpp"
 #include "Compiler/passes/passes.hpp"
 
-#include <llvm-c/Core.h>
 #include <llvm/IR/Verifier.h>
 
 namespace ceria::compiler {
@@ -47,15 +46,7 @@ void compile(const Request& request, Result& result) {
   }
   result.language = request.language;
   llvm::LLVMContext context;
-  // By itself LLVM prints warnings, as of a loop that it did not unroll, and exits on an error.
-  LLVMContextSetDiagnosticHandler(
-      llvm::wrap(&context),
-      [](LLVMDiagnosticInfoRef diagnostic, void* /*data*/) {
-        if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError) {
-          llvm::report_fatal_error(LLVMGetDiagInfoDescription(diagnostic));
-        }
-      },
-      nullptr);
+  heed_only_errors(context);
   Pipeline shared(parse(request, context, result), request, result,
                   [](Kernel& kernel, const std::string& reason) {
                     kernel.native.not_taken = kernel.ptx.not_taken = reason;

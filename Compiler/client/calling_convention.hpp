@@ -67,9 +67,9 @@ using NativeEntry = std::uint64_t(const Grid* grid, const void* const* arguments
                                   std::uint64_t first, std::uint64_t end, std::byte* group_memory,
                                   std::byte* item_memory);
 
-/// One more argument of a PTX kernel, after all others. The CUDA block is the work-group, and the
-/// launch's local memory is CUDA's dynamic shared memory. Checked code has the values that a
-/// `NativeEntry` has, of which the last is the address of `flags`.
+/// A PTX kernel takes the words of this that it uses, after all other arguments. The CUDA block is
+/// the work-group, and the launch's local memory is CUDA's dynamic shared memory. Checked code has
+/// the values that a `NativeEntry` has, of which the last is the address of `flags`.
 struct PtxLaunch {
   /// Of one launch in each dimension, so that a thread finds its place with 32 bits.
   static constexpr std::uint64_t most_items = std::uint64_t{1} << 31U;

@@ -41,7 +41,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Array, kind, name, parameter, bytes, e
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Access, array, offset, bytes, guard, reads, writes,
                                    indirect, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, untraced, assumes_group,
-                                   sees_address, asks_size)
+                                   sees_address, talks, asks_size)
 
 }  // namespace ceria::detail
 
@@ -63,7 +63,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, file, language, embedded, d
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, type_name, scalar, lanes, size, is_const,
                                    constant_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeKernel, not_taken, entry, group_bytes, item_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol, launch_words, guarded_dimensions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, place, parameters, required_group, max_group_size,
                                    static_local_memory, has_dynamic_shared, sees_groups, text,
                                    facts, native, ptx)

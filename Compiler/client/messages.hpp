@@ -66,6 +66,8 @@ struct NativeKernel {
 struct PtxKernel {
   std::string not_taken;
   std::string symbol;
+  std::vector<unsigned> launch_words;  ///< which 64 bits of a `PtxLaunch` follow its arguments
+  unsigned guarded_dimensions = 0;     ///< the first so many need no group that divides them
 };
 
 struct Kernel {

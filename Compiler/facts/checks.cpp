@@ -99,7 +99,7 @@ class Checker {
     llvm::Value* is_inside = builder_.CreateOr(
         element != nullptr ? starts_within(*element, room) : builder_.CreateICmpULT(offset, room),
         builder_.CreateIsNull(bytes));
-    if (pending_ && may_divert && std::getenv("CERIA_BRANCHES") == nullptr) {
+    if (pending_ && may_divert) {
       pending_->divert(*llvm::cast<llvm::LoadInst>(instruction), found_.starts[site.arrays[0]],
                        is_inside, access, offset);
       return;

@@ -8,6 +8,17 @@
 namespace ceria::compiler {
 namespace {
 
+bool talks(const llvm::Instruction& access, const llvm::Value* array) {
+  for (const llvm::DILocation* place = access.getDebugLoc(); place != nullptr;
+       place = place->getInlinedAt()) {
+    if (place->getFilename().ends_with("ceria/reduce.h")) {
+      return false;
+    }
+  }
+  return access.isAtomic() || access.isVolatile() ||
+         array->getType()->getPointerAddressSpace() == local_space;
+}
+
 void read_facts(llvm::Function& function, Kernel& kernel) {
   // Terms know of one way for arithmetic to be undefined, which is the only one that C has.
   for (llvm::BinaryOperator* operation : all_of_type<llvm::BinaryOperator>(function)) {
@@ -27,6 +38,7 @@ void read_facts(llvm::Function& function, Kernel& kernel) {
   for (const Sites::Site& site : found.sites) {
     const auto* instruction = llvm::cast<llvm::Instruction>(site.pointer->getUser());
     for (const std::uint32_t array : site.arrays) {
+      facts.talks |= talks(*instruction, found.starts[array]);
       const bool is_sure = site.arrays.size() == 1;
       const TermId guard = reader.guard(instruction->getParent());
       facts.accesses.push_back(
@@ -46,6 +58,7 @@ void read_facts(llvm::Function& function, Kernel& kernel) {
   }
   reader.terms.finish(reader.scalars, facts);
   if (found.untraced != nullptr) {
+    facts.talks = true;
     facts.untraced = place_in_source(*found.untraced);
     for (Facts::Array& array : facts.arrays) {
       array.read = array.written = true;

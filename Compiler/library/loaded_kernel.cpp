@@ -117,7 +117,8 @@ detail::Program load_assembled(const Result& result, detail::PtxTarget& target) 
   std::vector<detail::PtxTarget::Entry> entries;
   for (const Kernel& kernel : result.kernels) {
     if (kernel.ptx.not_taken.empty()) {
-      entries.push_back({kernel.ptx.symbol, signature_of(kernel)});
+      entries.push_back({kernel.ptx.symbol, signature_of(kernel), kernel.ptx.launch_words,
+                         kernel.ptx.guarded_dimensions});
     }
   }
   auto loaded = target.load_code(result.image.bytes, entries);

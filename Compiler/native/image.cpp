@@ -122,10 +122,14 @@ class ImageLinker {
 
 }  // namespace
 
-void link_image(const std::string& object, Result& result) {
-  const llvm::StringMap<std::uint64_t> places = ImageLinker(object, result.image).definitions();
-  for (std::size_t i = 0; i < result.kernels.size(); ++i) {
-    result.kernels[i].native.entry = places.lookup(kernel_symbol(i));
+void link_image(const std::vector<std::string>& objects, Result& result) {
+  for (const std::string& object : objects) {
+    const llvm::StringMap<std::uint64_t> places = ImageLinker(object, result.image).definitions();
+    for (std::size_t i = 0; i < result.kernels.size(); ++i) {
+      if (const auto place = places.find(kernel_symbol(i)); place != places.end()) {
+        result.kernels[i].native.entry = place->second;
+      }
+    }
   }
 }
 

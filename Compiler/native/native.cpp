@@ -40,26 +40,17 @@ llvm::Value* call_loaders_print(llvm::IRBuilder<>& builder, llvm::Value* format,
                             arguments);
 }
 
-}  // namespace
+Machine machine_for(const Request& request) {
+  return {"x86_64-unknown-linux-gnu", cpu_name(request.cpu_level == 0 ? 1 : request.cpu_level), ""};
+}
 
-void compile_native(std::unique_ptr<llvm::Module> module, const Request& request, Result& result) {
-  const Machine machine("x86_64-unknown-linux-gnu",
-                        cpu_name(request.cpu_level == 0 ? 1 : request.cpu_level), "");
-  Pipeline native(
-      std::move(module), request, result,
-      [](Kernel& kernel, const std::string& reason) { kernel.native.not_taken = reason; });
+void refuse(Kernel& kernel, const std::string& reason) { kernel.native.not_taken = reason; }
 
-  native.run_on_kernels("lock-step", screen_lock_step);
-  native.run_on_kernels("native-printf", [](llvm::Function& function, Kernel& /*kernel*/) {
-    lower_printf(function, SIZE_MAX, call_loaders_print);
-  });
-  native.run("native-link",
-             [&] { link_builtins(*native.module, {resources::native_builtins}, machine); });
-  native.run_on_kernels("native-screen", screen_calls);
-  read_and_check(native, machine, request);
-  if (request.cpu_level == 0) {
-    return;
-  }
+/// Changes only those of the result's kernels that the module has.
+std::string make_object(std::unique_ptr<llvm::Module> module, const Request& request,
+                        Result& result) {
+  const Machine machine = machine_for(request);
+  Pipeline native(std::move(module), request, result, refuse);
   native.run_on_kernels("struct-addresses", pass_structs_by_address);
   // This simplifies and unrolls, but vectorises nothing: that is for the loops over work-items.
   native.run("simplify", [&] {
@@ -98,8 +89,38 @@ void compile_native(std::unique_ptr<llvm::Module> module, const Request& request
   if (llvm::is_contained(request.options, "-cl-denorms-are-zero")) {
     native.run_on_kernels("denormals", flush_denormals);
   }
+  return machine.emit(*native.module, LLVMObjectFile);
+}
+
+}  // namespace
+
+void compile_native(std::unique_ptr<llvm::Module> module, const Request& request, Result& result) {
+  const Machine machine = machine_for(request);
+  Pipeline native(std::move(module), request, result, refuse);
+  native.run_on_kernels("lock-step", screen_lock_step);
+  native.run_on_kernels("native-printf", [](llvm::Function& function, Kernel& /*kernel*/) {
+    lower_printf(function, SIZE_MAX, call_loaders_print);
+  });
+  native.run("native-link",
+             [&] { link_builtins(*native.module, {resources::native_builtins}, machine); });
+  native.run_on_kernels("native-screen", screen_calls);
+  if (native.module->getFunction(all_arrive_symbol) != nullptr) {
+    machine.optimise(*native.module, "function(sroa,instsimplify,simplifycfg,loop-simplify,lcssa)");
+    native.run_on_kernels("arrivals", answer_arrivals);
+  }
+  read_and_check(native, machine, request);
+  if (request.cpu_level == 0) {
+    return;
+  }
   result.image.cpu_level = request.cpu_level;
-  link_image(machine.emit(*native.module, LLVMObjectFile), result);
+  const auto compile = [&](std::unique_ptr<llvm::Module> share) {
+    return make_object(std::move(share), request, result);
+  };
+  // What is printed must have all kernels.
+  link_image(request.print_after.empty()
+                 ? compile_in_shares(std::move(native.module), result.kernels.size(), compile)
+                 : std::vector{compile(std::move(native.module))},
+             result);
 }
 
 }  // namespace ceria::compiler

@@ -7,6 +7,7 @@
 #include <llvm/ADT/BitVector.h>
 #include <llvm/ADT/SetVector.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ namespace ceria::compiler {
 /// Throws `NotTaken` for a kernel that relies on a warp's lock step, or spins until another
 /// work-item has done something.
 void screen_lock_step(llvm::Function& function, Kernel& kernel);
+
+/// Answers the question of <ceria/reduce.h>, whether every work-item comes to every barrier.
+void answer_arrivals(llvm::Function& function, Kernel& kernel);
 
 /// Removes the optimiser's notes that hold only within one work-item's run through the kernel.
 void drop_item_notes(llvm::Function& function, Kernel& kernel);
@@ -88,7 +92,12 @@ void flush_denormals(llvm::Function& function, Kernel& kernel);
 /// `__ceria_import_fmod` is the import `fmod`, under a name that means nothing to the optimiser.
 inline constexpr llvm::StringLiteral import_prefix = "__ceria_import_";
 
-/// Links an ELF object into `result.image`, and sets each kernel's `entry`.
-void link_image(const std::string& object, Result& result);
+/// Has several threads each make an ELF object of some of a module's kernels.
+using CompileShare = std::function<std::string(std::unique_ptr<llvm::Module>)>;
+std::vector<std::string> compile_in_shares(std::unique_ptr<llvm::Module> module,
+                                           std::size_t kernels, const CompileShare& compile);
+
+/// Links such objects into `result.image`, and sets each kernel's `entry`.
+void link_image(const std::vector<std::string>& objects, Result& result);
 
 }  // namespace ceria::compiler

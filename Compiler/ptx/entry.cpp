@@ -118,7 +118,7 @@ class PtxQueries {
 };
 
 /// Ends the threads of a last group that lie past the end of the range.
-void guard_range(llvm::Function& entry, const PtxQueries& queries) {
+void guard_range(llvm::Function& entry, const PtxQueries& queries, unsigned dimensions) {
   llvm::BasicBlock& start = entry.getEntryBlock();
   llvm::BasicBlock* body = start.splitBasicBlock(start.getTerminator());
   auto* outside = llvm::BasicBlock::Create(entry.getContext(), "outside", &entry);
@@ -126,7 +126,7 @@ void guard_range(llvm::Function& entry, const PtxQueries& queries) {
   start.getTerminator()->eraseFromParent();
   llvm::IRBuilder<> builder(&start);
   llvm::Value* inside = builder.getTrue();
-  for (unsigned d = 0; d < 3; ++d) {
+  for (unsigned d = 0; d < dimensions; ++d) {
     inside = builder.CreateAnd(queries.is_in_range(builder, d), inside);
   }
   builder.CreateCondBr(inside, body, outside);
@@ -157,6 +157,10 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t grou
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(*entry)) {
     builder.SetInsertPoint(call);
     if (const std::optional<Query> query = Query::of(*call)) {
+      if (query->kind == Query::global_id && !kernel.sees_groups) {
+        kernel.ptx.guarded_dimensions =
+            std::max(kernel.ptx.guarded_dimensions, query->dimension + 1);
+      }
       call->replaceAllUsesWith(queries.answer(builder, *query));
       call->eraseFromParent();
     } else if (is_barrier(*call)) {
@@ -164,17 +168,13 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t grou
       call->eraseFromParent();
     }
   }
-  if (!kernel.sees_groups) {
-    guard_range(*entry, queries);
-  }
-  skip_after_fault(*entry->getEntryBlock().getTerminator());
+  guard_range(*entry, queries, kernel.ptx.guarded_dimensions);
 
   annotate(*entry, "kernel", 1);
-  for (unsigned d = 0; d < 3 && kernel.required_group[d] != 0; ++d) {
-    annotate(*entry, std::string("reqntid") + "xyz"[d], kernel.required_group[d]);
-  }
-  group_size = kernel.max_group_size != 0 ? kernel.max_group_size : group_size;
-  if (group_size != 0 && kernel.required_group[0] == 0) {
+  // Smaller groups always find registers, and a bound makes the driver take more than is good.
+  const auto [x, y, z] = kernel.required_group;
+  group_size = x != 0 ? x * y * z : kernel.max_group_size != 0 ? kernel.max_group_size : group_size;
+  if (group_size > 256) {
     annotate(*entry, "maxntidx", group_size);
   }
   kernel.ptx.symbol = entry->getName();

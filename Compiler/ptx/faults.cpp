@@ -3,6 +3,7 @@
 #include "Compiler/facts/facts.hpp"
 #include "Compiler/ptx/ptx.hpp"
 
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
@@ -34,6 +35,8 @@ llvm::Value* vote(llvm::IRBuilder<>& builder, bool has_fault) {
 bool is_pending_fault(const llvm::Value& value) {
   return callee_name(value) == pending_fault_symbol;
 }
+
+bool is_print(const llvm::Value& value) { return callee_name(value) == "vprintf"; }
 
 bool is_vote(const llvm::CallInst* call) {
   const auto* code = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand());
@@ -107,14 +110,36 @@ void drop_needless_reports(llvm::Function& entry) {
 
 }  // namespace
 
-void skip_after_fault(llvm::Instruction& first) {
-  llvm::IRBuilder<> builder(&first);
-  only_if(builder, builder.CreateICmpUGT(own_number(builder), builder.getInt32(1)));
-  llvm::Value* failed = builder.CreateLoad(
-      builder.getInt32Ty(),
-      place_in(builder, offsetof(PtxLaunch, flags), offsetof(FaultFlags, launch)));
+void skip_after_fault(llvm::Function& entry, Kernel& /*kernel*/) {
+  const llvm::DominatorTree dominators(entry);
+  llvm::BasicBlock* gate = nullptr;
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
+  llvm::FindFunctionBackedges(entry, cycles);
+  for (llvm::BasicBlock& block : entry) {
+    const bool loops = llvm::is_contained(llvm::make_second_range(cycles), &block);
+    if (dominators.isReachableFromEntry(&block) && (loops || llvm::any_of(block, is_print))) {
+      llvm::BasicBlock* before = loops ? dominators[&block]->getIDom()->getBlock() : &entry.front();
+      gate = gate != nullptr ? dominators.findNearestCommonDominator(gate, before) : before;
+    }
+  }
+  if (gate == nullptr) {
+    return;
+  }
+  // The load comes first, to overlap with the kernel's own. Nothing moves it, or branches for it.
+  llvm::IRBuilder<> builder(&*entry.front().getFirstNonPHIOrDbgOrAlloca());
+  llvm::Value* number = own_number(builder);
+  llvm::Value* flag = place_in(builder, offsetof(PtxLaunch, flags), offsetof(FaultFlags, launch));
+  auto* type =
+      llvm::FunctionType::get(number->getType(), {number->getType(), flag->getType()}, false);
+  const char* const load =
+      "{ .reg .pred later; setp.gt.u32 later, $1, 1; mov.u32 $0, 0; @later ld.global.u32 $0, [$2]; "
+      "}";
+  llvm::CallInst* failed =
+      builder.CreateCall(llvm::InlineAsm::get(type, load, "=r,r,l", true), {number, flag});
+  const auto print = llvm::find_if(*gate, is_print);
+  builder.SetInsertPoint(print != gate->end() ? &*print : gate->getTerminator());
   branch_off(builder, builder.CreateAnd(builder.CreateIsNotNull(failed),
-                                        builder.CreateICmpNE(failed, own_number(builder))));
+                                        builder.CreateICmpNE(failed, number)));
 }
 
 void end_groups_at_faults(llvm::Function& function, Kernel& /*kernel*/) {
@@ -127,11 +152,8 @@ void end_groups_at_faults(llvm::Function& function, Kernel& /*kernel*/) {
   }
 }
 
-void mark_loops_to_unroll(llvm::Function& entry) {
+void mark_loops_to_unroll(llvm::Function& entry, Kernel& /*kernel*/) {
   constexpr std::size_t most_instructions = 100;
-  if (entry.isDeclaration()) {
-    return;
-  }
   const llvm::DominatorTree dominators(entry);
   const llvm::LoopInfo loops(dominators);
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
@@ -140,14 +162,13 @@ void mark_loops_to_unroll(llvm::Function& entry) {
     };
     if (loop->getNumBlocks() == 1 && loop->getHeader()->size() < most_instructions &&
         llvm::any_of(*loop->getHeader(), looks) &&
-        llvm::hasUnrollTransformation(loop) == llvm::TM_Unspecified &&
-        std::getenv("CERIA_ROLLED") == nullptr) {
+        llvm::hasUnrollTransformation(loop) == llvm::TM_Unspecified) {
       llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", 4);
     }
   }
 }
 
-void report_faults(llvm::Function& entry) {
+void report_faults(llvm::Function& entry, Kernel& /*kernel*/) {
   drop_needless_reports(entry);
   llvm::PHINode* report = nullptr;
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {

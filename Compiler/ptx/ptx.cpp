@@ -93,6 +93,11 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
     lower_printf(function, most_printed_values, call_vprintf);
   });
   ptx.run("ptx-link", [&] { link_ptx_builtins(*ptx.module, request.libdevice, machine); });
+  if (llvm::is_contained(request.options, "-cl-denorms-are-zero")) {
+    for (llvm::Function& function : *ptx.module) {
+      function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    }
+  }
   ptx.run_on_kernels("ptx-screen", [](llvm::Function& function, Kernel& kernel) {
     screen_calls(function, kernel);
     screen_private_memory(function, kernel);
@@ -114,25 +119,36 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
   }
   ptx.verify();
   ptx.run("ptx-optimise", [&] { machine.optimise(*ptx.module, "default<O3>"); });
-  if (request.checks != Checks::none) {
-    ptx.run("ptx-faults", [&] {
-      llvm::for_each(*ptx.module, mark_loops_to_unroll);
-      machine.optimise(*ptx.module,
-                       "function(loop-unroll<O3;no-partial;no-peeling>,simplifycfg,early-cse)");
-      llvm::for_each(*ptx.module, report_faults);
-      ptx.verify();
-      machine.optimise(*ptx.module,
-                       "function(jump-threading,simplifycfg,adce,"
-                       "loop-mssa(licm,simple-loop-unswitch),simplifycfg)");
+  const auto run_on_entries = [&](const char* name, auto pass) {
+    ptx.run(name, [&] {
+      for (Kernel& kernel : result.kernels) {
+        if (kernel.ptx.not_taken.empty()) {
+          pass(*ptx.module->getFunction(kernel.ptx.symbol), kernel);
+        }
+      }
     });
+  };
+  if (request.checks != Checks::none) {
+    run_on_entries("ptx-unroll", mark_loops_to_unroll);
+    machine.optimise(*ptx.module,
+                     "function(loop-unroll<O3;no-partial;no-peeling>,simplifycfg,early-cse)");
+    run_on_entries("ptx-faults", report_faults);
+    machine.optimise(*ptx.module,
+                     "function(jump-threading,simplifycfg,adce,"
+                     "loop-mssa(licm,simple-loop-unswitch),simplifycfg)");
   }
+  run_on_entries("ptx-skip", skip_after_fault);
+  run_on_entries("ptx-launch-words", keep_used_launch_words);
+  ptx.verify();
   ptx.run("ptx-rotations", [&] { mask_rotations(*ptx.module); });
   // Only now, since the optimiser must not take them for one thread's own. PTX wants them internal.
   for (llvm::GlobalVariable& variable : ptx.module->globals()) {
-    variable.setName("variable");  // PTX allows few characters in a name
-    if (variable.isDeclaration()) {
-      variable.setAlignment(llvm::Align(local_alignment));  // the launch's local memory
-    } else {
+    variable.setName("variable");                     // PTX allows few characters in a name
+    if (variable.getAddressSpace() == local_space) {  // so that the driver may join loads
+      variable.setAlignment(std::max(variable.getAlign().valueOrOne(),
+                                     llvm::Align(variable.isDeclaration() ? local_alignment : 16)));
+    }
+    if (!variable.isDeclaration()) {
       variable.setLinkage(llvm::GlobalValue::InternalLinkage);
     }
   }

@@ -16,17 +16,22 @@ inline llvm::Value* launch_field(llvm::IRBuilder<>& builder, std::size_t offset)
                                     offset / sizeof(std::uint64_t));
 }
 
-/// Ends an entry before this instruction if an earlier launch with the same flags has had a fault.
-void skip_after_fault(llvm::Instruction& first);
+/// After the fault of an earlier launch with the same flags, an entry's input may be anything. Its
+/// output is spoiled too, so that matters only to a loop, which might never end, and to `printf`.
+/// This ends the entry before those.
+void skip_after_fault(llvm::Function& entry, Kernel& kernel);
+
+/// Replaces an entry's `PtxLaunch` by the words of it that are read.
+void keep_used_launch_words(llvm::Function& entry, Kernel& kernel);
 
 /// Makes a checked kernel's whole group end at the first barrier after a fault.
 void end_groups_at_faults(llvm::Function& function, Kernel& kernel);
 
 /// Checks make a small loop too large for LLVM to unroll, and its loads would then not overlap.
-void mark_loops_to_unroll(llvm::Function& entry);
+void mark_loops_to_unroll(llvm::Function& entry, Kernel& kernel);
 
 /// Replaces the calls of `fault_symbol` and `pending_fault_symbol` in an entry that is optimised.
-void report_faults(llvm::Function& entry);
+void report_faults(llvm::Function& entry, Kernel& kernel);
 
 /// LLVM 16's PTX for a rotation of 64 bits is wrong for a count above 63. This reduces the count.
 void mask_rotations(llvm::Module& module);

@@ -9,7 +9,10 @@ namespace ceria::detail::cuda {
 
 Function::Function(std::shared_ptr<const Module> module, const Driver& driver,
                    const PtxTarget::Entry& entry, std::size_t shared_memory, bool is_own)
-    : module_(std::move(module)), is_own_(is_own) {
+    : module_(std::move(module)),
+      launch_words_(entry.launch_words),
+      guarded_dimensions_(entry.guarded_dimensions),
+      is_own_(is_own) {
   constexpr const char* action = "loading a kernel";
   check(driver.module_function(&handle_, module_->handle, entry.symbol.c_str()), action);
   int threads = 0;
@@ -21,19 +24,22 @@ Function::Function(std::shared_ptr<const Module> module, const Driver& driver,
                             static_cast<int>(shared_memory) - shared),
         action);
   signature = entry.signature;
-  signature.max_group_size = static_cast<std::size_t>(threads);
+  const std::size_t bound = signature.max_group_size != 0 ? signature.max_group_size : SIZE_MAX;
+  signature.max_group_size = std::min(static_cast<std::size_t>(threads), bound);
   signature.static_local_memory = static_cast<std::size_t>(shared);
 }
 
 std::array<std::size_t, 3> Function::choose_group(const Range& range) const {
-  if (is_own_ && sees_groups && language == Api::opencl) {
+  if (!is_own_ || language == Api::cuda) {
+    return default_block(range, signature.max_group_size);
+  }
+  if (std::any_of(range.extent.begin() + guarded_dimensions_, range.extent.end(),
+                  [](std::size_t extent) { return extent != 1; })) {
     return CompiledKernel::choose_group(range);
   }
-  Range covered = range;
-  if (is_own_ && !sees_groups) {  // threads past the end do nothing
-    covered.extent = {round_up(range[0], range[0] > 256 ? 256 : 1),
-                      round_up(range[1], range[1] > 8 ? 8 : 1), range[2]};
-  }
+  Range covered = range;  // threads past the end do nothing
+  covered.extent = {round_up(range[0], range[0] > 256 ? 256 : 1),
+                    round_up(range[1], range[1] > 8 ? 8 : 1), range[2]};
   return default_block(covered, signature.max_group_size);
 }
 
@@ -56,7 +62,7 @@ std::size_t Function::bind(const Launch& launch, Parameters& parameters) const {
       shared += argument.extent.bytes;
     }
   }
-  parameters.pointers.emplace_back();  // for a `PtxLaunch`
+  parameters.pointers.resize(parameters.pointers.size() + launch_words_.size());
   return shared;
 }
 
@@ -79,7 +85,7 @@ void Function::launch(const Launch& launch, Commands& commands, Parameters& para
   const auto shared = static_cast<unsigned>(bind(launch, parameters));
   const KernelNode node{handle_, grid_.blocks, grid_.threads, shared, parameters.pointers.data()};
   if (is_own_) {
-    launch_own(launch, commands, node, parameters.pointers.back());
+    launch_own(launch, commands, node, std::span(parameters.pointers).last(launch_words_.size()));
   } else {
     start(commands, node);
   }
@@ -87,7 +93,7 @@ void Function::launch(const Launch& launch, Commands& commands, Parameters& para
 
 /// A range that is past CUDA's limits takes several launches.
 void Function::launch_own(const Launch& launch, Commands& commands, KernelNode node,
-                          void*& last) const {
+                          std::span<void*> words) const {
   using Extents = compiler::Grid::Extent;
   const unsigned dimensions = launch.range.dimensions;
   const Extents group{node.threads[0], node.threads[1], node.threads[2]};
@@ -107,13 +113,15 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
       node.blocks[d] =
           static_cast<unsigned>(std::min(divide_up(part.items[d], group[d]), max_blocks[d]));
     }
-    last = &part;
+    std::ranges::transform(launch_words_, words.begin(), [&](unsigned word) {
+      return reinterpret_cast<std::uint64_t*>(&part) + word;
+    });
     start(commands, node);
     for (std::size_t d = 0; d < 3 && (at[d] += node.blocks[d] * group[d]) >= end[d] && d < 2; ++d) {
       at[d] = first[d];
     }
   }
-  last = nullptr;
+  std::ranges::fill(words, nullptr);
 }
 
 std::string assemble(const ContextPtr& context, const std::string& ptx) {

@@ -33,11 +33,14 @@ class Function final : public CompiledKernel {
  private:
   /// Returns the bytes of dynamic shared memory.
   std::size_t bind(const Launch& launch, Parameters& parameters) const;
-  void launch_own(const Launch& launch, Commands& commands, KernelNode node, void*& last) const;
+  void launch_own(const Launch& launch, Commands& commands, KernelNode node,
+                  std::span<void*> words) const;
   void start(Commands& commands, const KernelNode& node) const;
 
   std::shared_ptr<const Module> module_;
   CUfunc_st* handle_ = nullptr;
+  std::vector<unsigned> launch_words_;
+  unsigned guarded_dimensions_;
   bool is_own_;  ///< it follows the calling convention of Ceria's compiler
 
   // The last launch's shape, as most launches repeat it.

@@ -132,6 +132,8 @@ inline constexpr std::size_t smallest_piece = mib;
 /// A task with less data is cut only if it asks for that, or must be: it may itself be a piece of a
 /// program's own pipeline.
 inline constexpr std::size_t smallest_cut = 8 * largest_piece;
+/// Timing a launch delays the next by up to 10 us, so a briefer one is timed only now and then.
+inline constexpr double always_timed = millisecond;
 /// A piece should outlast the cost of handing it out.
 inline constexpr double shortest_piece = 150 * microsecond;
 

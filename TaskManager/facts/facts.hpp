@@ -123,6 +123,8 @@ struct Facts {
   std::string assumes_group;
   /// Where it looks at an address, other than to compare it with null or within one array.
   std::string sees_address;
+  /// It uses local memory, atomics or volatile accesses, other than those of <ceria/reduce.h>.
+  bool talks = false;
   /// For each dimension, where it asks for the range's size or offset, or the number of groups.
   std::array<std::string, 3> asks_size;
 };

@@ -68,6 +68,7 @@ std::optional<Violation> find_violation(const Inquiry& inquiry, const Suspect& s
 Verdict judge(const Facts& facts, const Setting& setting) {
   Inquiry inquiry{facts, setting};
   Verdict verdict;
+  verdict.steps = inquiry.steps;
   verdict.uses.resize(facts.arrays.size());
   std::map<TermId, std::vector<std::uint32_t>> by_guard;
   for (std::uint32_t index = 0; index < facts.accesses.size(); ++index) {
@@ -104,6 +105,7 @@ Verdict judge(const Facts& facts, const Setting& setting) {
   for (std::size_t next = 0; next < suspects.size() && !verdict.violation; ++next) {
     verdict.violation = find_violation(inquiry, suspects[next]);
   }
+  verdict.steps -= inquiry.steps;
   return verdict;
 }
 

@@ -26,7 +26,8 @@ struct Verdict {
 
   Checks checks = Checks::none;
   std::optional<Violation> violation;
-  std::vector<Use> uses;  ///< one for each of `Facts::arrays`
+  std::vector<Use> uses;   ///< one for each of `Facts::arrays`
+  std::int64_t steps = 0;  ///< that it took, of some 20 ns each
 };
 
 Verdict judge(const Facts& facts, const Setting& setting);

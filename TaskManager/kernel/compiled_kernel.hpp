@@ -28,6 +28,9 @@ class PtxTarget {
   struct Entry {
     std::string symbol;
     Signature signature;
+    // As in the compiler's `PtxKernel`.
+    std::vector<unsigned> launch_words{};
+    unsigned guarded_dimensions = 0;
   };
 
   /// As 90 for 9.0.

@@ -5,6 +5,12 @@
 namespace ceria::detail {
 namespace {
 
+// In steps. Some kernels take a millisecond to judge, have new scalars in every task, and are never
+// proved. Once that has cost so much, most of their tasks share a verdict for any scalars.
+constexpr std::int64_t cheap = 2000;
+constexpr std::int64_t most_wasted = 200'000;
+constexpr std::int64_t refund = 100;
+
 std::uint8_t slot_of(const Setting& task) {
   std::uint64_t hash = 0;
   const auto mix = [&](std::uint64_t word) {
@@ -40,12 +46,22 @@ std::shared_ptr<const Verdict> Judge::verdict(const Setting& task) const {
   const std::uint8_t slot = slot_of(task);
   std::shared_ptr<const Entry> entry = (*entries_.lock())[slot];
   if (!entry || entry->task != task) {
+    const bool has_scalars = std::ranges::any_of(task.scalars, &Setting::Scalar::known);
+    if (has_scalars && !task.in_detail && wasted_ > most_wasted) {
+      wasted_ -= refund;
+      Setting any_scalars = task;
+      std::ranges::fill(any_scalars.scalars, Setting::Scalar{});
+      return verdict(any_scalars);
+    }
     entry = std::make_shared<const Entry>(Entry{task, judge(kernel.facts, launch_for(task))});
+    const Verdict& found = entry->verdict;
+    wasted_ +=
+        found.checks != Checks::none && !found.violation && found.steps > cheap ? found.steps : 0;
     // The entry that it replaces is freed after the lock is let go.
     const std::shared_ptr<const Entry> old = std::exchange((*entries_.lock())[slot], entry);
   }
-  const Verdict* verdict = &entry->verdict;
-  return {std::move(entry), verdict};
+  const Verdict* found = &entry->verdict;
+  return {std::move(entry), found};
 }
 
 }  // namespace ceria::detail

@@ -6,6 +6,7 @@
 #include "TaskManager/kernel/compiled_kernel.hpp"
 
 #include <array>
+#include <atomic>
 #include <memory>
 
 namespace ceria::detail {
@@ -36,6 +37,7 @@ class Judge {
   const std::shared_ptr<const Program> program_;
   const DeviceKernel& runs_;
   mutable Guarded<std::array<std::shared_ptr<const Entry>, 256>, SpinLock> entries_;
+  mutable std::atomic<std::int64_t> wasted_{0};  ///< on verdicts that proved too little
 };
 
 }  // namespace ceria::detail

@@ -35,6 +35,10 @@ std::shared_ptr<const Verdict> judge_or_refuse(const Occasion& occasion, const V
   return verdict;
 }
 
+bool may_discard(const Argument& argument) {
+  return argument.role == Role::out || (argument.bare && argument.role == Role::inout);
+}
+
 /// A bit for each of the first 64 arguments that is overwritten.
 std::uint64_t overwritten_by(const Work& work, const Variant& variant, const Verdict& verdict) {
   std::uint64_t arguments = 0;
@@ -91,7 +95,7 @@ void examine(Work& work, std::span<const Argument> unread) {
   // Pieces that are problems of their own may each leave something out.
   std::uint64_t overwritten = work.has_own_pieces() ? 0 : ~std::uint64_t{0};
   for_each_candidate(work, [&](const Variant& variant) {
-    if (!variant.judge) {
+    if (!variant.judge || (!variant.checked && std::ranges::none_of(work.arguments, may_discard))) {
       overwritten = 0;
       return;
     }
@@ -107,8 +111,7 @@ void examine(Work& work, std::span<const Argument> unread) {
   });
   for (; overwritten != 0; overwritten &= overwritten - 1) {
     Argument& argument = work.arguments[std::countr_zero(overwritten)];
-    if ((argument.role == Role::out || (argument.bare && argument.role == Role::inout)) &&
-        !work.shares_bytes(argument)) {
+    if (may_discard(argument) && !work.shares_bytes(argument)) {
       argument.role = Role::discard;
     }
   }
@@ -116,7 +119,7 @@ void examine(Work& work, std::span<const Argument> unread) {
 
 void examine_replayed(const Work& work, const ParamValues& params) {
   for_each_candidate(work, [&](const Variant& variant) {
-    if (variant.judge && work.range.count() != 0) {
+    if (variant.judge && variant.checked && work.range.count() != 0) {
       judge_or_refuse({.work = work, .params = params}, variant);
     }
   });

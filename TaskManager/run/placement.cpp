@@ -15,6 +15,10 @@ const Offer& follow_data(const Offers& offers, bool prefers_devices) {
   });
 }
 
+double always_timed(Processor processor) {
+  return processor == cpu_processor ? tuning::shortest_piece : tuning::always_timed;
+}
+
 }  // namespace
 
 Placement::Outcome Placement::choose(const Demand& task, SharePlanner& planner, Latch* latch,
@@ -72,7 +76,7 @@ void Placement::force(const Demand& task, Processor processor, bool is_piece) {
     const Guard lock(cost_->lock);
     const KernelCost::Estimate estimate = cost_->estimate(processor, task.size());
     trial_ = !estimate.known && !estimate.on_trial;
-    timed_ = cost_->wants_sample(processor) || trial_ || estimate.time > tuning::shortest_piece;
+    timed_ = cost_->wants_sample(processor) || trial_ || estimate.time > always_timed(processor);
     cost_->count_trial(processor, trial_ ? 1 : 0);
     offer.busy = estimate.time;
   }
@@ -85,14 +89,17 @@ Placement::Outcome Placement::compare(const Demand& task, Offers& offers, Latch*
   const Offer* best = best_measured(offers);
   const Offer* chosen = nullptr;
   for (const Offer& offer : offers) {
-    if (!offer.on_trial && worth_trying(offer, best) &&
+    // A device's first time is worth waiting for, before its data is fetched to try the CPU.
+    const bool is_hasty =
+        best == nullptr && latch != nullptr && offer.processor == cpu_processor && offer.moves > 0;
+    if (!offer.on_trial && !is_hasty && worth_trying(offer, best) &&
         (chosen == nullptr || std::pair(offer.measured, offer.finish()) <
                                   std::pair(chosen->measured, chosen->finish()))) {
       chosen = &offer;
     }
   }
   if (chosen == nullptr && best == nullptr && offers.size() > 1 && latch != nullptr) {
-    // Every processor is on trial. Waiting for the first beats placing a burst of tasks blindly.
+    // The others are on trial. Waiting for the first beats placing a burst of tasks blindly.
     cost.parked.push_back(latch);
     latch->hold();
     return Outcome::parked;
@@ -100,8 +107,8 @@ Placement::Outcome Placement::compare(const Demand& task, Offers& offers, Latch*
   cost_ = &cost;
   trial_ = chosen != nullptr;
   chosen = chosen != nullptr ? chosen : best != nullptr ? best : &offers.back();
-  timed_ = trial_ || chosen->compute > tuning::shortest_piece ||
-           chosen->processor == cpu_processor || cost.wants_sample(chosen->processor);
+  timed_ = trial_ || chosen->compute > tuning::always_timed || chosen->processor == cpu_processor ||
+           cost.wants_sample(chosen->processor);
   cost.count_trial(chosen->processor, trial_ ? 1 : 0);
   if (chosen->processor == cpu_processor) {
     // Taking data from a device is priced as if it then stayed. This learns whether it does.

@@ -31,9 +31,11 @@ DeviceSort<Word>::DeviceSort(ceria::TaskManager& manager,
     group_ = std::bit_floor(std::min({group_, device.max_group_size, device.max_group_extent[0],
                                       device.local_memory / item_bytes}));
   }
+  // Their indices come from the keys and cannot be proved, so the tests run them under Oclgrind.
   const ceria::KernelOptions options{.defines = {{"WORD", sizeof(Word) == 4 ? "uint" : "ulong"},
                                                  {"GROUP", static_cast<int>(group_)},
-                                                 {"GRAIN", static_cast<int>(grain_)}}};
+                                                 {"GRAIN", static_cast<int>(grain_)}},
+                                     .unchecked = true};
   sort_tiles_ = manager.register_task("merge_sort.cl", "sort_tiles", options);
   merge_runs_ = manager.register_task("merge_sort.cl", "merge_runs", options);
   cut_runs_ = manager.register_task("merge_sort.cl", "cut_runs", options);

@@ -210,7 +210,9 @@ struct LazyInputOnDevice : OnOpenCl {
 
   template <class Number>
   void submit(const Number& wanted) {
-    manager->iterate(produce, values.size(), out(values), out(count), wanted);
+    manager->create_task(produce)
+        .on(Target::device)
+        .iterate(values.size(), out(values), out(count), wanted);
     const auto take = [this](ConstInts made, const Buffer<const int>& all) {
       manager->spawn([this](ConstInts part) { totals.push_back(total(part)); },
                      in(all.slice(0, made[0])));

@@ -67,11 +67,14 @@ void run(void* module, const Kernel& kernel, const Grid& grid,
     }
   }
 
-  pointers.emplace_back();
+  const std::size_t own = kernel.parameters.size();
   const std::uint64_t middle = grid.group_count[0] / 2;
   for (const auto& [first, end] : {std::pair{0UL, middle}, {middle, grid.group_count[0]}}) {
     const PtxLaunch launch(grid, {first * grid.group_size[0], 0, 0}, grid.size);
-    pointers.back() = &launch;
+    pointers.resize(own);
+    for (const unsigned word : kernel.ptx.launch_words) {
+      pointers.push_back(reinterpret_cast<const std::uint64_t*>(&launch) + word);
+    }
     const auto count = [](std::uint64_t number) { return static_cast<unsigned>(number); };
     if (first != end) {
       call("cuLaunchKernel", function, count(end - first), count(grid.group_count[1]),

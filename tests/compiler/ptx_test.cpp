@@ -43,7 +43,7 @@ TEST(Ptx, UsesOnlyWhatEveryDriverLoads) {
   const std::string ptx = ptx_of(kernel_with_everything).ptx;
   EXPECT_THAT(ptx, Not(testing::ContainsRegex("\\.ptr|\\.const")));
   for (const char* part : {".entry cl_add(", ".param .u32 cl_add_param_2", ".extern .shared",
-                           ".reqntid 32, 2, 1", "ld.global.nc", "bar.sync", "vprintf"}) {
+                           "ld.global.nc", "bar.sync", "vprintf"}) {
     EXPECT_THAT(ptx, HasSubstr(part));
   }
 }
@@ -60,6 +60,16 @@ TEST(Ptx, ChecksLoadsWithoutBranchesAndEndsAGroupTogether) {
   EXPECT_EQ(branches(3), branches(9));
   EXPECT_THAT(ptx_of(kernel_with_everything, 70, "", detail::Checks::all).ptx,
               testing::AllOf(HasSubstr("barrier.red.or"), Not(HasSubstr("bar.sync"))));
+}
+
+TEST(Ptx, TakesOnlyWhatItUsesOfALaunchAndHeedsEarlierFaultsBeforeLoops) {
+  const Result plain = ptx_of("kernel void k(global int* v) { v[get_global_id(0)] += 1; }");
+  EXPECT_EQ(plain.kernels.at(0).ptx.launch_words.size(), 2U);
+  EXPECT_EQ(plain.kernels.at(0).ptx.guarded_dimensions, 1U);
+  EXPECT_THAT(plain.ptx, Not(HasSubstr("later")));
+  for (const std::string body : {"while (*v) v += *v; *v = 1;", "printf(\"%d\", *v);"}) {
+    EXPECT_THAT(ptx_of("kernel void k(global int* v) {" + body + "}").ptx, HasSubstr("@later ld"));
+  }
 }
 
 TEST(Ptx, RotatesByNoMoreThanTheWidth) {

@@ -8,7 +8,7 @@
 
 namespace ceria::test {
 
-/// A manager on one device, with the kernels of cells.cl. None has a CPU implementation.
+/// A manager on one device, with the kernels of cells.cl. They run there.
 class Cells : public testing::TestWithParam<std::string> {
  protected:
   static constexpr int size = 1000;
@@ -38,7 +38,9 @@ class Cells : public testing::TestWithParam<std::string> {
     if (!kernel) {
       kernel = owner->register_task(GetParam() == "cuda" ? "cells.cu" : "cells.cl", entry);
     }
-    return owner->iterate(kernel, first.buffer.size(), first, others..., first.buffer.size());
+    return owner->create_task(kernel)
+        .on(Target::device)
+        .iterate(first.buffer.size(), first, others..., first.buffer.size());
   }
 
   static std::vector<int> all(int value) {

@@ -86,8 +86,12 @@ class DeviceReduction : public testing::TestWithParam<Api> {
       const auto from = in(manager->wrap(parts));
       const auto all = manager->wrap(results[0]);
       const Graph graph = manager->record([&] {
-        manager->iterate(put, parts.size() * sizeof(T), from, reduce(all.slice(1, 3), reduction));
-        manager->iterate(put, all.size_bytes(), in(all), out(manager->allocate<T>(all.size())));
+        manager->create_task(put)
+            .on(Target::device)
+            .iterate(parts.size() * sizeof(T), from, reduce(all.slice(1, 3), reduction));
+        manager->create_task(put)
+            .on(Target::device)
+            .iterate(all.size_bytes(), in(all), out(manager->allocate<T>(all.size())));
       });
       const std::uint64_t earlier = downloaded();
       graph.replay(2).wait();
@@ -191,7 +195,9 @@ TEST_P(DeviceReduction, ACopyThatHoldsANaNPassesItOnWhoeverCombines) {
     for (const float first : {INFINITY, -INFINITY, 1.F}) {
       const auto step = [&] {
         manager->fill(total, first);
-        manager->iterate(put, sizeof(float), in(nan), reduce(total, reduction));
+        manager->create_task(put)
+            .on(Target::device)
+            .iterate(sizeof(float), in(nan), reduce(total, reduction));
       };
       total.write()[0] = 0;
       step();

@@ -19,6 +19,8 @@ ceria::TaskManager manager{{.cpu_workers = 2}};  // NOLINT(cert-err58-cpp)
 extern "C" void leave_work() {
   const ceria::Kernel add = manager.register_task("loops.cl", "add");
   for (int turn = 0; turn < 200; ++turn) {
-    manager.iterate(add, result.values.size(), ceria::inout(manager.wrap(result.values)), 1);
+    manager.create_task(add)
+        .on(manager.devices().empty() ? ceria::Target::any : ceria::Target::device)
+        .iterate(result.values.size(), ceria::inout(manager.wrap(result.values)), 1);
   }
 }

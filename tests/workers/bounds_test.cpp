@@ -22,6 +22,10 @@ class Bounds : public Workers, public testing::WithParamInterface<std::string> {
     return manager.register_task(file, "k", options);
   }
 
+  TaskBuilder<Kernel> task(const Kernel& kernel) {
+    return manager.create_task(kernel).on(GetParam() == "none" ? Target::cpu : Target::device);
+  }
+
   static bool has_opencl() { return !devices().empty() && devices()[0].api == Api::opencl; }
 
   static constexpr const char* marking =
@@ -39,12 +43,12 @@ TEST_P(Bounds, ARangeThatIsTooLongIsRefusedAndTouchesNothing) {
   EXPECT_TRUE(
       fails_with(ErrorCode::out_of_bounds,
                  {"k.cl:2: k writes v[4095], but that buffer has 1024 elements (work-item 4095)"},
-                 [&] { manager.iterate(kernel, 4096, out(slice)); }));
+                 [&] { task(kernel).iterate(4096, out(slice)); }));
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[1024]"},
-                         [&] { manager.iterate(kernel, 1025, out(slice)); }));
+                         [&] { task(kernel).iterate(1025, out(slice)); }));
   manager.wait();
   EXPECT_EQ(memory, untouched);
-  manager.iterate(kernel, 1024, out(slice));
+  task(kernel).iterate(1024, out(slice));
   EXPECT_EQ(contents(slice), std::vector<int>(1024, 1));
 }
 
@@ -54,13 +58,14 @@ TEST_P(Bounds, WhatIsProvedWrongIsRefusedOnADriverToo) {
   }
   TaskManager with_device{config("opencl:0")};
   folder.write("k.cl", marking);
-  auto task = with_device.create_task(with_device.register_task("k.cl", "k")).on(Target::device);
+  auto on_device =
+      with_device.create_task(with_device.register_task("k.cl", "k")).on(Target::device);
   const auto values = with_device.allocate<int>(1024);
-  EXPECT_TRUE(
-      fails_with(ErrorCode::out_of_bounds, {"v[4095]"}, [&] { task.iterate(4096, out(values)); }));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[4095]"},
+                         [&] { on_device.iterate(4096, out(values)); }));
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"may only read"},
-                         [&] { task.iterate(8, in(values)); }));
-  task.iterate(1024, out(values));
+                         [&] { on_device.iterate(8, in(values)); }));
+  on_device.iterate(1024, out(values));
   EXPECT_EQ(contents(values), std::vector<int>(1024, 1));
 }
 
@@ -92,8 +97,8 @@ TEST_P(Bounds, AnIndexFromMemoryIsCheckedAsTheKernelRuns) {
   for (const int wild : {-1, 1024, INT_MAX, INT_MIN}) {
     std::vector<int> at = counting<int>(1024);
     at[700] = wild;
-    manager.iterate(kernel, at.size(), in(manager.wrap(at)),
-                    out(manager.wrap(memory).slice(1024, 1024)));
+    task(kernel).iterate(at.size(), in(manager.wrap(at)),
+                         out(manager.wrap(memory).slice(1024, 1024)));
     EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds,
                            {"k.cl:2: k writes v[" + std::to_string(wild) + "]", "1024 elements"},
                            [&] { manager.wait(); }));
@@ -106,7 +111,7 @@ TEST_P(Bounds, AnIndexWhoseBytesWouldWrapIsOutside) {
   const Kernel kernel = make("kernel void k(global const long* at, global int* v) { v[*at] = 1; }");
   const std::vector<std::int64_t> at{(std::int64_t{1} << 62) + 1};
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"writes far outside v"}, [&] {
-    manager.spawn(kernel, manager.wrap(at), manager.allocate<int>(8)).wait();
+    task(kernel).spawn(manager.wrap(at), manager.allocate<int>(8)).wait();
   }));
 }
 
@@ -116,10 +121,10 @@ TEST_P(Bounds, AGuardOnDataLeavesTheVerdictToTheRun) {
   const auto count = manager.allocate<int>(1);
   const auto values = manager.allocate<int>(100);
   manager.fill(count, 100);
-  manager.iterate(kernel, 1000, count, values);
+  task(kernel).iterate(1000, count, values);
   EXPECT_EQ(contents(values), std::vector<int>(100, 1));
   manager.fill(count, 101);
-  manager.iterate(kernel, 1000, count, values);
+  task(kernel).iterate(1000, count, values);
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[100]"}, [&] { manager.wait(); }));
 }
 
@@ -127,8 +132,8 @@ TEST_P(Bounds, AWriteToAnInBufferTouchesNothing) {
   const Kernel kernel = make(R"(kernel void k(global int* v, int at) {
                                   if (v[get_global_id(0)] == at) v[get_global_id(0)] = -1; })");
   const std::vector<int> values = counting<int>(100);
-  manager.iterate(kernel, 100, in(manager.wrap(values)), 100).wait();
-  manager.iterate(kernel, 100, in(manager.wrap(values)), 42);
+  task(kernel).iterate(100, in(manager.wrap(values)), 100).wait();
+  task(kernel).iterate(100, in(manager.wrap(values)), 42);
   EXPECT_TRUE(
       fails_with(ErrorCode::out_of_bounds, {"writes v[42]", "inout()"}, [&] { manager.wait(); }));
   EXPECT_EQ(values, counting<int>(100));
@@ -147,7 +152,7 @@ TEST_P(Bounds, BuiltInFunctionsAndCastsAreChecked) {
         access + "; }");
     const auto at = manager.allocate<int>(1);
     manager.fill(at, 1024);
-    manager.spawn(kernel, at, manager.wrap(memory).slice(0, 1024));
+    task(kernel).spawn(at, manager.wrap(memory).slice(0, 1024));
     EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:2"}, [&] { manager.wait(); }))
         << access;
     EXPECT_TRUE(std::equal(memory.begin() + 1024, memory.end(), untouched.begin())) << access;
@@ -162,7 +167,7 @@ TEST_P(Bounds, LocalArraysAreChecked) {
                                   v[get_global_id(0)] = own[v[get_global_id(0)]]; })");
   const auto values = manager.allocate<int>(64);
   const auto run = [&](int group, int given) {
-    manager.create_task(kernel).group_size(group).iterate(64, values, local<int>(given)).wait();
+    task(kernel).group_size(group).iterate(64, values, local<int>(given)).wait();
   };
   EXPECT_TRUE(
       fails_with(ErrorCode::out_of_bounds, {"own[15]", "local array has 8"}, [&] { run(16, 16); }));
@@ -193,9 +198,11 @@ TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsWorkItem) {
         "const int i = get_global_id(0);" +
         body + "}");
     std::vector<int> at = counting<int>(1 << 16);
-    at[1 << 15] = -1;
-    manager.create_task(kernel).group_size(64).iterate(
-        at.size(), manager.wrap(at), manager.allocate<int>(at.size()), manager.allocate<int>(1));
+    for (std::size_t first = 0; first < at.size(); first += 4096) {  // a GPU hands a lock on slowly
+      std::fill_n(&at[first], 4, -1);
+    }
+    task(kernel).group_size(64).iterate(at.size(), manager.wrap(at),
+                                        manager.allocate<int>(at.size()), manager.allocate<int>(1));
     EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[-1]"}, [&] { manager.wait(); }));
   }
 }
@@ -210,7 +217,7 @@ TEST_P(Bounds, ALoopEndsAtAFaultThoughItsOwnEndDependsOnTheLoad) {
              loop + "}");
     const std::vector next{0, 77};
     EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"reads next[77]"}, [&] {
-      manager.iterate(kernel, 64, manager.wrap(next), manager.allocate<int>(1)).wait();
+      task(kernel).iterate(64, manager.wrap(next), manager.allocate<int>(1)).wait();
     })) << loop;
   }
 }
@@ -220,7 +227,7 @@ TEST_P(Bounds, AnIndexThatWasNeverSetTouchesNothingOutside) {
                                   int unset, table[4];
                                   if (v[0] == 7) unset = table[1] = 0;
                                   v[unset] = v[table[1]] = v[(int)far] = 1; })");
-  manager.spawn(kernel, manager.wrap(memory).slice(4096, 1), 1e30F);
+  task(kernel).spawn(manager.wrap(memory).slice(4096, 1), 1e30F);
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:4"}, [&] { manager.wait(); }));
   memory[4096] = 0;
   EXPECT_EQ(memory, untouched);
@@ -232,13 +239,13 @@ TEST_P(Bounds, CudaKernelsAreCheckedOverTheirWholeBlocks) {
                                   room[threadIdx.x] = 1;
                                   v[blockIdx.x * blockDim.x + threadIdx.x] = room[threadIdx.x]; })");
   const auto slice = manager.wrap(memory).slice(0, 1009);
-  auto in_blocks = manager.create_task(kernel).group_size(256);
+  auto in_blocks = task(kernel).group_size(256);
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cu:4", "v[1023]"},
                          [&] { in_blocks.iterate(1009, local<int>(256), slice); }));
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"room[255]"},
                          [&] { in_blocks.iterate(512, slice, local<int>(255)); }));
   if (GetParam() != "none") {  // a GPU would rather have blocks of 256 than of 1
-    EXPECT_THROW(manager.iterate(kernel, 1009, slice, local<int>(256)), Error);
+    EXPECT_THROW(task(kernel).iterate(1009, slice, local<int>(256)), Error);
   }
   manager.create_task(kernel).on(Target::cpu).iterate(1009, slice, local<int>(256));
   manager.wait();
@@ -251,7 +258,7 @@ TEST_P(Bounds, AnIndexThatOverflowsIsNotTakenForProved) {
                                   if (i < 8) v[i] = 1; })");
   const auto values = manager.allocate<int>(8);
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[-2147483648]"},
-                         [&] { manager.iterate(kernel, 3, values, 1 << 30).wait(); }));
+                         [&] { task(kernel).iterate(3, values, 1 << 30).wait(); }));
 }
 
 TEST_P(Bounds, EachReplayIsCheckedWithItsOwnValues) {
@@ -259,7 +266,7 @@ TEST_P(Bounds, EachReplayIsCheckedWithItsOwnValues) {
                                   v[get_global_id(0) + shift] += 1; })");
   const auto values = manager.allocate<int>(10);
   Param<int> shift(100);
-  const Graph graph = manager.record([&] { manager.iterate(kernel, 8, values, shift); });
+  const Graph graph = manager.record([&] { task(kernel).iterate(8, values, shift); });
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[107]"}, [&] { graph.replay(); }));
   shift.set(2);
   graph.replay(3).wait();
@@ -270,15 +277,15 @@ TEST_P(Bounds, APieceThatIsItsOwnProblemIsCheckedAgainstItsOwnPart) {
   const Kernel kernel = make(R"(kernel void k(global int* v, int size) {
                                   v[get_global_id(0) + (get_global_id(0) == size - 1)] = 1; })");
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[100]"}, [&] {
-    manager.iterate(kernel, 100, split(out(manager.wrap(memory))), piece_size).wait();
+    task(kernel).iterate(100, split(out(manager.wrap(memory))), piece_size).wait();
   }));
 }
 
 TEST_P(Bounds, UncheckedTurnsBothChecksOff) {
   const auto slice = manager.wrap(memory).slice(0, 4);
   const std::vector at{9};
-  manager.iterate(make(marking, {.unchecked = true}), 8, inout(slice));
-  manager.spawn(make(scattering, {.unchecked = true}), manager.wrap(at), slice);
+  task(make(marking, {.unchecked = true})).iterate(8, inout(slice));
+  task(make(scattering, {.unchecked = true})).spawn(manager.wrap(at), slice);
   manager.wait();
   EXPECT_EQ(std::ranges::count(memory, 1), GetParam() == "none" ? 9 : 4);
 }
@@ -316,8 +323,8 @@ TEST_P(Bounds, AKernelThatCountsOnItsGroupSizeAsksForIt) {
                                   v[get_group_id(0) * 256 + get_local_id(0)] = 1; })");
   const auto values = manager.allocate<int>(1024);
   EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"k.cl:2", "group_size"},
-                         [&] { manager.iterate(kernel, 1024, values); }));
-  manager.create_task(kernel).group_size(256).iterate(1024, values);
+                         [&] { task(kernel).iterate(1024, values); }));
+  task(kernel).group_size(256).iterate(1024, values);
   EXPECT_EQ(contents(values), std::vector<int>(1024, 1));
   manager.iterate(make(R"(kernel void k(global int* v) {
                             v[get_group_id(0) * get_local_size(0) + get_local_id(0)] = 2; })"),

@@ -135,9 +135,24 @@ TEST_F(WorkersCompiler, ACpuDeviceIsOpenedOnlyForWhatNeedsIt) {
   EXPECT_EQ(answer_of(both, spinning), -1);
 }
 
-TEST_F(WorkersCompiler, AGpuKeepsItsTasksAndTheWorkersTakeWhatItCannot) {
+TEST_F(WorkersCompiler, ABriefTaskLeavesTheGpuIfItsWorkItemsKeepToThemselves) {
   TaskManager both = with_fake(DeviceType::gpu);
-  const Kernel kernel = both.register_source(answering, "k");
+  EXPECT_EQ(answer_of(both, both.register_source(answering, "k")), 42);
+  const char* const summing =
+      "#include <ceria/reduce.h>\nkernel void k(global int* r) { CERIA_SUM(int, r, 42); }";
+  EXPECT_EQ(answer_of(both, both.register_source(summing, "k")), 42);
+  for (const std::string body :
+       {"local int l[2]; l[get_local_id(0)] = 1; *r = l[0];", "*(volatile global int*)r = 1;"}) {
+    EXPECT_EQ(
+        answer_of(both, both.register_source("kernel void k(global int* r) {" + body + "}", "k")),
+        -1);
+  }
+}
+
+TEST_F(WorkersCompiler, AGpuKeepsOtherTasksAndTheWorkersTakeWhatItCannot) {
+  TaskManager both = with_fake(DeviceType::gpu);
+  const Kernel kernel =
+      both.register_source("kernel void k(global int* r) { atomic_xchg(r, 42); }", "k");
   EXPECT_EQ(answer_of(both, kernel), -1);
   EXPECT_EQ(answer_of(both, kernel, Target::cpu), 42);
   const auto too_large =
@@ -151,8 +166,8 @@ TEST_F(WorkersCompiler, AKernelThatMayHaveFaultedItsGpuStaysOffTheHost) {
   device_.add_kernel("wild", {fake::buffer<int>("r")},
                      [](const fake::Call&) { throw std::exception(); });
   const Kernel kernel = both.register_source("kernel void wild(global int* r) { *r = 1; }", "wild");
-  for (int turn = 0; turn < 2; ++turn) {
-    EXPECT_TRUE(fails_with(ErrorCode::device_lost, {}, [&] { answer_of(both, kernel); }));
+  for (const Target target : {Target::device, Target::any}) {
+    EXPECT_TRUE(fails_with(ErrorCode::device_lost, {}, [&] { answer_of(both, kernel, target); }));
   }
   EXPECT_EQ(answer_of(both, kernel, Target::cpu), 1);
 }

@@ -166,7 +166,7 @@ TEST_P(Cutting, WhenInDoubtATaskIsNotCutAndSaysWhyItDoesNotFit) {
     const Problem problem{body, length, length};
     start(GetParam());
     EXPECT_TRUE(gives_the_whole_result(problem, Target::any, asking));
-    EXPECT_EQ(machine->stats().device_tasks, 1U) << body;
+    EXPECT_EQ(machine->stats().device_tasks + machine->stats().cpu_tasks, 1U) << body;
     start(first_device(), 100'000);
     EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, {"it is not cut", why},
                            [&] { result_of(*machine, problem, Target::device, plain); }));

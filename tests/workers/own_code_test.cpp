@@ -35,6 +35,9 @@ class OwnCode : public Workers, public testing::WithParamInterface<bool> {
   }
 
   Kernel get(const std::string& entry) { return card->register_task("k.cl", entry); }
+  TaskBuilder<Kernel> on_card(const Kernel& kernel) {
+    return card->create_task(kernel).on(Target::device);
+  }
   [[nodiscard]] DeviceStats under(const std::string& id) const {
     const std::vector<DeviceStats> all = card->stats().devices;
     return *std::ranges::find(all, id, &DeviceStats::id);
@@ -72,9 +75,9 @@ class OwnCode : public Workers, public testing::WithParamInterface<bool> {
 
 TEST_P(OwnCode, BothLanguagesShareTheCardsMemoryAndLeaveOpenClClosed) {
   const auto values = holding({1, 2, 3});
-  card->iterate(get("add"), 3, values);
-  card->iterate(card->register_task("k.cu", "add"), 3, values);
-  card->iterate(get("add"), 3, values).wait();
+  on_card(get("add")).iterate(3, values);
+  on_card(card->register_task("k.cu", "add")).iterate(3, values);
+  on_card(get("add")).iterate(3, values).wait();
   EXPECT_EQ(card->stats().bytes_uploaded, 3 * sizeof(int));
   EXPECT_EQ(card->stats().bytes_downloaded, 0U);
   EXPECT_EQ(contents(values), (std::vector{4, 5, 6}));
@@ -85,11 +88,11 @@ TEST_P(OwnCode, BothLanguagesShareTheCardsMemoryAndLeaveOpenClClosed) {
 TEST_P(OwnCode, OpenClRunsWhatAsksForItOrNeedsIt) {
   const auto values = holding({1});
   const Kernel add = get("add");
-  card->iterate(get("special"), 1, inout(values));
+  on_card(get("special")).iterate(1, inout(values));
   card->create_task(add)
       .on(*std::ranges::find(card->devices(), Api::opencl, &DeviceInfo::api))
       .iterate(1, values);
-  card->iterate(add, 1, values);
+  on_card(add).iterate(1, values);
   EXPECT_EQ(contents(values), std::vector{9});
   EXPECT_EQ(under("opencl:0").device_tasks, 2U);
 }
@@ -101,14 +104,14 @@ TEST_P(OwnCode, AFaultSkipsItsDependantsAndTheDeviceGoesOn) {
   const auto other = holding({0, 0});
   for (int round = 1; round <= 300; ++round) {
     const auto to = card->allocate<int>(2);
-    const Task wrong = card->iterate(gather, 2, holding({1, 1 + round}), from, to);
-    const Task dependant = card->iterate(add, 2, to);
-    card->iterate(add, 2, other);
+    const Task wrong = on_card(gather).iterate(2, holding({1, 1 + round}), from, to);
+    const Task dependant = on_card(add).iterate(2, to);
+    on_card(add).iterate(2, other);
     const std::string message = "k.cl:3: gather reads from[" + std::to_string(1 + round) + "]";
     ASSERT_TRUE(fails_with(ErrorCode::out_of_bounds, {message}, [&] { wrong.wait(); }));
     ASSERT_TRUE(fails_with(ErrorCode::out_of_bounds, {message}, [&] { dependant.wait(); }));
     ASSERT_TRUE(fails_with(ErrorCode::out_of_bounds, {message}, [&] { contents(to); }));
-    card->iterate(gather, 2, holding({1, 0}), from, out(to));
+    on_card(gather).iterate(2, holding({1, 0}), from, out(to));
     ASSERT_EQ(contents(to), (std::vector{6, 5}));
   }
   EXPECT_EQ(contents(other), (std::vector{300, 300}));
@@ -122,7 +125,7 @@ TEST_P(OwnCode, ManyCheckedTasksInFlightEachHearOfTheirOwnFault) {
     all.emplace_back(holding({task % 7 == 0 ? task + 1 : 0}), holding({0}));
   }
   for (const auto& [at, to] : all) {
-    card->iterate(gather, 1, at, from, to);
+    on_card(gather).iterate(1, at, from, to);
   }
   for (int task = 0; task < 700; ++task) {
     const auto read = [&] { EXPECT_EQ(contents(all[task].second), std::vector{5}); };
@@ -142,8 +145,8 @@ TEST_P(OwnCode, AReplayEndsAtItsFirstFaultAndCanRunAgain) {
   const auto at = holding({0});
   const auto to = holding({0});
   const Graph graph = card->record([&] {
-    card->iterate(add, 1, at);
-    card->iterate(gather, 1, at, from, to);
+    on_card(add).iterate(1, at);
+    on_card(gather).iterate(1, at, from, to);
   });
   graph.replay(30).wait();
   EXPECT_EQ(contents(to), std::vector{30});
@@ -158,10 +161,10 @@ TEST_P(OwnCode, AReplayEndsAtItsFirstFaultAndCanRunAgain) {
 TEST_P(OwnCode, ChecksAreCompiledOnlyWhenATaskNeedsThem) {
   const Kernel gather = get("gather");
   const auto values = holding({0});
-  card->iterate(get("add"), 1, values).wait();
+  on_card(get("add")).iterate(1, values).wait();
   EXPECT_EQ(under("cuda:0").programs_compiled, 1U);
-  for (int task = 0; task < 2; ++task) {
-    card->iterate(gather, 1, holding({0}), values, card->allocate<int>(1)).wait();
+  for (int turn = 0; turn < 2; ++turn) {
+    on_card(gather).iterate(1, holding({0}), values, card->allocate<int>(1)).wait();
   }
   EXPECT_EQ(under("cuda:0").programs_compiled, 2U);
 }

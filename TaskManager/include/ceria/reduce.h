@@ -31,23 +31,25 @@
 // `leads`.
 #ifdef __CERIA_WORKERS__
 
-// One thread runs the whole group, so one work-item does it all, in the lanes of a vector. That is
-// any which has not returned, and those which have count as the identity.
+// One thread runs the whole group, so one work-item does it all, in the lanes of a vector. If some
+// may have returned, that is any which has not, and the others count as the identity.
+__attribute__((const)) int __ceria_all_arrive(void);
 #define CERIA_ROOM_ (4096 + 1)
 #define CERIA_GATHER_(T, BITS, COMBINE, identity)                                      \
-  local uint* const leader = (local uint*)(room + CERIA_ROOM_ - 1);                    \
-  barrier(CLK_LOCAL_MEM_FENCE);                                                        \
-  *leader = me;                                                                        \
-  barrier(CLK_LOCAL_MEM_FENCE);                                                        \
-  if (me == *leader) {                                                                 \
-    for (uint other = 0; other < size; ++other) {                                      \
+  uint leader = 0;                                                                     \
+  if (!__ceria_all_arrive()) {                                                         \
+    local uint* const any = (local uint*)(room + CERIA_ROOM_ - 1);                     \
+    *any = me;                                                                         \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
+    leader = *any;                                                                     \
+    for (uint other = 0; me == leader && other < size; ++other) {                      \
       room[other] = (T)(identity);                                                     \
     }                                                                                  \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
   }                                                                                    \
-  barrier(CLK_LOCAL_MEM_FENCE);                                                        \
   room[me] = value;                                                                    \
   barrier(CLK_LOCAL_MEM_FENCE);                                                        \
-  const bool leads = me == *leader;                                                    \
+  const bool leads = me == leader;                                                     \
   if (leads) {                                                                         \
     T##16 lanes = (T)(identity);                                                       \
     for (uint first = 0; first + 16 <= size; first += 16) {                            \

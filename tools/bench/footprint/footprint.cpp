@@ -30,10 +30,12 @@ struct Used {
     manager.iterate([](ceria::Block) {}, 100000);
     if (!manager.devices().empty()) {
       step = manager.register_task("count.cl", "count");
-      manager.spawn(step, inout(count));
+      launch();
     }
     manager.wait();
   }
+
+  void launch() { manager.create_task(step).on(ceria::Target::device).spawn(inout(count)); }
 
   ceria::TaskManager manager;
   ceria::Buffer<std::size_t> count = manager.allocate<std::size_t>(1);
@@ -101,7 +103,7 @@ void run(Session& session) {
     double before = 0;
     for (std::size_t launch = 0; launch < launches; ++launch) {
       before = launch == launches / 5 ? resident() : before;
-      used.manager.spawn(used.step, inout(used.count));
+      used.launch();
     }
     require(used.count.read()[0] == launches + 1, "the count of launches");
     report_growth(session, resident() - before, 8e6);

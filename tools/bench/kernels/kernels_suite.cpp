@@ -16,8 +16,10 @@ void verify_product(ceria::TaskManager& manager, const ceria::Kernel& product, u
   const std::vector<unsigned> threes(n * n, 3);
   std::vector<unsigned> result(n * n);
   const auto factor = manager.wrap(threes);
-  manager.create_task(product).group_size({8, 8}).iterate(
-      {n, n}, ceria::in(factor), ceria::in(factor), ceria::out(manager.wrap(result)), n);
+  manager.create_task(product)
+      .on(ceria::Target::device)
+      .group_size({8, 8})
+      .iterate({n, n}, ceria::in(factor), ceria::in(factor), ceria::out(manager.wrap(result)), n);
   manager.wait();
   require(result == std::vector(n * n, 9 * n + salt), "the product");
 }

@@ -44,8 +44,9 @@ class CeriaChain final : public Chain {
 
  private:
   void submit() {
+    auto task = manager_.create_task(increment_).on(ceria::Target::device);
     for (int i = 0; i < length_; ++i) {
-      manager_.iterate(increment_, counter_count, ceria::inout(counters_));
+      task.iterate(counter_count, ceria::inout(counters_));
     }
   }
 
@@ -138,8 +139,10 @@ void cuda_stream(Session& session) {
   };
 
   std::vector<Contender> contenders{checked([&] {
-    manager.iterate(light, count, ceria::split(ceria::in(manager.wrap(from))),
-                    ceria::split(ceria::discard(manager.wrap(to))), ceria::piece_size);
+    manager.create_task(light)
+        .on(ceria::Target::device)
+        .iterate(count, ceria::split(ceria::in(manager.wrap(from))),
+                 ceria::split(ceria::discard(manager.wrap(to))), ceria::piece_size);
     manager.wait();
   })};
 #ifdef BENCH_LAUNCH_CUDASTF

@@ -10,7 +10,7 @@ namespace {
 
 /// The data stays on the device, and the results are fetched outside the timing.
 void compare_with_nvcc(Session& session, const Case& given) {
-  constexpr int launches = 20;
+  constexpr int launches = 50;
   ceria::TaskManager manager{{.devices = session.device(ceria::Api::cuda).id}};
   Problem problem(session, given);
   std::vector<float> theirs = problem.expected;
@@ -46,7 +46,7 @@ void compare_with_nvcc(Session& session, const Case& given) {
     ours.run();
     problem.verify(out.read());
   }
-  const std::vector<double> times = session.medians(contenders, {.runs = 9});
+  const std::vector<double> times = session.medians(contenders, {.runs = 5});
   session.report({.ceria = times[0] / launches,
                   .baseline_name = "unchecked",
                   .baseline = times[1] / launches,
@@ -76,7 +76,7 @@ void compare_chains(Session& session, bool replayed) {
        {manager.register_task("add_one.cl", "add_one"), by_nvrtc(manager)}) {
     const auto submit = [&, kernel] {
       for (int launch = 0; launch < length; ++launch) {
-        manager.iterate(kernel, values.size(), inout(values));
+        manager.create_task(kernel).on(ceria::Target::device).iterate(values.size(), inout(values));
       }
     };
     const auto run = [&, submit, graph = replayed ? manager.record(submit) : ceria::Graph()] {

@@ -24,7 +24,7 @@ std::optional<double> compare(Session& session, const Case& given) {
 
   // Each contender's idle threads stop spinning before the next begins.
   const auto rest = [] { std::this_thread::sleep_for(std::chrono::milliseconds(30)); };
-  std::vector<Contender> contenders{{.prepare = rest, .run = [&] { problem.run_plain(); }}};
+  std::vector<Contender> contenders{{.run = [&] { problem.run_plain(); }}};
 
   // The driver's inputs stay on its device, and its result is fetched outside the timing.
   const std::optional<ceria::DeviceInfo> driver = cpu_driver();
@@ -44,7 +44,7 @@ std::optional<double> compare(Session& session, const Case& given) {
           .iterate(problem.range, in(first), in(second), in(third), inout(out), problem.n)
           .wait();
     };
-    contenders.push_back({rest, run, [&, out] { problem.verify(out.read()); }});
+    contenders.push_back({{}, run, [&, out] { problem.verify(out.read()); }});
   };
   add(checked, ceria::Target::cpu, manager.wrap(results[0]));
   add(unchecked, ceria::Target::cpu, manager.wrap(results[0]));
@@ -52,7 +52,15 @@ std::optional<double> compare(Session& session, const Case& given) {
     add(checked, ceria::Target::device, manager.wrap(results[1]));
   }
 
-  const std::vector<double> times = session.medians(contenders);
+  // Each also runs once before it is timed, so that none inherits another's caches or sleeping
+  // cores.
+  for (Contender& contender : contenders) {
+    contender.prepare = [rest, run = contender.run] {
+      rest();
+      run();
+    };
+  }
+  const std::vector<double> times = session.medians(contenders, {.runs = 5, .warm_ups = 0});
   session.report({.ceria = times[1],
                   .baseline_name = "C++ with OpenMP",
                   .baseline = times[0],

@@ -164,8 +164,10 @@ class Tasks {
  private:
   void submit(const ceria::Buffer<const Word>& from, const ceria::Buffer<Word>& to) {
     for (std::size_t at = 0; at < job_.count; at += job_.chunk) {
-      manager_.iterate(kernel_, job_.chunk, in(from.slice(at, job_.chunk)),
-                       out(to.slice(at, job_.chunk)), Job::factor, job_.term, job_.rounds);
+      manager_.create_task(kernel_)
+          .on(ceria::Target::device)
+          .iterate(job_.chunk, in(from.slice(at, job_.chunk)), out(to.slice(at, job_.chunk)),
+                   Job::factor, job_.term, job_.rounds);
     }
   }
 
