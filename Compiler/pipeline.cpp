@@ -56,6 +56,9 @@ void compile(const Request& request, Result& result) {
 
   shared.run("front-end", [] {});
   shared.run("division", [&] { guard_divisions(module); });
+  if (request.language == Language::cuda) {
+    shared.run("gpu-results", [&] { define_as_on_gpu(module); });
+  }
   shared.run("flatten", [&] { flatten_kernels(module, result.kernels.size(), machine); });
   shared.run_on_kernels("screen", screen_kernel);
   shared.run_on_kernels("groups", describe_groups);

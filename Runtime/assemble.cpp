@@ -13,14 +13,17 @@
 namespace ceria {
 namespace {
 
-detail::Devices list_devices(Api api) {
+detail::Devices list_devices(Api api, const std::filesystem::path& cache_dir = {}) {
   const detail::ThreadDefaults for_the_drivers_threads;
-  return api == Api::cuda ? detail::cuda_devices() : detail::opencl_devices();
+  return api == Api::cuda ? detail::cuda_devices() : detail::opencl_devices(cache_dir);
 }
 
 std::shared_ptr<detail::Core> make_core(const Config& config) {
   const detail::Settings settings = detail::resolve_settings(config);
-  return assemble(settings, choose_devices(settings, list_devices), detail::own_compiler());
+  const auto list = [&](Api api) {
+    return list_devices(api, settings.devices == "auto" ? settings.cache_dir : "");
+  };
+  return assemble(settings, choose_devices(settings, list), detail::own_compiler());
 }
 
 }  // namespace

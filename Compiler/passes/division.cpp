@@ -40,6 +40,14 @@ void guard_division(llvm::BinaryOperator& division) {
 
 void guard_divisions(llvm::Module& module) {
   for (llvm::Function& function : module) {
+    // Clang has made poison of a constant such as 1 / 0, which would take its access with it.
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      for (llvm::Use& operand : instruction.operands()) {
+        if (llvm::isa<llvm::PoisonValue>(operand) && operand->getType()->isIntegerTy()) {
+          operand = llvm::Constant::getNullValue(operand->getType());
+        }
+      }
+    }
     for (llvm::BinaryOperator* operation : all_of_type<llvm::BinaryOperator>(function)) {
       if (operation->isIntDivRem()) {
         guard_division(*operation);

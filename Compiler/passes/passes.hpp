@@ -13,6 +13,10 @@ namespace ceria::compiler {
 /// as 1. It comes first, since an optimiser would assume that these never happen.
 void guard_divisions(llvm::Module& module);
 
+/// For CUDA C++: gives a shift by the width or more, and a float that does not fit 8 or 16 bits,
+/// the results that they have on a GPU. C++ gives them none, but kernels count on these.
+void define_as_on_gpu(llvm::Module& module);
+
 /// Inlines the file's own functions into its kernels, and removes all that they do not use.
 void flatten_kernels(llvm::Module& module, std::size_t kernels, const Machine& machine);
 

@@ -20,7 +20,8 @@ constexpr std::int64_t patience_ns = 1'000'000'000;
 
 class OpenClDevice final : public Device {
  public:
-  OpenClDevice(const cl::Device& device, DeviceInfo info) : context_{std::move(info), device, {}} {}
+  OpenClDevice(FindDevice find, DeviceInfo info)
+      : find_(std::move(find)), context_{std::move(info), {}, {}} {}
 
   ~OpenClDevice() override {
     for (const Queue& queue : queues_) {
@@ -37,6 +38,9 @@ class OpenClDevice final : public Device {
   [[nodiscard]] const DeviceInfo& info() const override { return context_.info; }
 
   void open(std::size_t queues) override {
+    context_.device = find_();
+    alignment_ =
+        std::max<std::size_t>(context_.device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8, 1);
     // The device implies the platform. If that is named, the loader refuses one it did not list.
     context_.context =
         context_.make<cl::Context>("create a context", context_.device, nullptr, nullptr, nullptr);
@@ -304,9 +308,9 @@ class OpenClDevice final : public Device {
     throw too_large(bytes, "reports " + describe_status(status));
   }
 
+  const FindDevice find_;
   Context context_;
-  std::size_t alignment_ =
-      std::max<std::size_t>(context_.device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8, 1);
+  std::size_t alignment_ = 1;
   Account allocated_ = std::make_shared<std::atomic<std::size_t>>(0);
   std::atomic<cl_int> loss_ = CL_SUCCESS;
   cl::CommandQueue service_;  ///< for blocking calls from any thread
@@ -321,8 +325,8 @@ class OpenClDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> make_device(const cl::Device& device, DeviceInfo info) {
-  return std::make_unique<OpenClDevice>(device, std::move(info));
+std::unique_ptr<Device> make_device(FindDevice find, DeviceInfo info) {
+  return std::make_unique<OpenClDevice>(std::move(find), std::move(info));
 }
 
 }  // namespace ceria::detail::opencl

@@ -3,11 +3,14 @@
 #include "Gpu/device.hpp"
 #include "Gpu/opencl/bindings.hpp"
 
+#include <functional>
 #include <memory>
 
 namespace ceria::detail::opencl {
 
-/// The `Device` for `device`, unopened.
-std::unique_ptr<Device> make_device(const cl::Device& device, DeviceInfo info);
+using FindDevice = std::function<cl::Device()>;
+
+/// An unopened `Device`, which calls `find` when it is opened.
+std::unique_ptr<Device> make_device(FindDevice find, DeviceInfo info);
 
 }  // namespace ceria::detail::opencl

@@ -2,6 +2,7 @@
 
 #include "Gpu/opencl/opencl_device.hpp"
 #include "Gpu/opencl/platforms.hpp"
+#include "Gpu/opencl/remembered_device.hpp"
 #include "TaskManager/base/text.hpp"
 
 #include <dlfcn.h>
@@ -104,24 +105,54 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, int 
   return info;
 }
 
-}  // namespace
-}  // namespace opencl
-
-std::vector<std::unique_ptr<Device>> opencl_devices() {
+std::vector<std::pair<cl::Device, DeviceInfo>> ask_drivers() {
   // Drivers start up inside their first query, and not all do that safely from two threads.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  const opencl::SignalHandlersKept handlers;
+  const SignalHandlersKept handlers;
 
   // A platform that fails to answer has no devices, and does not hide those of the others.
-  std::vector<std::unique_ptr<Device>> found;
-  for (const cl::Platform& platform : opencl::find_platforms()) {
+  std::vector<std::pair<cl::Device, DeviceInfo>> found;
+  for (const cl::Platform& platform : find_platforms()) {
     std::vector<cl::Device> devices;
     platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
     for (const cl::Device& device : devices) {
-      const int index = static_cast<int>(found.size());
-      found.push_back(opencl::make_device(device, opencl::describe(platform, device, index)));
+      found.emplace_back(device, describe(platform, device, static_cast<int>(found.size())));
     }
+  }
+  return found;
+}
+
+cl::Device find_again(const DeviceInfo& remembered, const std::filesystem::path& cache_dir) {
+  const auto found = ask_drivers();
+  if (found.empty() || found[0].second.name != remembered.name ||
+      found[0].second.driver_version != remembered.driver_version) {
+    std::error_code absent;
+    remove(cache_dir / cpu_device_file, absent);
+  }
+  if (found.empty() || found[0].second.name != remembered.name) {
+    throw Error(ErrorCode::device_lost, text("the OpenCL drivers have changed, and ",
+                                             remembered.name, " is gone; start the program again"));
+  }
+  return found[0].first;
+}
+
+}  // namespace
+}  // namespace opencl
+
+std::vector<std::unique_ptr<Device>> opencl_devices(const std::filesystem::path& cache_dir) {
+  std::vector<std::unique_ptr<Device>> found;
+  if (const std::optional<DeviceInfo> info = opencl::recall_cpu_device(cache_dir)) {
+    found.push_back(
+        opencl::make_device([=] { return opencl::find_again(*info, cache_dir); }, *info));
+    return found;
+  }
+  for (const auto& [device, info] : opencl::ask_drivers()) {
+    found.push_back(opencl::make_device([known = device] { return known; }, info));
+  }
+  const auto is_cpu = [](const auto& device) { return device->info().type == DeviceType::cpu; };
+  if (!found.empty() && std::ranges::all_of(found, is_cpu)) {
+    opencl::remember_cpu_device(cache_dir, found[0]->info());
   }
   return found;
 }

@@ -77,7 +77,9 @@ Checks checks_for(const Occasion& occasion, const Variant& variant) noexcept {
     return foreseen;
   }
   try {
-    return variant.judge->verdict(setting_of(occasion, variant))->checks;
+    const Checks needed = variant.judge->verdict(setting_of(occasion, variant))->checks;
+    // The form that was foreseen is compiled already.
+    return needed == Checks::none ? needed : std::max(needed, foreseen);
   } catch (const std::bad_alloc&) {
     return Checks::all;
   }

@@ -84,6 +84,23 @@ bool can_batch(const Work& work, const Accelerator& device) {
                                  (!work.reduces || can_combine(work, device))));
 }
 
+std::size_t end_of_batch(const Accelerator& device, const Sequence& sequence, Window items) {
+  bool may_fault = false;
+  bool may_stray = false;
+  for (std::size_t index = items.begin; index < items.end; ++index) {
+    if (const Work* work = sequence.items[index].work(); work != nullptr && work->kernel) {
+      const Variant& variant = *work->variant(device.index);
+      may_fault |= variant.is_own && work->may_check_on_device();
+      may_stray |=
+          !variant.is_own || !variant.checked || !variant.judge->kernel.facts.untraced.empty();
+    }
+    if (may_fault && may_stray && index != items.begin) {
+      return index;
+    }
+  }
+  return items.end;
+}
+
 std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& sequence,
                                   Window part) {
   auto batch = std::make_shared<Batch>();

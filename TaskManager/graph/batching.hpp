@@ -10,6 +10,11 @@ namespace ceria::detail {
 /// Whether a recorded task may be part of a batch on `device`. A tail may if its task may.
 bool can_batch(const Work& work, const Accelerator& device);
 
+/// Where a batch of the first of some items must end. A launch after a fault gets spoiled data, so
+/// a kernel that may report one shares no batch with a kernel that nothing keeps inside its
+/// buffers.
+std::size_t end_of_batch(const Accelerator& device, const Sequence& sequence, Window items);
+
 /// Null if the items' buffers do not fit the device together, or would lie unaligned.
 std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& sequence, Window part);
 

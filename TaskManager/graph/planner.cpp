@@ -84,7 +84,11 @@ void Planner::add_batches(ReplayPlan& plan, const Devices& devices) const {
     for (end = begin + 1; end < devices.size() && devices[end] == devices[begin];) {
       ++end;
     }
-    if (devices[begin] == nullptr || add_batch(plan, *devices[begin], {begin, end})) {
+    if (devices[begin] == nullptr) {
+      continue;
+    }
+    end = end_of_batch(*devices[begin], sequence_, {begin, end});
+    if (add_batch(plan, *devices[begin], {begin, end})) {
       continue;
     }
     // A fill or a reduction may be what joins unaligned slices, or makes the data too large.

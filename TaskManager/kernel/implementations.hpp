@@ -49,7 +49,9 @@ struct Implementations {
   std::vector<const Variant*> distinct;  ///< one for each different list of parameters
   std::shared_ptr<KernelCost> cost;
   std::vector<std::string> undefined;  ///< macros that it needs; if any, it has only its name
-  bool lacks_devices = false;          ///< those that are used only if a task asks for them
+  /// The workers and the devices run one text, whose work-items keep to themselves.
+  bool is_same_everywhere = false;
+  bool lacks_devices = false;  ///< those that are used only if a task asks for them
 
   /// Null unless the workers run a file's code.
   [[nodiscard]] const WorkerKernel* on_workers() const {

@@ -6,7 +6,8 @@ namespace ceria::detail {
 namespace {
 
 // In steps. Some kernels take a millisecond to judge, have new scalars in every task, and are never
-// proved. Once that has cost so much, most of their tasks share a verdict for any scalars.
+// proved. Once that has cost so much, most of their tasks share a verdict for any scalars. A
+// driver's code has no checks to make up for that, so its tasks never do.
 constexpr std::int64_t cheap = 2000;
 constexpr std::int64_t most_wasted = 200'000;
 constexpr std::int64_t refund = 100;
@@ -47,7 +48,7 @@ std::shared_ptr<const Verdict> Judge::verdict(const Setting& task) const {
   std::shared_ptr<const Entry> entry = (*entries_.lock())[slot];
   if (!entry || entry->task != task) {
     const bool has_scalars = std::ranges::any_of(task.scalars, &Setting::Scalar::known);
-    if (has_scalars && !task.in_detail && wasted_ > most_wasted) {
+    if (has_scalars && !task.in_detail && &runs_ == &kernel && wasted_ > most_wasted) {
       wasted_ -= refund;
       Setting any_scalars = task;
       std::ranges::fill(any_scalars.scalars, Setting::Scalar{});

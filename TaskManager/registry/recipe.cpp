@@ -289,6 +289,13 @@ std::shared_ptr<const Implementations> build_implementations(const Processors& p
   if (result->on_workers() == nullptr || result->distinct.empty()) {
     add_distinct(result->cpu);
   }
+  const auto is_like_workers = [&](const Variant& other) {
+    return !other ||
+           (!other.host && other.why_not_cut.empty() && same_parameters(other, result->cpu));
+  };
+  result->is_same_everywhere = result->on_workers() != nullptr &&
+                               !result->on_workers()->facts.talks &&
+                               std::ranges::all_of(result->devices, is_like_workers);
   result->cost = costs.find(maker.identity() + define_lines(defines));
   return result;
 }

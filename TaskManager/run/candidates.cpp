@@ -166,16 +166,6 @@ Objection check_workers(Work& work) {
   return {work.side == Side::cpu ? "" : "it has no CPU implementation"};
 }
 
-bool suits_workers(const Work& work) {
-  bool is_same_code = true;
-  work.devices.for_each([&](std::size_t index) {
-    is_same_code &= work.variant(index)->side == work.kernel->cpu.side &&
-                    work.variant(index)->why_not_cut.empty() && !work.variant(index)->host;
-  });
-  return (work.split && work.cut->suits_workers) ||
-         (is_same_code && !work.worker_kernel()->facts.talks);
-}
-
 /// Under `Target::any`, a kernel whose work-items talk to each other may count on a GPU's ways. It
 /// stays with one that can run the task, unless its facts let them share it. Nor does any kernel
 /// leave a device that has faulted: it may have been the cause.
@@ -183,8 +173,10 @@ bool is_left_to_devices(const Work& work, Target target, const Processors& proce
   const auto has_lost_it = [&](const auto& device) {
     return device->lost.load(std::memory_order_relaxed) && work.kernel->devices[device->index];
   };
+  const bool may_leave =
+      work.kernel && (work.kernel->is_same_everywhere || (work.split && work.cut->suits_workers));
   return target == Target::any && work.worker_kernel() != nullptr &&
-         ((!work.devices.empty() && !suits_workers(work)) ||
+         ((!work.devices.empty() && !may_leave) ||
           std::ranges::any_of(processors.accelerators, has_lost_it));
 }
 

@@ -1,6 +1,7 @@
 #include "TaskManager/run/launch.hpp"
 
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/coherence/storage.hpp"
 #include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/run/host_call.hpp"
 
@@ -72,6 +73,11 @@ void Launch::send_to_host(Handover handover) {
     }
     if (outcome.spoiled) {
       fail(outcome.spoiled);
+    }
+    for (const DataAccess& access : work->devices.empty() ? std::span<DataAccess>() : accesses()) {
+      if (writes(access)) {  // a task that only the CPU can run has said so at submission
+        access.storage->mark_written();
+      }
     }
   }
   if (work->io) {

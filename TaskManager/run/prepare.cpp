@@ -124,13 +124,13 @@ void Preparation::fill_in_details(Work& work, std::byte* room, const Context& ma
 
 inline std::span<DataAccess> Preparation::finish(std::byte* room,
                                                  std::span<const Argument> arguments,
-                                                 bool on_cpu) const {
+                                                 bool only_cpu) const {
   auto* const first = reinterpret_cast<DataAccess*>(room + accesses_at_);
   DataAccess* next = first;
   for (const Argument& argument : arguments) {
     if (is_buffer(argument)) {
       ::new (next++) DataAccess(access_of(argument));
-      if (!only_reads(argument) && (on_cpu || argument.role == Role::reduce)) {
+      if (!only_reads(argument) && (only_cpu || argument.role == Role::reduce)) {
         argument.storage->mark_written();
       }
     }
@@ -155,7 +155,8 @@ void Preparation::fill_in(Work& work, std::byte* room, const Context& manager,
   if (!plain) {
     fill_in_details(work, room, manager, processors);
   }
-  work.accesses = plain ? fill_in_plain(room, manager) : finish(room, work.arguments, work.on_cpu);
+  work.accesses = plain ? fill_in_plain(room, manager)
+                        : finish(room, work.arguments, work.on_cpu && work.devices.empty());
   work.closure_type = submission_.closure_type;
   work.closure = work.closure_type != nullptr ? room : nullptr;
 }

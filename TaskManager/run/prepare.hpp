@@ -32,7 +32,7 @@ class Preparation {
                        const Processors& processors) const;
 
   std::span<DataAccess> finish(std::byte* room, std::span<const Argument> arguments,
-                               bool on_cpu) const;
+                               bool only_cpu) const;
 
   const Submission& submission_;
   std::size_t buffers_ = 0;

@@ -208,11 +208,13 @@ struct LazyInputOnDevice : OnOpenCl {
     }
   }
 
+  TaskBuilder<Kernel> on_device(const Kernel& kernel) {
+    return manager->create_task(kernel).on(Target::device);
+  }
+
   template <class Number>
   void submit(const Number& wanted) {
-    manager->create_task(produce)
-        .on(Target::device)
-        .iterate(values.size(), out(values), out(count), wanted);
+    on_device(produce).iterate(values.size(), out(values), out(count), wanted);
     const auto take = [this](ConstInts made, const Buffer<const int>& all) {
       manager->spawn([this](ConstInts part) { totals.push_back(total(part)); },
                      in(all.slice(0, made[0])));
@@ -251,14 +253,14 @@ TEST_F(LazyInputOnDevice, Replays) {
 TEST_F(LazyInputOnDevice, ADeviceChildMovesNothingAndAViewOnlyItsPart) {
   const Kernel weigh = manager->register_source(kernels, "weigh");
   const auto sum = manager->allocate<int>(1);
-  manager->iterate(produce, values.size(), out(values), out(count), 7);
+  on_device(produce).iterate(values.size(), out(values), out(count), 7);
   int seen = 0;
   const auto parent = [&](const Buffer<const int>& all) {
-    manager->iterate(weigh, 1, 2, in(all), in(all), out(sum), 0);
+    on_device(weigh).iterate(1, 2, in(all), in(all), out(sum), 0);
     seen = total(all.slice(100, 3).read());
   };
   const Task task = manager->spawn(parent, lazy_in(values));
-  manager->iterate(produce, values.size(), out(values), out(count), 9);
+  on_device(produce).iterate(values.size(), out(values), out(count), 9);
   task.wait();
   EXPECT_EQ(seen, 21);
   EXPECT_EQ(sum.read()[0], 21);

@@ -114,7 +114,7 @@ TEST_F(DeviceData, TasksMakeProgressWithRoomForLittleMoreThanOne) {
   for (std::size_t turn = 0; turn < 40; ++turn) {
     const std::size_t from = turn % 6;
     const std::size_t to = (turn * 5 + 1) % 6;
-    loops.manager.iterate(combine, size, in(buffers[from]), in(buffers[to]), out(buffers[to]));
+    loops.on_device(combine).iterate(size, in(buffers[from]), in(buffers[to]), out(buffers[to]));
     expected[to] += expected[from];
     EXPECT_LE(loops.manager.stats().device_memory, cap);
   }
@@ -137,8 +137,8 @@ TEST_F(DeviceData, OverlappingSlicesOfOneResidentBufferComeAndGo) {
       const std::size_t left = turn * 5 % 20 * unit;
       const std::size_t right = turn * 3 % 17 * unit;
       const std::size_t to = (40 + turn * 11 % 20) * unit;
-      loops.manager.iterate(combine, size, in(all.slice(left, size)), in(all.slice(right, size)),
-                            out(all.slice(to, size)));
+      loops.on_device(combine).iterate(size, in(all.slice(left, size)), in(all.slice(right, size)),
+                                       out(all.slice(to, size)));
       loops.on_device(loops.add).iterate(size, inout(all.slice(left, size)), 1);
       for (std::size_t i = 0; i < size; ++i) {
         expected[to + i] = expected[left + i] + expected[right + i];

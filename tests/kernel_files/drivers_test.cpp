@@ -47,6 +47,29 @@ TEST_F(NvidiaOpenCl, RunsKernelsWhereTheLoaderHasNoPlatform) {
   EXPECT_TRUE(mentions(result.out, {"[  PASSED  ] 1 test"})) << result;
 }
 
+using CpuDriver = NvidiaOpenCl;
+
+TEST_F(CpuDriver, StartsOnlyWhenItIsNeededOnceItIsRemembered) {
+  if (exists(std::filesystem::path("/dev/dri")) ||
+      exists(std::filesystem::path("/dev/nvidiactl")) || find_program("twice").empty() ||
+      find_program("ceria-compiler").empty()) {
+    GTEST_SKIP() << "a GPU, or no example that runs on the workers";
+  }
+  const auto starts_driver = [&](const std::string& where, const std::string& pocl_devices) {
+    const RunResult result =
+        run_program({"twice", "--on", where}, {{{"CERIA_CACHE_DIR", folder / "cache"},
+                                                {"POCL_DEVICES", pocl_devices},
+                                                {"LD_DEBUG", "files"}}});
+    EXPECT_EQ(result.status, 0) << result.out;
+    EXPECT_EQ(bool(mentions(result.out + result.err, {"opencl:0"})), where == "device");
+    return bool(mentions(result.err, {"libpocl"}));
+  };
+  EXPECT_TRUE(starts_driver("any", "pthread"));
+  EXPECT_FALSE(starts_driver("any", "pthread"));
+  EXPECT_TRUE(starts_driver("device", "pthread"));
+  EXPECT_TRUE(starts_driver("any", "basic"));
+}
+
 TEST_F(NvidiaOpenCl, IsListedOnceWithOrWithoutAnIcdFile) {
   const RunResult without = run({"ceria", "devices"});
   EXPECT_TRUE(mentions(without.out, {"opencl:0"})) << without;

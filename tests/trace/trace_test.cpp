@@ -174,8 +174,14 @@ TEST_F(Trace, DevicesShowKernelsAndTransfers) {
     const Kernel add = manager.register_source(
         "kernel void add(global int* values) { ++values[get_global_id(0)]; }", "add");
     const auto data = manager.wrap(values);
-    manager.create_task(add).name("first").iterate(data.size(), split(inout(data)));
-    manager.record([&] { manager.iterate(add, data.size(), inout(data)); }).replay(20);
+    manager.create_task(add)
+        .on(Target::device)
+        .name("first")
+        .iterate(data.size(), split(inout(data)));
+    manager
+        .record(
+            [&] { manager.create_task(add).on(Target::device).iterate(data.size(), inout(data)); })
+        .replay(20);
   }
   EXPECT_EQ(values.back(), 21);
   expect_all(report(), {"1 MiB", "GB/s to opencl:0", "GB/s from opencl:0", "first on opencl:0"});

@@ -1,4 +1,5 @@
 // Accesses outside a buffer or a local array.
+#include "TaskManager/base/text.hpp"
 #include "tests/workers/workers.hpp"
 
 #include <ceria/ceria.h>
@@ -67,6 +68,43 @@ TEST_P(Bounds, WhatIsProvedWrongIsRefusedOnADriverToo) {
                          [&] { on_device.iterate(8, in(values)); }));
   on_device.iterate(1024, out(values));
   EXPECT_EQ(contents(values), std::vector<int>(1024, 1));
+}
+
+TEST_P(Bounds, ADriversKernelIsJudgedHoweverCostlyThatIs) {
+  if (!has_opencl()) {
+    GTEST_SKIP() << "no OpenCL device";
+  }
+  std::string source = R"(kernel void k(global const int* at, global int* v, int s, int offset) {
+                            int i = get_global_id(0), sum = v[at[i]];)";
+  for (int line = 0; line < 150; ++line) {
+    source += detail::text("if (i > ", line, " && i * 3 + s < ", 90'000 + line,
+                           ") sum += v[min(i * ", line % 7 + 1, " + s, 3000) + ", line, "];\n");
+  }
+  folder.write("k.cl", source + "v[i + offset] = sum; }");
+  TaskManager with_device{config("opencl:0")};
+  auto on_device =
+      with_device.create_task(with_device.register_task("k.cl", "k")).on(Target::device);
+  const auto at = with_device.allocate<int>(64);
+  const auto values = with_device.allocate<int>(4096);
+  for (int s = 0; s < 200; ++s) {
+    on_device.iterate(64, at, values, s, 0);
+    ASSERT_TRUE(fails_with(ErrorCode::out_of_bounds, {"writes v["},
+                           [&] { on_device.iterate(64, at, values, s, 4090); }));
+  }
+}
+
+TEST_P(Bounds, CudaHasAGpusResultsWhereCxxHasNone) {
+  const Kernel kernel = make(R"(__global__ void k(int* v, int count, float x) {
+    v[0] = (1u << count) - 1;
+    v[1] = 0x80000000u >> count;
+    v[2] = -5 >> (count + 1);
+    v[3] = (int)((1ull << 2 * count) + (1ull << count >> 30));
+    v[4] = (unsigned char)x;
+    v[5] = (short)(x * 200);
+    v[6] = (unsigned char)-x; })");
+  const auto values = manager.allocate<int>(7);
+  task(kernel).spawn(values, 32, 300.0F);
+  EXPECT_EQ(contents(values), (std::vector{-1, 0, -1, 4, 44, -5536, 0}));
 }
 
 TEST_P(Bounds, FactsAreNotUsedWhereADriverMaySeeOtherCode) {
@@ -220,6 +258,12 @@ TEST_P(Bounds, ALoopEndsAtAFaultThoughItsOwnEndDependsOnTheLoad) {
       task(kernel).iterate(64, manager.wrap(next), manager.allocate<int>(1)).wait();
     })) << loop;
   }
+}
+
+TEST_P(Bounds, AnIndexThatIsDividedByALiteralZeroIsStillChecked) {
+  const Kernel kernel = make("kernel void k(global int* v) { v[1 / 0 + 9] = 1; }");
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:1", "may only read"},
+                         [&] { task(kernel).spawn(in(manager.allocate<int>(16))).wait(); }));
 }
 
 TEST_P(Bounds, AnIndexThatWasNeverSetTouchesNothingOutside) {

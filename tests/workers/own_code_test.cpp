@@ -19,6 +19,7 @@ class OwnCode : public Workers, public testing::WithParamInterface<bool> {
         to[get_global_id(0)] = from[at[get_global_id(0)]];
       }
       kernel void add(global int* v) { v[get_global_id(0)] += 1; }
+      kernel void mark(global const int* at, global int* v) { v[*at] = 1; }
       kernel void special(global int* v) { __asm__ volatile("membar.gl;"); *v = 7; })");
     folder.write("k.cu", "__global__ void add(int* v) { v[threadIdx.x] += 1; }");
     if (GetParam()) {
@@ -65,6 +66,13 @@ class OwnCode : public Workers, public testing::WithParamInterface<bool> {
     device.add_kernel("add", {fake::buffer<int>()}, [](const fake::Call& call) {
       std::ranges::for_each(call.buffer<int>(0), [](int& value) { ++value; });
     });
+    device.add_kernel("mark", {input, fake::buffer<int>()}, [](const fake::Call& call) {
+      const auto at = static_cast<std::size_t>(call.buffer<int>(0)[0]);
+      if (at >= call.buffer<int>(1).size()) {
+        throw std::out_of_range("illegal address");
+      }
+      call.buffer<int>(1)[at] = 1;
+    });
     device.add_kernel("special", {fake::buffer<int>()},
                       [](const fake::Call& call) { call.buffer<int>(0)[0] = 7; });
   }
@@ -83,6 +91,18 @@ TEST_P(OwnCode, BothLanguagesShareTheCardsMemoryAndLeaveOpenClClosed) {
   EXPECT_EQ(contents(values), (std::vector{4, 5, 6}));
   EXPECT_EQ(under("cuda:0").device_tasks, 3U);
   EXPECT_FALSE(card->core().processors.find("opencl:0").is_open());
+}
+
+TEST_P(OwnCode, AFreshBufferIsNotUploadedThoughTheWorkersMightHaveWrittenIt) {
+  const auto values = card->allocate<int>(1 << 22);
+  card->iterate(get("add"), values.size(), values).wait();
+  ASSERT_EQ(under("cuda:0").device_tasks, 1U);
+  EXPECT_EQ(card->stats().bytes_uploaded, 0U);
+
+  const auto few = card->allocate<int>(4);
+  card->iterate(get("add"), few.size(), few).wait();
+  on_card(get("add")).iterate(few.size(), few);
+  EXPECT_EQ(contents(few), std::vector(4, 2));
 }
 
 TEST_P(OwnCode, OpenClRunsWhatAsksForItOrNeedsIt) {
@@ -156,6 +176,26 @@ TEST_P(OwnCode, AReplayEndsAtItsFirstFaultAndCanRunAgain) {
   card->fill(to, 0);
   graph.replay(30).wait();
   EXPECT_EQ(contents(to), std::vector{33});
+}
+
+TEST_P(OwnCode, AKernelWithoutChecksNeverSeesWhatAFaultHasSpoiled) {
+  const Kernel gather = get("gather");
+  const Kernel trusting = card->register_task("k.cl", "mark", {.unchecked = true});
+  const auto at = holding({9});
+  const auto from = holding({0, 1});
+  const auto to = holding({1 << 30});
+  const auto marks = holding({0, 0});
+  const Graph graph = card->record([&] {
+    on_card(gather).iterate(1, at, from, to);
+    on_card(trusting).iterate(1, to, marks);
+  });
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"from[9]"}, [&] { graph.replay(3).wait(); }));
+  EXPECT_FALSE(under("cuda:0").lost);
+  card->fill(at, 1);
+  card->fill(to, 0);
+  card->fill(marks, 0);
+  graph.replay(3).wait();
+  EXPECT_EQ(contents(marks), (std::vector{0, 1}));
 }
 
 TEST_P(OwnCode, ChecksAreCompiledOnlyWhenATaskNeedsThem) {

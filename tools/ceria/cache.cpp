@@ -1,3 +1,4 @@
+#include "Gpu/opencl/remembered_device.hpp"
 #include "TaskManager/base/settings.hpp"
 #include "TaskManager/kernel/program_store.hpp"
 #include "tools/ceria/commands.hpp"
@@ -65,6 +66,7 @@ int clear_cache() {
   for (const fs::directory_entry& file : cost_model_files(folder)) {
     fs::remove(file);
   }
+  fs::remove(folder / detail::opencl::cpu_device_file);
   std::cout << "cleared " << folder.string() << ": " << describe_usage(usage) << '\n';
   return 0;
 }
