@@ -11,7 +11,6 @@
 #endif
 #define CERIA_LOCK_TYPE CERIA_ANNOTATE(capability("lock"))
 #define CERIA_GUARDED_BY(lock) CERIA_ANNOTATE(guarded_by(lock))
-#define CERIA_REQUIRES(lock) CERIA_ANNOTATE(requires_capability(lock))
 #define CERIA_ACQUIRES(...) CERIA_ANNOTATE(acquire_capability(__VA_ARGS__))
 #define CERIA_RELEASES(...) CERIA_ANNOTATE(release_capability(__VA_ARGS__))
 #define CERIA_UNCHECKED CERIA_ANNOTATE(no_thread_safety_analysis)

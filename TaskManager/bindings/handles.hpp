@@ -6,7 +6,6 @@
 #include <ceria/ceria.hpp>
 
 #include <cstddef>
-#include <exception>
 #include <memory>
 #include <string>
 

@@ -1,6 +1,5 @@
 #include "TaskManager/device/pieces.hpp"
 
-#include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/number.hpp"
 

@@ -37,8 +37,4 @@ class Processors {
   Tally cpu_tasks;
 };
 
-inline Processor processor_of(const Accelerator* device) {
-  return device != nullptr ? device->index + 1 : cpu_processor;
-}
-
 }  // namespace ceria::detail

@@ -205,7 +205,7 @@ TEST_F(PlacementLayer, OfACardsTwoApisTheOneWithTheDataMakesTheOffer) {
   device().twin = &cuda;
   work.on_cpu = false;
   EXPECT_EQ(demand().locate().size(), 1U);
-  EXPECT_EQ(run(), processor_of(&cuda));
+  EXPECT_EQ(run(), cuda.index + 1);
   read_on(device(), span_of(input));
   EXPECT_EQ(run(), gpu);
 }
