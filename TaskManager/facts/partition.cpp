@@ -96,13 +96,13 @@ std::optional<Partition> Partition::of_use(const Verdict& verdict, const Setting
   return partition;
 }
 
-std::vector<Partition::Stretch> Partition::stretches(std::uint64_t begin, std::uint64_t end) const {
+std::vector<Span> Partition::stretches(std::uint64_t begin, std::uint64_t end) const {
   if (bands.empty()) {
-    return {{0, size}};
+    return {{0, static_cast<std::size_t>(size)}};
   }
   begin /= step;
   end = static_cast<std::uint64_t>(ceil_divide(end, step));
-  std::vector<Stretch> all;
+  std::vector<Span> all;
   for (const Band& band : bands) {
     const Bounds indices = indices_of(band).common({begin, Wide{end} - 1});
     Bounds bytes = sweep(band, indices);
@@ -111,23 +111,14 @@ std::vector<Partition::Stretch> Partition::stretches(std::uint64_t begin, std::u
     bytes.high = tiles && (rises ? end == band.end_index : begin == 0) ? band.high : bytes.high;
     bytes = bytes.common({band.low, band.high});
     if (!indices.empty() && bytes.width() > 0) {
-      all.push_back({static_cast<std::int64_t>(bytes.low), static_cast<std::int64_t>(bytes.high)});
+      all.push_back({static_cast<std::size_t>(bytes.low), static_cast<std::size_t>(bytes.high)});
     }
   }
-  std::ranges::sort(all, {}, &Stretch::begin);
-  std::vector<Stretch> joined;
-  for (const Stretch next : all) {
-    if (!joined.empty() && next.begin <= joined.back().end) {
-      joined.back().end = std::max(joined.back().end, next.end);
-    } else {
-      joined.push_back(next);
-    }
-  }
-  return joined;
+  merge_spans(all);
+  return all;
 }
 
-std::vector<Partition::Stretch> Partition::own_stretches(std::uint64_t begin,
-                                                         std::uint64_t end) const {
+std::vector<Span> Partition::own_stretches(std::uint64_t begin, std::uint64_t end) const {
   Partition own = *this;
   for (Band& band : own.bands) {
     const std::int64_t halo =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "TaskManager/facts/verdict.hpp"
+#include "TaskManager/region/span.hpp"
 
 #include <optional>
 #include <vector>
@@ -9,11 +10,6 @@ namespace ceria::detail {
 
 /// The bytes of one buffer that go with each piece of a range.
 struct Partition {
-  struct Stretch {
-    std::int64_t begin = 0;
-    std::int64_t end = 0;
-  };
-
   /// `stride` bytes for each index of `extent`, and `halo` more on both sides, within `size`.
   static Partition declared(std::int64_t stride, std::int64_t halo, std::int64_t size,
                             std::uint64_t extent);
@@ -22,10 +18,10 @@ struct Partition {
   static std::optional<Partition> of_use(const Verdict& verdict, const Setting& setting,
                                          std::size_t array, bool written);
 
-  /// For the indices from `begin` up to `end`: in order, and apart.
-  [[nodiscard]] std::vector<Stretch> stretches(std::uint64_t begin, std::uint64_t end) const;
+  /// For the indices from `begin` up to `end`, as offsets into the buffer: in order, and apart.
+  [[nodiscard]] std::vector<Span> stretches(std::uint64_t begin, std::uint64_t end) const;
   /// The same without halos, roughly: the bytes that stay with those indices from step to step.
-  [[nodiscard]] std::vector<Stretch> own_stretches(std::uint64_t begin, std::uint64_t end) const;
+  [[nodiscard]] std::vector<Span> own_stretches(std::uint64_t begin, std::uint64_t end) const;
   /// The most bytes from the first to the last that a piece of so many indices has.
   [[nodiscard]] std::uint64_t width(std::uint64_t indices) const;
   /// By how much that grows with each index.

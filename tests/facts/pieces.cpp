@@ -15,7 +15,7 @@ std::string check_piece(const Case& launch, std::size_t buffer, const detail::Pa
   std::vector<bool> has(owners.size());
   const auto stretches = partition.stretches(begin, end);
   for (const auto [first, last] : stretches) {
-    for (std::int64_t byte = first; byte < last; ++byte) {
+    for (std::size_t byte = first; byte < last; ++byte) {
       has.at(byte) = true;
       ++owners[byte];
     }
