@@ -1,5 +1,6 @@
 #include "Gpu/opencl/launch_plan.hpp"
 
+#include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <ceria/error.hpp>
@@ -20,8 +21,7 @@ constexpr std::size_t bulk_step = 256;
 constexpr std::size_t worth_two_launches = 16384;
 /// Beyond this many indices, what a driver spends on choosing a group does not show.
 constexpr std::size_t brief_launch = std::size_t{1} << 20U;
-/// Drivers keep group counts and global offsets in 32 bits, some of them signed.
-constexpr std::size_t driver_limit = (std::size_t{1} << 31U) - 1;
+using tuning::largest_driver_index;
 
 std::size_t largest_divisor(std::size_t number, std::size_t limit) {
   std::size_t divisor = std::max<std::size_t>(std::min(number, limit), 1);
@@ -48,7 +48,7 @@ void cut(LaunchPlan& plan, std::size_t dimension) {
   const std::size_t extent = plan.parts[0].extent[dimension];
   const std::size_t remainder = extent % bulk_step;
   // The remainder goes last, which keeps the bulk aligned, unless its offset would be too large.
-  const std::size_t first = extent > driver_limit ? remainder : extent - remainder;
+  const std::size_t first = extent > largest_driver_index ? remainder : extent - remainder;
   plan.parts[1] = plan.parts[0];
   plan.parts[0].extent[dimension] = first;
   plan.parts[1].offset[dimension] = first;
@@ -83,14 +83,15 @@ void check_groups(const Signature& kernel, const LaunchPlan& plan) {
                     kernel.name + ": a group size of " + std::to_string(plan.group[d]) +
                         " does not divide a range of " + std::to_string(extent));
       }
-      const std::size_t size = plan.group[d] != 0      ? plan.group[d]
-                               : extent > driver_limit ? largest_divisor(extent, bulk_step)
-                                                       : std::min(extent, bulk_step);
+      const std::size_t size = plan.group[d] != 0              ? plan.group[d]
+                               : extent > largest_driver_index ? largest_divisor(extent, bulk_step)
+                                                               : std::min(extent, bulk_step);
       groups *= static_cast<double>(extent) / static_cast<double>(size);
     }
-    if (groups > static_cast<double>(driver_limit)) {
+    if (groups > static_cast<double>(largest_driver_index)) {
       throw Error(ErrorCode::limit_exceeded,
-                  kernel.name + ": the range makes more than " + std::to_string(driver_limit) +
+                  kernel.name + ": the range makes more than " +
+                      std::to_string(largest_driver_index) +
                       " groups; round it up to a multiple of a larger group size");
     }
   }

@@ -101,6 +101,8 @@ inline constexpr std::size_t compute_queues = 4;
 inline constexpr std::int64_t brief_kernel = 10 * microsecond;
 /// Below the depth at which drivers block the launching thread.
 inline constexpr std::size_t launches_in_flight = 512;
+/// Drivers keep group counts and global offsets in 32 bits, some of them signed.
+inline constexpr std::size_t largest_driver_index = (std::size_t{1} << 31U) - 1;
 /// An event costs about as much as a launch, so a long chain gets one only this often.
 inline constexpr std::uint64_t launches_per_event = 128;
 /// The rest is left to the driver and to the program's own allocations.

@@ -2,16 +2,11 @@
 
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/cuttable.hpp"
 #include "TaskManager/run/room.hpp"
 
 namespace ceria::detail {
-namespace {
-
-/// Drivers keep a launch's offset in 32 bits.
-constexpr std::size_t most_indices = (std::size_t{1} << 31U) - 1;
-
-}  // namespace
 
 template <class Visit>
 std::string CutPlanner::for_each_use(Visit visit) const {
@@ -63,8 +58,8 @@ std::string CutPlanner::add_file(const Variant& variant, const DeviceInfo& devic
     }
     chosen_group_ = group;
   }
-  if (!variant.is_own && last_extent(work_.range) > most_indices) {
-    return text("a driver cannot start a piece past index ", most_indices);
+  if (!variant.is_own && last_extent(work_.range) > tuning::largest_driver_index) {
+    return text("a driver cannot start a piece past index ", tuning::largest_driver_index);
   }
   // Its groups are the same everywhere, or do not matter, so one verdict serves all devices.
   if (file_ == nullptr) {
