@@ -1,5 +1,7 @@
 #include "Gpu/cuda/probe.hpp"
 
+#include "TaskManager/kernel/source_text.hpp"
+
 #include <cxxabi.h>
 
 #include <cstdlib>
@@ -84,11 +86,9 @@ std::vector<std::string> template_arguments(std::string_view text) {
     const char c = text[at];
     depth += static_cast<int>(c == '<' || c == '(') - static_cast<int>(c == '>' || c == ')');
     if (depth < 0 || (depth == 0 && c == ',')) {
-      std::string argument(text.substr(start, at - start));
-      argument.erase(0, argument.find_first_not_of(' '));
-      argument.erase(argument.find_last_not_of(' ') + 1);
+      const std::string_view argument = trim_blanks(text.substr(start, at - start));
       if (!argument.empty()) {
-        arguments.push_back(std::move(argument));
+        arguments.emplace_back(argument);
       }
       start = at + 1;
     }

@@ -33,11 +33,6 @@ FlagName flag_name_of(std::string_view text) {
   return found != names.end() ? *found : FlagName{};
 }
 
-std::string_view without_blanks_around(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(flag_blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(flag_blanks) + 1);
-}
-
 bool starts_with_quote(std::string_view text) {
   return text.starts_with('"') || text.starts_with('\'');
 }
@@ -112,7 +107,7 @@ std::size_t flag_length(FlagKind kind, std::string_view text) {
     } else if (text[at] == ')' || text[at] == ']') {
       depth = std::max(depth - 1, 0);
     } else if (depth == 0 && flag_blanks.find(text[at]) != std::string_view::npos) {
-      const std::string_view rest = without_blanks_around(text.substr(at));
+      const std::string_view rest = trim_blanks(text.substr(at), flag_blanks);
       if (ends_flag(kind, text.substr(0, at), rest.substr(0, rest.find_first_of(flag_blanks)))) {
         return at;
       }
@@ -175,7 +170,7 @@ std::string_view take_flag(std::string_view text, CompilerFlags& flags) {
   const auto [spelling, kind] = flag_name_of(flag);
   if (kind == FlagKind::define || kind == FlagKind::include) {
     flag.remove_prefix(spelling.size());
-    flag = without_blanks_around(flag.substr(flag.starts_with('=') ? 1 : 0));
+    flag = trim_blanks(flag.substr(flag.starts_with('=') ? 1 : 0), flag_blanks);
   }
   std::string_view rest = text.substr(length);
   if (!quoted) {
@@ -189,7 +184,7 @@ std::string_view take_flag(std::string_view text, CompilerFlags& flags) {
   } else {
     flags.others.push_back(unquoted(flag));
   }
-  return without_blanks_around(rest);
+  return trim_blanks(rest, flag_blanks);
 }
 
 }  // namespace
@@ -197,13 +192,13 @@ std::string_view take_flag(std::string_view text, CompilerFlags& flags) {
 CompilerFlags parse_flags(const std::vector<std::string>& options) {
   CompilerFlags flags;
   for (std::size_t index = 0; index < options.size(); ++index) {
-    std::string element(without_blanks_around(options[index]));
+    std::string element(trim_blanks(options[index], flag_blanks));
     // The last word of an element may be a flag whose value is the next element.
     const std::string last = element.substr(element.find_last_of(flag_blanks) + 1);
     if (index + 1 < options.size() && !last.empty() && flag_name_of(last).spelling == last) {
       element += " " + options[++index];
     }
-    std::string_view rest = without_blanks_around(element);
+    std::string_view rest = trim_blanks(element, flag_blanks);
     if (!rest.empty() && !rest.starts_with('-') && !starts_with_quote(rest)) {
       flags.others.push_back(element);  // the value of the flag before it
       continue;

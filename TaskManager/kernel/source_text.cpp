@@ -175,9 +175,9 @@ std::string_view bare_name(std::string_view kernel) {
   return scoped.substr(scoped.rfind(':') + 1);
 }
 
-std::string_view trim_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
+std::string_view trim_blanks(std::string_view text, std::string_view blanks) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 std::string_view LogicalLine::directive() const {

@@ -23,7 +23,7 @@ std::string_view leading_header(std::string_view text);
 /// "scale", of a kernel's name such as "maths::scale<float>" or "scale(float*)".
 std::string_view bare_name(std::string_view kernel);
 
-std::string_view trim_blanks(std::string_view text);
+std::string_view trim_blanks(std::string_view text, std::string_view blanks = " \t");
 
 /// One line as the preprocessor sees it: continuations and comments may make it span several.
 struct LogicalLine {
