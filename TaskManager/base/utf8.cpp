@@ -53,4 +53,15 @@ std::string printable(std::string_view bytes) {
   return result;
 }
 
+std::string in_quotes(std::string_view bytes, std::string_view special) {
+  std::string result = "\"";
+  for (const char letter : printable(bytes)) {
+    if (special.find(letter) != std::string_view::npos) {
+      result += '\\';
+    }
+    result += letter;
+  }
+  return result + '"';
+}
+
 }  // namespace ceria::detail

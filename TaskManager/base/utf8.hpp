@@ -13,4 +13,7 @@ std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding)
 /// control character becomes `\xNN`. A second pass changes nothing.
 std::string printable(std::string_view bytes);
 
+/// The same in double quotes, with a backslash before each of the `special` characters.
+std::string in_quotes(std::string_view bytes, std::string_view special);
+
 }  // namespace ceria::detail

@@ -67,15 +67,6 @@ std::string clean_text(std::string_view bytes, const std::string& name) {
   return text;
 }
 
-std::string string_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : printable(text)) {
-    if (c == '"' || c == '\\' || c == '?') {
-      literal += '\\';
-    }
-    literal += c;
-  }
-  return literal + '"';
-}
+std::string string_literal(std::string_view text) { return in_quotes(text, R"("\?)"); }
 
 }  // namespace ceria::detail

@@ -8,16 +8,7 @@
 namespace ceria::detail::trace {
 namespace {
 
-std::string json_string(std::string_view bytes) {
-  std::string result = "\"";
-  for (const char letter : printable(bytes)) {
-    if (letter == '"' || letter == '\\') {
-      result += '\\';
-    }
-    result += letter;
-  }
-  return result + '"';
-}
+std::string json_string(std::string_view bytes) { return in_quotes(bytes, R"("\)"); }
 
 /// Viewers take a thread's number to be unique across processes.
 std::string place_of(Row row) {
