@@ -12,7 +12,6 @@
 #include <cstdlib>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string_view>
 #include <system_error>
 
@@ -21,18 +20,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct EmbeddedFiles {
-  std::mutex mutex;
-  std::multimap<std::string, std::string_view, std::less<>> contents{// guarded by `mutex`
-                                                                     {"ceria/reduce.h", reduce_h}};
-};
+using EmbeddedFiles = std::multimap<std::string, std::string_view, std::less<>>;
 
 /// Never destroyed: programs and plugins remove their files after static destructors have run.
-EmbeddedFiles& embedded_files() {
+Guarded<EmbeddedFiles>& embedded_files() {
   static union Immortal {
-    Immortal() : files() {}
+    Immortal() : files(EmbeddedFiles{{"ceria/reduce.h", reduce_h}}) {}
     ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted
-    EmbeddedFiles files;
+    Guarded<EmbeddedFiles> files;
   } immortal;
   return immortal.files;
 }
@@ -40,9 +35,8 @@ EmbeddedFiles& embedded_files() {
 SourcePlace embedded_as(const fs::path& name) { return {name.lexically_normal(), true}; }
 
 std::string read_embedded(const std::string& name) {
-  EmbeddedFiles& files = embedded_files();
-  const std::lock_guard lock(files.mutex);
-  const auto [first, last] = files.contents.equal_range(name);
+  const auto files = embedded_files().lock();
+  const auto [first, last] = files->equal_range(name);
   if (first == last) {
     throw Error(ErrorCode::not_found, name + " was embedded in a library that is now unloaded");
   }
@@ -92,27 +86,22 @@ void add_kernel_path(std::vector<SourcePlace>& places, const fs::path& file) {
 }  // namespace
 
 void add_embedded_file(std::string_view name, std::string_view contents) {
-  EmbeddedFiles& files = embedded_files();
-  const std::lock_guard lock(files.mutex);
-  files.contents.emplace(name, contents);
+  embedded_files().lock()->emplace(name, contents);
 }
 
 void remove_embedded_file(std::string_view name, std::string_view contents) noexcept {
-  EmbeddedFiles& files = embedded_files();
-  const std::lock_guard lock(files.mutex);
-  const auto [first, last] = files.contents.equal_range(name);
+  const auto files = embedded_files().lock();
+  const auto [first, last] = files->equal_range(name);
   const auto found = std::find_if(
       first, last, [&](const auto& entry) { return entry.second.data() == contents.data(); });
   if (found != last) {
-    files.contents.erase(found);
+    files->erase(found);
   }
 }
 
 bool SourcePlace::exists() const {
   if (embedded) {
-    EmbeddedFiles& files = embedded_files();
-    const std::lock_guard lock(files.mutex);
-    return files.contents.contains(path.native());
+    return embedded_files().lock()->contains(path.native());
   }
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
@@ -122,10 +111,9 @@ bool SourcePlace::exists() const {
 std::string SourcePlace::identity() const {
   if (embedded) {
     // The names of one file share its bytes.
-    EmbeddedFiles& files = embedded_files();
-    const std::lock_guard lock(files.mutex);
-    const auto file = files.contents.find(path.native());
-    return file == files.contents.end()
+    const auto files = embedded_files().lock();
+    const auto file = files->find(path.native());
+    return file == files->end()
                ? "embedded:" + path.string()
                : text("embedded at ", reinterpret_cast<std::uintptr_t>(file->second.data()));
   }
