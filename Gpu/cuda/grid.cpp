@@ -1,5 +1,7 @@
 #include "Gpu/cuda/grid.hpp"
 
+#include "TaskManager/base/scratch.hpp"
+
 #include <ceria/error.hpp>
 
 #include <algorithm>
@@ -15,10 +17,6 @@ constexpr std::size_t warp = 32;
 
 /// Fills a multiprocessor on every architecture, and leaves each thread all its registers.
 constexpr std::size_t usual_block = 256;
-
-std::size_t blocks_for(std::size_t extent, std::size_t threads) {
-  return (extent - 1) / threads + 1;
-}
 
 /// At most `limit` threads for one dimension: whole warps that divide it, else any large divisor.
 std::size_t threads_for(std::size_t extent, std::size_t limit) {
@@ -47,8 +45,8 @@ Extents default_block(const Range& range, std::size_t max_size) {
   block[2] = threads_for(range[2], std::min(max_threads[2], budget / (block[0] * block[1])));
 
   // A tall range needs tall blocks to stay within the grid's limits.
-  const std::size_t y = blocks_for(range[1], max_blocks[1]);
-  const std::size_t z = blocks_for(range[2], max_blocks[2]);
+  const std::size_t y = divide_up(range[1], max_blocks[1]);
+  const std::size_t z = divide_up(range[2], max_blocks[2]);
   if ((y > block[1] || z > block[2]) && z <= max_threads[2] && y <= max_size / z) {
     block = {threads_for(range[0], std::min(block[0], max_size / (y * z))), y, z};
   }
@@ -62,7 +60,7 @@ Grid make_grid(const Signature& kernel, const Range& range, const std::optional<
   }
   Grid grid;
   for (std::size_t d = 0; d < 3; ++d) {
-    const std::size_t blocks = blocks_for(range[d], block[d]);
+    const std::size_t blocks = divide_up(range[d], block[d]);
     if (blocks > max_blocks[d]) {
       throw Error(ErrorCode::limit_exceeded,
                   kernel.name + ": a range of " + std::to_string(range[d]) + " in " + "xyz"[d] +
