@@ -47,8 +47,7 @@ bool Queues::follow(std::size_t queue, std::size_t other, std::uint64_t number) 
   if (source.marked < number) {
     mark(other, nullptr, nullptr);
   }
-  const auto found = std::partition_point(source.marks.begin(), source.marks.end(),
-                                          [&](const Mark& known) { return known.number < number; });
+  const auto found = std::ranges::lower_bound(source.marks, number, {}, &Mark::number);
   or_lost([&] { device_.wait(queue, *found->event); });
   followed = found->number;
   return true;

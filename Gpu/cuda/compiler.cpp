@@ -164,8 +164,7 @@ void name_parameters(Entry& entry, const std::vector<Declaration>& declarations)
   auto& parameters = entry.signature.parameters;
   const Declaration* declared = find_declaration(declarations, entry.spelling, [&](const auto& d) {
     return d.parameters.size() == parameters.size() &&
-           std::any_of(d.parameters.begin(), d.parameters.end(),
-                       [](const std::string& name) { return !name.empty(); });
+           !std::ranges::all_of(d.parameters, &std::string::empty);
   });
   for (std::size_t i = 0; declared != nullptr && i < parameters.size(); ++i) {
     parameters[i].name = declared->parameters[i];
@@ -213,8 +212,7 @@ void find_parameters(const Nvrtc& nvrtc, const BuildRequest& request,
 /// Gives the requested instance an entry under the request's own spelling.
 void add_instance(std::vector<Entry>& entries, const BuildRequest& request,
                   const std::string& symbol) {
-  const auto found = std::find_if(entries.begin(), entries.end(),
-                                  [&](const Entry& entry) { return entry.symbol == symbol; });
+  const auto found = std::ranges::find(entries, symbol, &Entry::symbol);
   if (found == entries.end()) {
     throw Error(ErrorCode::not_found,
                 request.source->name + ": " + request.instance + " is not a __global__ function");

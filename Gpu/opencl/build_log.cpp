@@ -51,8 +51,7 @@ class LineMarks {
     const bool drivers_name = file == "<kernel>" || file == "<source>" || file == "<stdin>" ||
                               file == "<program source>" || file.ends_with(".cl");
     if (!drivers_name || file.size() == line.size() ||
-        std::any_of(marks_.begin(), marks_.end(),
-                    [&](const Mark& mark) { return mark.file == file; })) {
+        std::ranges::count(marks_, file, &Mark::file) != 0) {
       return line;
     }
     std::string_view rest = std::string_view(line).substr(file.size() + 1);

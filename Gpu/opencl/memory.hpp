@@ -48,8 +48,7 @@ class Memory final : public DeviceMemory {
       return whole_;
     }
     const Span wanted{extent.offset, extent.offset + extent.bytes};
-    auto found = std::find_if(parts_.begin(), parts_.end(),
-                              [&](const Part& known) { return known.span == wanted; });
+    auto found = std::ranges::find(parts_, wanted, &Part::span);
     if (found == parts_.end()) {
       make_way(wanted, launch);
       const cl_buffer_region region{extent.offset, extent.bytes};

@@ -92,9 +92,8 @@ Node& Instance::prime(Step& step) {
 }
 
 void Instance::link(std::vector<Edge> edges) {
-  std::sort(edges.begin(), edges.end(), [](const Edge& a, const Edge& b) {
-    return std::tuple(a.from, a.back, a.strict, a.to) < std::tuple(b.from, b.back, b.strict, b.to);
-  });
+  std::ranges::sort(edges, {},
+                    [](const Edge& e) { return std::tuple(e.from, e.back, e.strict, e.to); });
   const std::size_t workers = data_.context.executor->workers();
   successors_.reserve(copies * edges.size());
   for (std::size_t copy = 0; copy < copies; ++copy) {

@@ -201,8 +201,7 @@ void ProgramStore::save(const std::string& key, Binary binary) const {
 
 void ProgramStore::trim() const {
   std::vector<StoredFile> files = stored_files(folder_);
-  std::sort(files.begin(), files.end(),
-            [](const StoredFile& a, const StoredFile& b) { return a.used > b.used; });
+  std::ranges::sort(files, std::ranges::greater(), &StoredFile::used);
   const auto abandoned = fs::file_time_type::clock::now() - draft_lifetime;
   std::uintmax_t total = 0;
   for (const StoredFile& file : files) {

@@ -36,7 +36,7 @@ class Conditions {
     return defined_.contains(macro);
   }
   [[nodiscard]] bool surely_skipped() const {
-    return std::any_of(levels_.begin(), levels_.end(), [](Level level) { return level.skipped; });
+    return std::ranges::any_of(levels_, &Level::skipped);
   }
   [[nodiscard]] bool surely_reached() const { return doubts_ == 0; }
 
