@@ -1,5 +1,6 @@
 #include "Gpu/opencl/launch_plan.hpp"
 
+#include "TaskManager/base/text.hpp"
 #include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
@@ -80,8 +81,8 @@ void check_groups(const Signature& kernel, const LaunchPlan& plan) {
       const std::size_t extent = plan.parts[part].extent[d];
       if (plan.group[d] != 0 && extent % plan.group[d] != 0) {
         throw Error(ErrorCode::invalid_argument,
-                    kernel.name + ": a group size of " + std::to_string(plan.group[d]) +
-                        " does not divide a range of " + std::to_string(extent));
+                    text(kernel.name, ": a group size of ", plan.group[d],
+                         " does not divide a range of ", extent));
       }
       const std::size_t size = plan.group[d] != 0              ? plan.group[d]
                                : extent > largest_driver_index ? largest_divisor(extent, bulk_step)
@@ -90,9 +91,8 @@ void check_groups(const Signature& kernel, const LaunchPlan& plan) {
     }
     if (groups > static_cast<double>(largest_driver_index)) {
       throw Error(ErrorCode::limit_exceeded,
-                  kernel.name + ": the range makes more than " +
-                      std::to_string(largest_driver_index) +
-                      " groups; round it up to a multiple of a larger group size");
+                  text(kernel.name, ": the range makes more than ", largest_driver_index,
+                       " groups; round it up to a multiple of a larger group size"));
     }
   }
 }

@@ -102,8 +102,7 @@ void transfer(Archive& archive, Binary& binary) {
 }
 
 std::string header_of(const std::string& key, std::string_view body) {
-  return "ceria-program " + std::to_string(ProgramStore::format_version) + " " + key + " " +
-         digest(body) + "\n";
+  return text("ceria-program ", ProgramStore::format_version, " ", key, " ", digest(body), "\n");
 }
 
 struct StoredFile {

@@ -91,8 +91,8 @@ class Inliner {
   const SplitFile& add_file(const SourceBytes& read, const std::string& name) {
     auto file = std::make_unique<SplitFile>(read.place, name, read.bytes);
     if (std::any_of(file->lines.begin(), file->lines.end(), is_pragma_once)) {
-      file->once = "CERIA_INCLUDED_" +
-                   std::to_string(numbers_.emplace(read.identity, files_.size()).first->second);
+      file->once =
+          text("CERIA_INCLUDED_", numbers_.emplace(read.identity, files_.size()).first->second);
     }
     return *(files_[&read] = std::move(file));
   }
@@ -247,10 +247,9 @@ class Inliner {
                     "includes are nested more than " + std::to_string(max_include_depth) + " deep");
     }
     if (++inclusions_ > max_inclusions || text_.size() + included.text.size() > max_inlined_bytes) {
-      throw Error(ErrorCode::limit_exceeded, open_.front()->name + " includes more than " +
-                                                 std::to_string(max_inclusions) + " headers or " +
-                                                 std::to_string(max_inlined_bytes >> 20U) +
-                                                 " MiB, counting repeats; add include guards");
+      throw Error(ErrorCode::limit_exceeded,
+                  text(open_.front()->name, " includes more than ", max_inclusions, " headers or ",
+                       max_inlined_bytes >> 20U, " MiB, counting repeats; add include guards"));
     }
     write_file(included);
   }
