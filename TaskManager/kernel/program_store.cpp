@@ -102,8 +102,7 @@ void transfer(Archive& archive, Binary& binary) {
 }
 
 std::string header_of(const std::string& key, std::string_view body) {
-  return "ceria-program " + std::to_string(ProgramStore::format_version) + " " + key + " " +
-         digest(body) + "\n";
+  return text("ceria-program ", ProgramStore::format_version, " ", key, " ", digest(body), "\n");
 }
 
 struct StoredFile {
@@ -201,8 +200,7 @@ void ProgramStore::save(const std::string& key, Binary binary) const {
 
 void ProgramStore::trim() const {
   std::vector<StoredFile> files = stored_files(folder_);
-  std::sort(files.begin(), files.end(),
-            [](const StoredFile& a, const StoredFile& b) { return a.used > b.used; });
+  std::ranges::sort(files, std::ranges::greater(), &StoredFile::used);
   const auto abandoned = fs::file_time_type::clock::now() - draft_lifetime;
   std::uintmax_t total = 0;
   for (const StoredFile& file : files) {
