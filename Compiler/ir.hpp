@@ -42,11 +42,12 @@ inline std::string kernel_symbol(std::size_t index) { return "kernel." + std::to
 /// Built-ins are written in terms of a few functions that only passes define, all named so.
 inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
 inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
+/// Takes the total of a reduction, and its `ceria::Reduction`.
 inline constexpr llvm::StringLiteral all_arrive_symbol = "__ceria_all_arrive";
 /// Takes an encoded `Fault`, or 0 for none.
 inline constexpr llvm::StringLiteral fault_symbol = "__ceria_fault";
-/// Takes the index of an access plus 1, or 0 for none; its offset; and whether the work-item must
-/// not get past this call with a fault.
+/// Takes whether there is no fault; else the index of its access, and its offset; and whether the
+/// work-item must not get past this call with a fault.
 inline constexpr llvm::StringLiteral pending_fault_symbol = "__ceria_pending_fault";
 
 /// Calls a primitive that has no result, and touches none of the kernel's memory.

@@ -40,8 +40,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Array, kind, name, parameter, bytes, e
                                    written)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Access, array, offset, bytes, guard, reads, writes,
                                    indirect, place)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, untraced, assumes_group,
-                                   sees_address, talks, asks_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Reduction, parameter, operation, place)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, reductions,
+                                   may_miss_reduction, untraced, assumes_group, sees_address, talks,
+                                   asks_size)
 
 }  // namespace ceria::detail
 

@@ -97,7 +97,10 @@ class Checker {
     llvm::Value* room = builder_.CreateBinaryIntrinsic(
         llvm::Intrinsic::usub_sat, builder_.CreateAdd(size, builder_.getInt64(1)), bytes);
     llvm::Value* is_inside = builder_.CreateOr(
-        element != nullptr ? starts_within(*element, room) : builder_.CreateICmpULT(offset, room),
+        element == nullptr ? builder_.CreateICmpULT(offset, room)
+        : bytes == size_of(*element)
+            ? builder_.CreateICmpULT(index_of(*element), builder_.CreateUDiv(size, bytes))
+            : starts_within(*element, room),
         builder_.CreateIsNull(bytes));
     if (pending_ && may_divert) {
       pending_->divert(*llvm::cast<llvm::LoadInst>(instruction), found_.starts[site.arrays[0]],

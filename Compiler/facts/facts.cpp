@@ -71,10 +71,15 @@ void read_facts(llvm::Function& function, Kernel& kernel) {
 
 void read_and_check(Pipeline& pipeline, const Machine& machine, const Request& request) {
   pipeline.run_on_kernels("struct-arguments", copy_struct_arguments);
-  pipeline.run("tidy", [&] {
+  const auto tidy = [&] {
     machine.optimise(*pipeline.module,
                      "function(sroa,instsimplify,simplifycfg,early-cse,adce,loop-simplify,lcssa)");
-  });
+  };
+  if (pipeline.module->getFunction(all_arrive_symbol) != nullptr) {
+    tidy();
+    pipeline.run_on_kernels("reductions", read_reductions);
+  }
+  pipeline.run("tidy", tidy);
   pipeline.run_on_kernels("facts", read_facts);
   llvm::StripDebugInfo(*pipeline.module);
   if (request.checks != Checks::none) {

@@ -30,7 +30,8 @@ PendingFault::PendingFault(llvm::Function& function) {
   llvm::IRBuilder<> builder(&function.front().front());
   access_ = builder.CreateAlloca(builder.getInt32Ty());
   offset_ = builder.CreateAlloca(builder.getInt64Ty());
-  builder.CreateStore(builder.getInt32(0), access_);
+  is_clean_ = builder.CreateAlloca(builder.getInt1Ty());
+  builder.CreateStore(builder.getTrue(), is_clean_);
 
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
   llvm::FindFunctionBackedges(function, cycles);
@@ -64,13 +65,15 @@ bool PendingFault::suits(const Sites::Site& site, const Facts::Array& array) {
 void PendingFault::divert(llvm::LoadInst& load, llvm::Value* start, llvm::Value* is_inside,
                           std::uint64_t access, llvm::Value* offset) const {
   llvm::IRBuilder<> builder(&load);
-  llvm::Value* earlier = builder.CreateLoad(builder.getInt32Ty(), access_);
-  llvm::Value* is_first = builder.CreateIsNull(earlier);
-  llvm::Value* own = builder.CreateSelect(is_inside, earlier, builder.getInt32(access + 1));
-  builder.CreateStore(builder.CreateSelect(is_first, own, earlier), access_);
-  builder.CreateStore(
-      builder.CreateSelect(is_first, offset, builder.CreateLoad(builder.getInt64Ty(), offset_)),
-      offset_);
+  // Only the flag decides a branch, so the rest is worked out where there has been a fault.
+  const auto value_of = [&](llvm::AllocaInst* variable) {
+    return builder.CreateLoad(variable->getAllocatedType(), variable);
+  };
+  llvm::Value* is_first = value_of(is_clean_);
+  builder.CreateStore(builder.CreateAnd(is_first, is_inside), is_clean_);
+  builder.CreateStore(builder.CreateSelect(is_first, builder.getInt32(access), value_of(access_)),
+                      access_);
+  builder.CreateStore(builder.CreateSelect(is_first, offset, value_of(offset_)), offset_);
 
   llvm::Use& pointer = load.getOperandUse(0);
   llvm::Value* harmless = llvm::isa<llvm::Argument>(start) ? zeros_for(load) : start;
@@ -81,8 +84,10 @@ void PendingFault::divert(llvm::LoadInst& load, llvm::Value* start, llvm::Value*
 void PendingFault::report(llvm::Instruction& before, bool is_needed) const {
   llvm::IRBuilder<> builder(&before);
   call_primitive(builder, pending_fault_symbol,
-                 {builder.CreateLoad(builder.getInt32Ty(), access_),
+                 {builder.CreateLoad(builder.getInt1Ty(), is_clean_),
+                  builder.CreateLoad(builder.getInt32Ty(), access_),
                   builder.CreateLoad(builder.getInt64Ty(), offset_), builder.getInt1(is_needed)});
+  builder.CreateStore(builder.getTrue(), is_clean_);
 }
 
 }  // namespace ceria::compiler

@@ -23,7 +23,8 @@ class PendingFault {
   void report(llvm::Instruction& before, bool is_needed) const;
 
  private:
-  llvm::AllocaInst* access_;  ///< plus 1, or 0 for none
+  llvm::AllocaInst* is_clean_;
+  llvm::AllocaInst* access_;
   llvm::AllocaInst* offset_;
 };
 

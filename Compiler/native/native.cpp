@@ -104,10 +104,6 @@ void compile_native(std::unique_ptr<llvm::Module> module, const Request& request
   native.run("native-link",
              [&] { link_builtins(*native.module, {resources::native_builtins}, machine); });
   native.run_on_kernels("native-screen", screen_calls);
-  if (native.module->getFunction(all_arrive_symbol) != nullptr) {
-    machine.optimise(*native.module, "function(sroa,instsimplify,simplifycfg,loop-simplify,lcssa)");
-    native.run_on_kernels("arrivals", answer_arrivals);
-  }
   read_and_check(native, machine, request);
   if (request.cpu_level == 0) {
     return;

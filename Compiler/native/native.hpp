@@ -2,7 +2,7 @@
 
 #include "Compiler/client/messages.hpp"
 #include "Compiler/ir.hpp"
-#include "Compiler/native/uniformity.hpp"
+#include "Compiler/passes/uniformity.hpp"
 
 #include <llvm/ADT/BitVector.h>
 #include <llvm/ADT/SetVector.h>
@@ -17,9 +17,6 @@ namespace ceria::compiler {
 /// Throws `NotTaken` for a kernel that relies on a warp's lock step, or spins until another
 /// work-item has done something.
 void screen_lock_step(llvm::Function& function, Kernel& kernel);
-
-/// Answers the question of <ceria/reduce.h>, whether every work-item comes to every barrier.
-void answer_arrivals(llvm::Function& function, Kernel& kernel);
 
 /// Removes the optimiser's notes that hold only within one work-item's run through the kernel.
 void drop_item_notes(llvm::Function& function, Kernel& kernel);

@@ -53,6 +53,8 @@ llvm::Function* declare_entry(llvm::Function& function, const Kernel& kernel) {
       llvm::GlobalValue::ExternalLinkage, "cl_" + kernel.name, function.getParent());
   entry->setAttributes(llvm::AttributeList::get(
       function.getContext(), function.getAttributes().getFnAttrs(), {}, attributes));
+  // Else the optimiser may freeze it as a whole.
+  entry->addParamAttr(function.arg_size(), llvm::Attribute::NoUndef);
   entry->removeFnAttr(llvm::Attribute::AlwaysInline);
   if (!llvm::all_of(kernel.name, [](char c) { return llvm::isAlnum(c) || c == '_'; })) {
     entry->setName("cl_" + llvm::toHex(kernel.name));

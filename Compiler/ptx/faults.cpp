@@ -3,8 +3,11 @@
 #include "Compiler/facts/facts.hpp"
 #include "Compiler/ptx/ptx.hpp"
 
+#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
@@ -96,27 +99,47 @@ llvm::PHINode* add_report(llvm::Function& entry) {
 }
 
 /// One look is enough for a turn of a loop, however often that is unrolled.
-void drop_needless_reports(llvm::Function& entry) {
-  const llvm::BasicBlock* looks_later = nullptr;
-  for (const auto calls = all_of_type<llvm::CallInst>(entry);
-       llvm::CallInst * call : llvm::reverse(calls)) {
-    if (is_pending_fault(*call) &&
-        std::exchange(looks_later, call->getParent()) == call->getParent() &&
-        call->getArgOperand(2) == llvm::ConstantInt::getFalse(entry.getContext())) {
-      call->eraseFromParent();
+void merge_reports(llvm::Function& entry) {
+  llvm::CallInst* earlier = nullptr;
+  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
+    if (!is_pending_fault(*call)) {
+      continue;
     }
+    if (earlier != nullptr && earlier->getParent() == call->getParent() &&
+        earlier->getArgOperand(3) == llvm::ConstantInt::getFalse(entry.getContext())) {
+      llvm::IRBuilder<> builder(call);
+      llvm::Value* was_clean = earlier->getArgOperand(0);
+      call->setArgOperand(0, builder.CreateAnd(was_clean, call->getArgOperand(0)));
+      for (const unsigned index : {1, 2}) {
+        call->setArgOperand(index, builder.CreateSelect(was_clean, call->getArgOperand(index),
+                                                        earlier->getArgOperand(index)));
+      }
+      earlier->eraseFromParent();
+    }
+    earlier = call;
   }
 }
 
 }  // namespace
 
 void skip_after_fault(llvm::Function& entry, Kernel& /*kernel*/) {
-  const llvm::DominatorTree dominators(entry);
+  constexpr unsigned most_turns = 4096;
+  llvm::DominatorTree dominators(entry);
+  llvm::LoopInfo nest(dominators);
+  const llvm::TargetLibraryInfoImpl library(llvm::Triple{front_end_triple});
+  llvm::TargetLibraryInfo functions(library);
+  llvm::AssumptionCache assumptions(entry);
+  llvm::ScalarEvolution evolution(entry, functions, assumptions, dominators, nest);
+  const auto is_brief = [&](const llvm::BasicBlock& head) {
+    return nest.isLoopHeader(&head) &&
+           evolution.getSmallConstantMaxTripCount(nest.getLoopFor(&head)) - 1 < most_turns;
+  };
   llvm::BasicBlock* gate = nullptr;
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
   llvm::FindFunctionBackedges(entry, cycles);
   for (llvm::BasicBlock& block : entry) {
-    const bool loops = llvm::is_contained(llvm::make_second_range(cycles), &block);
+    const bool loops =
+        llvm::is_contained(llvm::make_second_range(cycles), &block) && !is_brief(block);
     if (dominators.isReachableFromEntry(&block) && (loops || llvm::any_of(block, is_print))) {
       llvm::BasicBlock* before = loops ? dominators[&block]->getIDom()->getBlock() : &entry.front();
       gate = gate != nullptr ? dominators.findNearestCommonDominator(gate, before) : before;
@@ -160,16 +183,17 @@ void mark_loops_to_unroll(llvm::Function& entry, Kernel& /*kernel*/) {
     const auto looks = [&](const llvm::Instruction& call) {
       return is_pending_fault(call) && !loop->isLoopInvariant(call.getOperand(0));
     };
-    if (loop->getNumBlocks() == 1 && loop->getHeader()->size() < most_instructions &&
-        llvm::any_of(*loop->getHeader(), looks) &&
+    const std::size_t turns = llvm::count_if(*loop->getHeader(), looks);  // LLVM may have begun
+    if (loop->getNumBlocks() == 1 && (turns == 1 || turns == 2) &&
+        loop->getHeader()->size() < turns * most_instructions &&
         llvm::hasUnrollTransformation(loop) == llvm::TM_Unspecified) {
-      llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", 4);
+      llvm::addStringMetadataToLoop(loop, "llvm.loop.unroll.count", 4 / turns);
     }
   }
 }
 
 void report_faults(llvm::Function& entry, Kernel& /*kernel*/) {
-  drop_needless_reports(entry);
+  merge_reports(entry);
   llvm::PHINode* report = nullptr;
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
     const bool is_pending = is_pending_fault(*call);
@@ -179,10 +203,9 @@ void report_faults(llvm::Function& entry, Kernel& /*kernel*/) {
     report = report != nullptr ? report : add_report(entry);
     llvm::IRBuilder<> builder(call);
     llvm::Value* fault = call->getArgOperand(0);
-    branch_off(builder, builder.CreateIsNotNull(fault));
+    branch_off(builder, is_pending ? builder.CreateNot(fault) : builder.CreateIsNotNull(fault));
     if (is_pending) {
-      fault = encode_fault(builder, builder.CreateSub(fault, builder.getInt32(1)),
-                           call->getArgOperand(1));
+      fault = encode_fault(builder, call->getArgOperand(1), call->getArgOperand(2));
     }
     report->addIncoming(fault, builder.GetInsertBlock());
     llvm::ReplaceInstWithInst(&*builder.GetInsertPoint(),

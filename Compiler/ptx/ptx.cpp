@@ -76,6 +76,14 @@ void link_ptx_builtins(llvm::Module& module, const std::string& path, const Mach
   link_builtins(module,
                 {resources::libdevice_builtins, (*libdevice)->getBuffer(), resources::ptx_builtins},
                 machine);
+  // It rounds halves to even, but LLVM 16 would make it the slower function that does not.
+  for (const auto& [wrong, right] : {std::pair("llvm.nvvm.round.f", "llvm.rint.f32"),
+                                     std::pair("llvm.nvvm.round.d", "llvm.rint.f64")}) {
+    if (llvm::Function* round = module.getFunction(wrong)) {
+      round->replaceAllUsesWith(
+          module.getOrInsertFunction(right, round->getFunctionType()).getCallee());
+    }
+  }
   // libdevice asks the compiler for its settings by calls that this pass answers.
   machine.optimise(module, "function(nvvm-reflect)");
 }

@@ -80,6 +80,10 @@ struct Work {
   [[nodiscard]] std::optional<Range> group() const {
     return options ? options->group : std::nullopt;
   }
+  void set_group(const Range& group) {
+    options = options ? std::move(options) : std::make_unique<Options>();
+    options->group = group;
+  }
   [[nodiscard]] const SkipHandler* on_skip() const {
     return options ? options->on_skip.get() : nullptr;
   }

@@ -111,10 +111,19 @@ struct Facts {
     std::string place;      ///< "file:line"
   };
 
+  /// A use of <ceria/reduce.h>.
+  struct Reduction {
+    std::uint32_t parameter = 0;
+    std::uint8_t operation = 0;  ///< a `ceria::Reduction`
+    std::string place;
+  };
+
   std::vector<Term> terms;
   std::vector<Scalar> scalars;
   std::vector<Array> arrays;
   std::vector<Access> accesses;
+  std::vector<Reduction> reductions;
+  bool may_miss_reduction = false;  ///< some of a group's work-items may return before one
   /// Where a pointer is used that may point anywhere; empty if none is. Such an access is not
   /// checked, and nothing is known of what the kernel leaves alone.
   std::string untraced;

@@ -39,7 +39,7 @@ std::string why_not_apart(const CompiledKernel& kernel, const Verdict::Use& use,
   return text(kernel.facts.accesses.at(widest.access).place, ": one piece may ",
               widest.writes ? "write" : "read", " elements of ", name, " that another writes",
               widest.stride == 0 && widest.reads && widest.writes
-                  ? ", unless that is passed with reduce()"
+                  ? "; for a total, use reduce() with atomics or CERIA_SUM"
                   : "");
 }
 

@@ -38,6 +38,17 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
   return result;
 }
 
+/// In Shift-JIS, GBK and Big5 a character may end in the byte of a backslash, which would join the
+/// next line to a comment. Read as Latin-1, its first byte has become a pair of UTF-8.
+void end_comments(std::string& text) {
+  for (auto at = text.find("\\\n", 1); at != std::string::npos; at = text.find("\\\n", at + 1)) {
+    const std::size_t line = text.rfind('\n', at) + 1;
+    if (static_cast<unsigned char>(text[at - 1]) >= 0x80 && text.find("//", line) < at) {
+      text[at] = ' ';
+    }
+  }
+}
+
 }  // namespace
 
 std::string clean_text(std::string_view bytes, const std::string& name) {
@@ -54,6 +65,9 @@ std::string clean_text(std::string_view bytes, const std::string& name) {
   // Converting a file twice leaves "\r\r\n".
   for (const char* line_end : {"\r\r\n", "\r\n", "\r"}) {
     text = replaced(text, line_end, "\n");
+  }
+  if (encoding == "ISO-8859-1"sv) {
+    end_comments(text);
   }
   // A C string's terminator, or the end-of-file mark of DOS.
   text.erase(text.find_last_not_of("\0\x1a"sv) + 1);

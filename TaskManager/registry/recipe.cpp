@@ -173,7 +173,7 @@ class VariantMaker {
       Variant& variant = result_.devices[index];
       for (const File& file : files_) {
         if (variant.kernel != nullptr && variant.side == file.read.side) {
-          add_facts(variant, *processors_.accelerators[index], file.read, file.request);
+          add_facts(variant, *processors_.accelerators[index], file.read, file.entry, file.request);
           variant.checked = file.checked;
         }
       }

@@ -95,8 +95,15 @@ Variant worker_variant(ProgramCache* programs, const std::string& entry,
   return own_variant(build, entry, request);
 }
 
-void add_facts(Variant& variant, Accelerator& device, const Variant& read,
-               const BuildRequest& request) {
+void add_facts(Variant& variant, Accelerator& device, const Variant& read, const std::string& entry,
+               BuildRequest request) {
+  if (read && !variant.is_own && read.judge->kernel.facts.may_miss_reduction) {
+    request.defines += define_lines({{"__CERIA_SOME_RETURN__", 1}});  // for <ceria/reduce.h>
+    variant = driver_variant(device, entry, request);
+    if (!variant) {
+      return;
+    }
+  }
   // What the workers do not take may count on a GPU's ways, such as all groups running at once.
   variant.why_not_cut = !read ? text("Ceria's compiler has not read it: ", read.why_not)
                         : variant.is_own

@@ -18,8 +18,9 @@ Variant worker_variant(ProgramCache* programs, const std::string& entry,
 
 /// Gives a driver's variant the facts that the compiler has `read` in the same file for the
 /// workers, if they hold for what the driver sees. Any variant may be cut only if they do.
-void add_facts(Variant& variant, Accelerator& device, const Variant& read,
-               const BuildRequest& request);
+/// The driver builds the file again if <ceria/reduce.h> must know of them.
+void add_facts(Variant& variant, Accelerator& device, const Variant& read, const std::string& entry,
+               BuildRequest request);
 
 Variant host_variant(const std::string& name, const std::shared_ptr<HostFunction>& host);
 

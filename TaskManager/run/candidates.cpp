@@ -190,6 +190,28 @@ bool is_spare(const Work& work, const TaskOptions& options, const Accelerator& d
          (options.device.empty() && twin != nullptr && twin->is_own && twin->side == Side::opencl);
 }
 
+/// An OpenCL driver may choose a group that is larger than a kernel's local arrays, unseen. So it
+/// gets the workers' choice, for which the kernel is then judged.
+void choose_group_for_drivers(Work& work, const Processors& processors) {
+  std::optional<Range> group;
+  bool suits_all = true;
+  work.devices.for_each([&](std::size_t index) {
+    const Variant& variant = work.kernel->devices[index];
+    if (!variant.judge || variant.is_own || variant.side != Side::opencl) {
+      return;
+    }
+    const CompiledKernel& kernel = variant.judge->kernel;
+    if (kernel.facts.talks && kernel.sees_groups && kernel.facts.assumes_group.empty() &&
+        kernel.signature.required_group[0] == 0) {
+      group.emplace(work.range).extent = kernel.choose_group(work.range);
+      suits_all &= suits_device(*group, *variant.signature, processors.devices[index]);
+    }
+  });
+  if (group && suits_all) {
+    work.set_group(*group);
+  }
+}
+
 /// Pieces of a round size keep buffers aligned, and avoid the slow launches of prime ranges.
 std::size_t round_granule(const Work& work) {
   std::size_t granule = work.granule;
@@ -253,6 +275,9 @@ void choose_candidates(Work& work, const TaskOptions& options, const Processors&
       work.devices.add(index);
     }
   });
+  if (work.kernel && !work.split && !work.group() && work.range.count() != 0) {
+    choose_group_for_drivers(work, processors);
+  }
   work.on_cpu = target != Target::device && !is_left_to_devices(work, target, processors) &&
                 check_workers(work).why.empty();
   if (!work.on_cpu && work.devices.empty()) {

@@ -102,8 +102,7 @@ std::string CutPlanner::finish() {
 void CutPlanner::fix_group() {
   if (chosen_group_) {
     work_.granule = granule();
-    work_.options = work_.options ? std::move(work_.options) : std::make_unique<Work::Options>();
-    work_.options->group = chosen_group_;
+    work_.set_group(*chosen_group_);
   }
 }
 

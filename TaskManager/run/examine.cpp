@@ -26,6 +26,23 @@ void check_group_is_given(const Work& work, const Variant& variant) {
   }
 }
 
+void check_reductions(const Work& work, const Variant& variant) {
+  constexpr std::array macros{"CERIA_SUM", "CERIA_MINIMUM", "CERIA_MAXIMUM"};
+  constexpr std::array names{"sum", "minimum", "maximum"};
+  const CompiledKernel& kernel = variant.judge->kernel;
+  for (const Facts::Reduction& use : kernel.facts.reductions) {
+    const Argument& total = work.arguments[argument_for(work.arguments, variant, use.parameter)];
+    if (const auto given = static_cast<std::size_t>(total.reduction);
+        total.role == Role::reduce && given != use.operation) {
+      throw Error(
+          ErrorCode::invalid_argument,
+          text(use.place, ": ", kernel.signature.name, " has ", macros.at(use.operation), " for ",
+               kernel.signature.parameters[use.parameter].name, ", but the task reduces that with ",
+               names.at(given), "; say ceria::", names.at(use.operation)));
+    }
+  }
+}
+
 std::shared_ptr<const Verdict> judge_or_refuse(const Occasion& occasion, const Variant& variant) {
   const Setting setting = setting_of(occasion, variant);
   std::shared_ptr<const Verdict> verdict = variant.judge->verdict(setting);
@@ -95,6 +112,9 @@ void examine(Work& work, std::span<const Argument> unread) {
   // Pieces that are problems of their own may each leave something out.
   std::uint64_t overwritten = work.has_own_pieces() ? 0 : ~std::uint64_t{0};
   for_each_candidate(work, [&](const Variant& variant) {
+    if (variant.judge && work.reduces) {
+      check_reductions(work, variant);
+    }
     if (!variant.judge || (!variant.checked && std::ranges::none_of(work.arguments, may_discard))) {
       overwritten = 0;
       return;

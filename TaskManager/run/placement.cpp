@@ -191,11 +191,18 @@ bool runs_whole(const Demand& task, const Accelerator& device) {
   const Footprint need = footprint_of(task.work, last_extent(task.work.range));
   const bool automatic = task.work.cut->automatic;
   std::size_t absent = 0;
-  for (const DataAccess& access : task.accesses) {
+  for (std::size_t index = 0; index < task.work.arguments.size(); ++index) {
+    const Argument& argument = task.work.arguments[index];
     // A task that did not ask for pieces gets them only for an upload that they can overlap.
-    const bool uploads = needs_contents(access) && !access.storage->pristine();
-    if (access.split && is_data(access) && (uploads || !automatic)) {
-      absent += bytes_of(access) - task.directory.locate(span_of(access), &device).here;
+    if (!argument.split || !is_data(argument) ||
+        (automatic && (!needs_contents(argument) || argument.storage->pristine()))) {
+      continue;
+    }
+    // What no piece has would stay absent for ever.
+    const std::uintptr_t start = span_of(argument).begin;
+    for (const auto [begin, end] :
+         task.work.cut->partitions[index].stretches(task.window.begin, task.window.end)) {
+      absent += end - begin - task.directory.locate({start + begin, start + end}, &device).here;
     }
   }
   return has_room(device, {need.bytes * (automatic ? 1 : 2), need.largest}) &&

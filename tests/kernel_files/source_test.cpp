@@ -74,6 +74,11 @@ TEST_F(SourceFiles, Latin1MayFillAFileAndBeInItsName) {
   EXPECT_TRUE(mentions(text_of("caf\xe9.cl"), {"\nééé\n", R"("caf\\xe9.cl")"}));
 }
 
+TEST_F(SourceFiles, ACommentInShiftJisDoesNotSwallowTheNextLine) {
+  folder.write("a.cl", "// \x90\xab\x94\x5c\r\nint x;\n#define A \\\n1");
+  EXPECT_TRUE(mentions(text_of("a.cl"), {" \nint x;\n#define A \\\n1"}));
+}
+
 TEST_F(SourceFiles, TheLanguageComesFromTheOptionTheExtensionOrTheText) {
   EXPECT_EQ(detail::load_source(folder.write("A.CL", "__global__"), {}).api, Api::opencl);
   EXPECT_EQ(detail::load_source(folder.write("A.Cu", ""), {}).api, Api::cuda);

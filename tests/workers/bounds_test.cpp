@@ -27,6 +27,21 @@ class Bounds : public Workers, public testing::WithParamInterface<std::string> {
     return manager.create_task(kernel).on(GetParam() == "none" ? Target::cpu : Target::device);
   }
 
+  /// The first work-items of some groups have an index of -1.
+  void expect_end_of(const std::string& body, std::size_t range) {
+    const Kernel kernel = make(
+        "kernel void k(global const int* at, global int* v, global int* lock) {"
+        "const int i = get_global_id(0);" +
+        body + "}");
+    std::vector<int> at = counting<int>(range);
+    for (std::size_t first = 0; first < range; first += 4096) {
+      std::fill_n(&at[first], 4, -1);
+    }
+    task(kernel).group_size(64).iterate(range, manager.wrap(at), manager.allocate<int>(range),
+                                        manager.allocate<int>(1));
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[-1]"}, [&] { manager.wait(); }));
+  }
+
   static bool has_opencl() { return !devices().empty() && devices()[0].api == Api::opencl; }
 
   static constexpr const char* marking =
@@ -68,6 +83,16 @@ TEST_P(Bounds, WhatIsProvedWrongIsRefusedOnADriverToo) {
                          [&] { on_device.iterate(8, in(values)); }));
   on_device.iterate(1024, out(values));
   EXPECT_EQ(contents(values), std::vector<int>(1024, 1));
+
+  const Kernel tiled = with_device.register_source(R"(kernel void k(global int* v) {
+    local int tile[64];
+    tile[get_local_id(0)] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v[get_global_id(0)] = tile[0]; })",
+                                                   "k");
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"tile[255]"}, [&] {
+    with_device.create_task(tiled).on(Target::device).iterate(1024, values);
+  }));
 }
 
 TEST_P(Bounds, ADriversKernelIsJudgedHoweverCostlyThatIs) {
@@ -215,34 +240,27 @@ TEST_P(Bounds, LocalArraysAreChecked) {
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:5", "reads own[8]"}, [&] { run(8, 8); }));
 }
 
-TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsWorkItem) {
-  for (const std::string body : {R"(local int left;
-                                    left = 3;
-                                    barrier(CLK_LOCAL_MEM_FENCE);
-                                    while (left > 0) {
-                                      v[i] += v[at[i]];
-                                      barrier(CLK_LOCAL_MEM_FENCE);
-                                      if (get_local_id(0) == 0) --left;
-                                      barrier(CLK_LOCAL_MEM_FENCE);
-                                    })",
-                                 R"(for (bool done = false; !done;) {
-                                      if (atomic_cmpxchg(lock, 0, 1) == 0) {
-                                        v[at[i]] += 1;
-                                        done = atomic_xchg(lock, 0);
-                                      }
-                                    })"}) {
-    const Kernel kernel = make(
-        "kernel void k(global const int* at, global int* v, global int* lock) {"
-        "const int i = get_global_id(0);" +
-        body + "}");
-    std::vector<int> at = counting<int>(1 << 16);
-    for (std::size_t first = 0; first < at.size(); first += 4096) {  // a GPU hands a lock on slowly
-      std::fill_n(&at[first], 4, -1);
-    }
-    task(kernel).group_size(64).iterate(at.size(), manager.wrap(at),
-                                        manager.allocate<int>(at.size()), manager.allocate<int>(1));
-    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[-1]"}, [&] { manager.wait(); }));
-  }
+TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsWorkItemAtABarrier) {
+  expect_end_of(R"(local int left;
+                   left = 3;
+                   barrier(CLK_LOCAL_MEM_FENCE);
+                   while (left > 0) {
+                     v[i] += v[at[i]];
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                     if (get_local_id(0) == 0) --left;
+                     barrier(CLK_LOCAL_MEM_FENCE);
+                   })",
+                1 << 16);
+}
+
+TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsLock) {
+  expect_end_of(R"(for (bool done = false; !done;) {
+                     if (atomic_cmpxchg(lock, 0, 1) == 0) {
+                       v[at[i]] += 1;
+                       done = atomic_xchg(lock, 0);
+                     }
+                   })",
+                GetParam() == "none" ? 1 << 16 : 1 << 9);  // a GPU hands a lock on slowly
 }
 
 TEST_P(Bounds, ALoopEndsAtAFaultThoughItsOwnEndDependsOnTheLoad) {

@@ -217,20 +217,6 @@ TEST_F(Workers, ReduceInBothLanguages) {
   }
 }
 
-TEST_F(Workers, LeaveWorkItemsThatHaveReturnedOutOfAReduction) {
-  for (const char* head :
-       {"kernel void k(global int* sum) { const int i = get_global_id(0);",
-        "__global__ void k(int* sum) { int i = blockIdx.x * 256 + threadIdx.x;"}) {
-    const Kernel kernel =
-        manager.register_source(std::string("#include <ceria/reduce.h>\n") + head +
-                                    "if (i < 3 || i >= 1000) return; CERIA_SUM(int, sum, 1); }",
-                                "k");
-    const auto total = manager.allocate<int>(1);
-    manager.create_task(kernel).group_size(256).iterate(2048, reduce(total, sum));
-    EXPECT_EQ(total.read()[0], 997);
-  }
-}
-
 TEST_F(Workers, KeepTheLanguagesArithmeticInAnyModeOfTheSubmitter) {
   const Kernel kernel = manager.register_source(
       "kernel void k(global float* v) { v[0] = 1 / v[0]; v[1] = 1 + v[1]; }", "k");

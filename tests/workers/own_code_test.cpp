@@ -19,6 +19,7 @@ class OwnCode : public Workers, public testing::WithParamInterface<bool> {
         to[get_global_id(0)] = from[at[get_global_id(0)]];
       }
       kernel void add(global int* v) { v[get_global_id(0)] += 1; }
+      kernel void ignore(global const int* unread, global int* v) { v[get_global_id(0)] += 1; }
       kernel void mark(global const int* at, global int* v) { v[*at] = 1; }
       kernel void special(global int* v) { __asm__ volatile("membar.gl;"); *v = 7; })");
     folder.write("k.cu", "__global__ void add(int* v) { v[threadIdx.x] += 1; }");
@@ -66,6 +67,7 @@ class OwnCode : public Workers, public testing::WithParamInterface<bool> {
     device.add_kernel("add", {fake::buffer<int>()}, [](const fake::Call& call) {
       std::ranges::for_each(call.buffer<int>(0), [](int& value) { ++value; });
     });
+    device.add_kernel("ignore", {input, fake::buffer<int>()}, [](const fake::Call& /*call*/) {});
     device.add_kernel("mark", {input, fake::buffer<int>()}, [](const fake::Call& call) {
       const auto at = static_cast<std::size_t>(call.buffer<int>(0)[0]);
       if (at >= call.buffer<int>(1).size()) {
@@ -103,6 +105,18 @@ TEST_P(OwnCode, AFreshBufferIsNotUploadedThoughTheWorkersMightHaveWrittenIt) {
   card->iterate(get("add"), few.size(), few).wait();
   on_card(get("add")).iterate(few.size(), few);
   EXPECT_EQ(contents(few), std::vector(4, 2));
+}
+
+TEST_P(OwnCode, ALoopRunsWholeOnceAllThatItReadsIsOnTheCard) {
+  std::vector<int> unread(32 << 20);
+  std::vector<int> values(1 << 22);
+  const auto lent = std::pair(card->wrap(unread), card->wrap(values));
+  auto task = on_card(get("ignore"));
+  task.iterate(values.size(), lent.first, lent.second).wait();
+  const std::uint64_t pieces = under("cuda:0").device_tasks;
+  EXPECT_GT(pieces, 1U);
+  task.iterate(values.size(), lent.first, lent.second).wait();
+  EXPECT_EQ(under("cuda:0").device_tasks, pieces + 1);
 }
 
 TEST_P(OwnCode, OpenClRunsWhatAsksForItOrNeedsIt) {

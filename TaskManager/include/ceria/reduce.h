@@ -6,38 +6,54 @@
 //     }
 //
 // CERIA_SUM, CERIA_MINIMUM and CERIA_MAXIMUM are the same in OpenCL C and CUDA. The type is a
-// number of 32 or 64 bits, in OpenCL spelled int, uint, long, ulong, float or double. Each is a
-// statement of the kernel's outermost block, which every work-item of the group must reach. Groups
-// may have any shape and size. The number holds its result only when the kernel has ended.
-// Like fmin and fmax, CERIA_MINIMUM and CERIA_MAXIMUM pass over NaNs.
+// total's, of 32 or 64 bits, in OpenCL spelled int, uint, long, ulong, float or double. Each is a
+// statement of the kernel's outermost block. Every work-item of the group must reach it, unless
+// Ceria's compiler reads the kernel. Groups may have any shape and size. The number holds its
+// result only when the kernel has ended. Like fmin and fmax, CERIA_MINIMUM and CERIA_MAXIMUM pass
+// over NaNs.
 #pragma once
 
 #define CERIA_SUM(T, total, value) CERIA_REDUCE_(sum, T, total, value, __COUNTER__)
 #define CERIA_MINIMUM(T, total, value) CERIA_REDUCE_(minimum, T, total, value, __COUNTER__)
 #define CERIA_MAXIMUM(T, total, value) CERIA_REDUCE_(maximum, T, total, value, __COUNTER__)
 
+// Whether all of a group's work-items come here. Ceria's compiler answers for itself and a driver.
+#if defined(__CERIA__)
+#define CERIA_ALL_ARRIVE_(total, op) __ceria_all_arrive(total, op)
+#elif defined(__CERIA_SOME_RETURN__)
+#define CERIA_ALL_ARRIVE_(total, op) 0
+#else
+#define CERIA_ALL_ARRIVE_(total, op) 1
+#endif
+
 #if defined(__OPENCL_VERSION__)
 
+int __ceria_all_arrive(global void* total, int op);
+#define CERIA_NUMBER_OF_sum 0
+#define CERIA_NUMBER_OF_minimum 1
+#define CERIA_NUMBER_OF_maximum 2
+
+// C would take a pointer to another type for the call, but not for the difference.
 #define CERIA_REDUCE_(op, T, total, value, use) CERIA_REDUCE_AT_(op, T, total, value, use)
 #define CERIA_REDUCE_AT_(op, T, total, value, use) \
   local T ceria_room_##use[CERIA_ROOM_];           \
+  (void)sizeof((total) - (global T*)0);            \
   ceria_##op##_##T(total, value, ceria_room_##use)
 
 #define CERIA_ADD_(a, b) ((a) + (b))
 #define CERIA_LESSER_(a, b) ((b) < (a) || (a) != (a) ? (b) : (a))
 #define CERIA_GREATER_(a, b) ((a) < (b) || (a) != (a) ? (b) : (a))
 
-// Each of the three gives the combination of a group's values, in `room[0]`, to the work-item that
-// `leads`.
+// Each of the three gives the combination of a group's values, as `value`, to the work-item that
+// `leads`. On a device, unless `all_arrive`, each work-item leads with its own.
 #ifdef __CERIA_WORKERS__
 
 // One thread runs the whole group, so one work-item does it all, in the lanes of a vector. If some
 // may have returned, that is any which has not, and the others count as the identity.
-__attribute__((const)) int __ceria_all_arrive(void);
 #define CERIA_ROOM_ (4096 + 1)
 #define CERIA_GATHER_(T, BITS, COMBINE, identity)                                      \
   uint leader = 0;                                                                     \
-  if (!__ceria_all_arrive()) {                                                         \
+  if (!all_arrive) {                                                                   \
     local uint* const any = (local uint*)(room + CERIA_ROOM_ - 1);                     \
     *any = me;                                                                         \
     barrier(CLK_LOCAL_MEM_FENCE);                                                      \
@@ -49,7 +65,7 @@ __attribute__((const)) int __ceria_all_arrive(void);
   }                                                                                    \
   room[me] = value;                                                                    \
   barrier(CLK_LOCAL_MEM_FENCE);                                                        \
-  const bool leads = me == leader;                                                     \
+  leads = me == leader;                                                                \
   if (leads) {                                                                         \
     T##16 lanes = (T)(identity);                                                       \
     for (uint first = 0; first + 16 <= size; first += 16) {                            \
@@ -61,7 +77,7 @@ __attribute__((const)) int __ceria_all_arrive(void);
     for (uint rest = size / 16 * 16; rest < size; ++rest) {                            \
       all = COMBINE(all, room[rest]);                                                  \
     }                                                                                  \
-    room[0] = all;                                                                     \
+    value = all;                                                                       \
   }
 
 #elif defined(__CERIA_PTX__)
@@ -82,35 +98,39 @@ __attribute__((overloadable)) ulong ceria_shuffle_down(uint mask, ulong value, u
   const uint lanes = size - (me - lane);                   \
   const uint warps = (size + 31) / 32;                     \
   const uint mask = lanes >= 32 ? ~0U : (1U << lanes) - 1; \
-  barrier(CLK_LOCAL_MEM_FENCE);                            \
-  CERIA_WARP_(T, BITS, COMBINE, lanes)                     \
-  if (lane == 0) {                                         \
-    room[me / 32] = value;                                 \
-  }                                                        \
-  barrier(CLK_LOCAL_MEM_FENCE);                            \
-  if (me < 32) {                                           \
-    value = room[lane];                                    \
-    CERIA_WARP_(T, BITS, COMBINE, warps)                   \
-    room[lane] = value;                                    \
-  }                                                        \
-  const bool leads = me == 0;
+  if (all_arrive) {                                        \
+    barrier(CLK_LOCAL_MEM_FENCE);                          \
+    CERIA_WARP_(T, BITS, COMBINE, lanes)                   \
+    if (lane == 0) {                                       \
+      room[me / 32] = value;                               \
+    }                                                      \
+    barrier(CLK_LOCAL_MEM_FENCE);                          \
+    if (me < 32) {                                         \
+      value = room[lane];                                  \
+      CERIA_WARP_(T, BITS, COMBINE, warps)                 \
+    }                                                      \
+    leads = me == 0;                                       \
+  }
 
 #else
 
 #define CERIA_ROOM_ 256
-#define CERIA_GATHER_(T, BITS, COMBINE, identity)                               \
-  const bool leads = me == 0;                                                   \
-  for (uint first = 0; first < size; first += CERIA_ROOM_) {                    \
-    if (me - first < CERIA_ROOM_) {                                             \
-      room[me - first] = first == 0 ? value : COMBINE(room[me - first], value); \
-    }                                                                           \
-    barrier(CLK_LOCAL_MEM_FENCE);                                               \
-  }                                                                             \
-  for (uint half_way = CERIA_ROOM_ / 2; half_way > 0; half_way /= 2) {          \
-    if (me < half_way && me + half_way < size) {                                \
-      room[me] = COMBINE(room[me], room[me + half_way]);                        \
-    }                                                                           \
-    barrier(CLK_LOCAL_MEM_FENCE);                                               \
+#define CERIA_GATHER_(T, BITS, COMBINE, identity)                                 \
+  if (all_arrive) {                                                               \
+    for (uint first = 0; first < size; first += CERIA_ROOM_) {                    \
+      if (me - first < CERIA_ROOM_) {                                             \
+        room[me - first] = first == 0 ? value : COMBINE(room[me - first], value); \
+      }                                                                           \
+      barrier(CLK_LOCAL_MEM_FENCE);                                               \
+    }                                                                             \
+    for (uint half_way = CERIA_ROOM_ / 2; half_way > 0; half_way /= 2) {          \
+      if (me < half_way && me + half_way < size) {                                \
+        room[me] = COMBINE(room[me], room[me + half_way]);                        \
+      }                                                                           \
+      barrier(CLK_LOCAL_MEM_FENCE);                                               \
+    }                                                                             \
+    leads = me == 0;                                                              \
+    value = room[0];                                                              \
   }
 
 #endif
@@ -138,11 +158,13 @@ CERIA_ADDS_(double)
     const uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);                  \
     const uint me = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + \
                     get_local_id(0);                                                              \
+    const bool all_arrive = CERIA_ALL_ARRIVE_(total, CERIA_NUMBER_OF_##op);                       \
+    bool leads = true;                                                                            \
     CERIA_GATHER_(T, BITS, COMBINE, identity)                                                     \
-    if (leads && !CERIA_AT_ONCE_##op(total, room[0])) {                                           \
+    if (leads && !CERIA_AT_ONCE_##op(total, value)) {                                             \
       volatile global BITS* const cell = (volatile global BITS*)total;                            \
       const BITS nothing = as_##BITS((T)(identity));                                              \
-      for (BITS held = as_##BITS(room[0]); held != nothing;) {                                    \
+      for (BITS held = as_##BITS(value); held != nothing;) {                                      \
         const T taken = as_##T(SWAP(cell, nothing));                                              \
         held = SWAP(cell, as_##BITS((T)COMBINE(taken, as_##T(held))));                            \
       }                                                                                           \
@@ -171,6 +193,8 @@ CERIA_DEFINE_ALL_(double, ulong, atom_xchg, -INFINITY, INFINITY)
 
 #define CERIA_REDUCE_(op, T, total, value, use) \
   ::ceria::device::reduce<::ceria::device::Op::op, T>(total, value)
+
+extern "C" __device__ int __ceria_all_arrive(void* total, int op);
 
 namespace ceria::device {
 
@@ -215,7 +239,7 @@ __device__ void combine_atomically(T* total, T value) {
 /// Returns true for one thread, which gets the combination of the block's values. Threads that have
 /// returned are left out.
 template <Op op, class T>
-__device__ bool reduce_block(T& value, unsigned me, unsigned size) {
+__device__ bool reduce_block(T& value, unsigned me, unsigned size, bool /*all_arrive*/) {
   __shared__ T room[1024];
   __shared__ bool present[1024];
   __shared__ unsigned leader;
@@ -263,9 +287,13 @@ __device__ T reduce_warp(T value, unsigned lane, unsigned lanes, unsigned count)
   return value;
 }
 
-/// Returns true for one thread, which gets the combination of the block's values.
+/// Returns true for one thread, which gets the combination of the block's values. If some may have
+/// returned, it returns true for each of the others.
 template <Op op, class T>
-__device__ bool reduce_block(T& value, unsigned me, unsigned size) {
+__device__ bool reduce_block(T& value, unsigned me, unsigned size, bool all_arrive) {
+  if (!all_arrive) {
+    return true;
+  }
   __shared__ T room[32];
   const unsigned lane = me % 32;
   const unsigned lanes = size - (me - lane);
@@ -288,7 +316,8 @@ template <Op op, class T>
 __device__ void reduce(T* total, T value) {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8, "a reduction takes a number of 32 or 64 bits");
   const unsigned me = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-  if (reduce_block<op>(value, me, blockDim.x * blockDim.y * blockDim.z)) {
+  if (reduce_block<op>(value, me, blockDim.x * blockDim.y * blockDim.z,
+                       CERIA_ALL_ARRIVE_(total, static_cast<int>(op)))) {
     if constexpr (sizeof(T) == 4) {
       combine_atomically<op, T, unsigned>(total, value);
     } else {

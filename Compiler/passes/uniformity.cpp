@@ -1,4 +1,4 @@
-#include "Compiler/native/uniformity.hpp"
+#include "Compiler/passes/uniformity.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/CFG.h>
