@@ -70,8 +70,8 @@ void heed_only_errors(llvm::LLVMContext& context) {
       nullptr);
 }
 
-void call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
-                    llvm::ArrayRef<llvm::Value*> arguments) {
+llvm::CallInst* call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
+                               llvm::ArrayRef<llvm::Value*> arguments) {
   std::vector<llvm::Type*> types(arguments.size());
   llvm::transform(arguments, types.begin(), [](llvm::Value* value) { return value->getType(); });
   llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
@@ -80,7 +80,7 @@ void call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
   declared->setOnlyAccessesInaccessibleMemory();
   declared->setDoesNotThrow();
   declared->setWillReturn();
-  builder.CreateCall(callee, arguments);
+  return builder.CreateCall(callee, arguments);
 }
 
 llvm::StringRef callee_name(const llvm::Value& value) {

@@ -51,8 +51,8 @@ inline constexpr llvm::StringLiteral fault_symbol = "__ceria_fault";
 inline constexpr llvm::StringLiteral pending_fault_symbol = "__ceria_pending_fault";
 
 /// Calls a primitive that has no result, and touches none of the kernel's memory.
-void call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
-                    llvm::ArrayRef<llvm::Value*> arguments);
+llvm::CallInst* call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
+                               llvm::ArrayRef<llvm::Value*> arguments);
 
 /// A call of a primitive that tells a work-item where it is, such as `__ceria_local_id_2`.
 struct Query {

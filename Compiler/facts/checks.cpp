@@ -47,22 +47,24 @@ llvm::Value* clamped(llvm::IRBuilder<>& builder, llvm::Value* number) {
 
 class Checker {
  public:
-  /// Gives the function one exit. Its call there is the same for every work-item, so that the loop
-  /// over them can still be vectorised.
+  /// Gives the function one exit. A CPU's call there is the same for every work-item, so that the
+  /// loop over them can still be vectorised.
   Checker(llvm::Function& function, const Kernel& kernel, const Sites& found, bool for_gpu)
       : function_(function), kernel_(kernel), found_(found), builder_(function.getContext()) {
+    if (for_gpu) {
+      pending_.emplace(function);
+    }
     const std::vector<llvm::ReturnInst*> returns = all_of_type<llvm::ReturnInst>(function);
     builder_.SetInsertPoint(llvm::BasicBlock::Create(function.getContext(), "exit", &function));
     fault_ = builder_.CreatePHI(builder_.getInt64Ty(), 2);
-    call_primitive(builder_, fault_symbol, fault_);
+    if (!for_gpu) {
+      call_primitive(builder_, fault_symbol, fault_);
+    }
     builder_.CreateRetVoid();
     for (llvm::ReturnInst* end : returns) {
       builder_.SetInsertPoint(end);
       leave(builder_.getInt64(0));
       end->eraseFromParent();
-    }
-    if (for_gpu) {
-      pending_.emplace(function).report(*fault_->getNextNode(), true);
     }
   }
 
@@ -124,6 +126,9 @@ class Checker {
       offset = builder_.CreateMul(clamped(builder_, index_of(*element)), size_of(*element));
     }
     leave(encode_fault(builder_, index, offset));
+    if (pending_) {
+      pending_->end_with(*outside->getTerminator(), index, offset);
+    }
   }
 
   /// A work-item that ends at a check may hold a lock. So every loop that could wait for one also

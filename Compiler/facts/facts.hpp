@@ -47,8 +47,8 @@ void read_queries(llvm::Function& function, Facts& facts);
 void define_integers(llvm::Function& function);
 
 /// Replaces a kernel by one in which a work-item that is about to leave an array ends instead, and
-/// tells `fault_symbol`. It takes each array's readable and writable bytes after its own
-/// parameters, and then the address of the launch's flag.
+/// tells `fault_symbol`, or on a GPU `pending_fault_symbol`. It takes each array's readable and
+/// writable bytes after its own parameters, and then the address of the launch's flag.
 void add_checks(llvm::Function& function, const Kernel& kernel, Checks checks, bool for_gpu);
 
 /// Emits `Fault::encode`, for an offset of any size.

@@ -2,7 +2,9 @@
 
 #include "Compiler/client/calling_convention.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace ceria::compiler {
 namespace {
@@ -33,6 +35,9 @@ PendingFault::PendingFault(llvm::Function& function) {
   is_clean_ = builder.CreateAlloca(builder.getInt1Ty());
   builder.CreateStore(builder.getTrue(), is_clean_);
 
+  for (llvm::ReturnInst* end : all_of_type<llvm::ReturnInst>(function)) {
+    report_on_ways_through(*end->getParent());
+  }
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
   llvm::FindFunctionBackedges(function, cycles);
   const auto heads = llvm::make_second_range(cycles);
@@ -65,15 +70,7 @@ bool PendingFault::suits(const Sites::Site& site, const Facts::Array& array) {
 void PendingFault::divert(llvm::LoadInst& load, llvm::Value* start, llvm::Value* is_inside,
                           std::uint64_t access, llvm::Value* offset) const {
   llvm::IRBuilder<> builder(&load);
-  // Only the flag decides a branch, so the rest is worked out where there has been a fault.
-  const auto value_of = [&](llvm::AllocaInst* variable) {
-    return builder.CreateLoad(variable->getAllocatedType(), variable);
-  };
-  llvm::Value* is_first = value_of(is_clean_);
-  builder.CreateStore(builder.CreateAnd(is_first, is_inside), is_clean_);
-  builder.CreateStore(builder.CreateSelect(is_first, builder.getInt32(access), value_of(access_)),
-                      access_);
-  builder.CreateStore(builder.CreateSelect(is_first, offset, value_of(offset_)), offset_);
+  note(builder, is_inside, builder.getInt32(access), offset);
 
   llvm::Use& pointer = load.getOperandUse(0);
   llvm::Value* harmless = llvm::isa<llvm::Argument>(start) ? zeros_for(load) : start;
@@ -81,13 +78,51 @@ void PendingFault::divert(llvm::LoadInst& load, llvm::Value* start, llvm::Value*
                                  builder.CreateAddrSpaceCast(harmless, pointer->getType()));
 }
 
+void PendingFault::end_with(llvm::Instruction& before, llvm::Value* access,
+                            llvm::Value* offset) const {
+  llvm::IRBuilder<> builder(&before);
+  note(builder, builder.getFalse(), builder.CreateTrunc(access, builder.getInt32Ty()), offset);
+  report(before, true);
+}
+
+void PendingFault::note(llvm::IRBuilder<>& builder, llvm::Value* is_inside, llvm::Value* access,
+                        llvm::Value* offset) const {
+  // Only the flag decides a branch, so the rest is worked out where there has been a fault.
+  const auto value_of = [&](llvm::AllocaInst* variable) {
+    return builder.CreateLoad(variable->getAllocatedType(), variable);
+  };
+  llvm::Value* is_first = value_of(is_clean_);
+  builder.CreateStore(builder.CreateAnd(is_first, is_inside), is_clean_);
+  builder.CreateStore(builder.CreateSelect(is_first, access, value_of(access_)), access_);
+  builder.CreateStore(builder.CreateSelect(is_first, offset, value_of(offset_)), offset_);
+}
+
 void PendingFault::report(llvm::Instruction& before, bool is_needed) const {
   llvm::IRBuilder<> builder(&before);
   call_primitive(builder, pending_fault_symbol,
                  {builder.CreateLoad(builder.getInt1Ty(), is_clean_),
                   builder.CreateLoad(builder.getInt32Ty(), access_),
-                  builder.CreateLoad(builder.getInt64Ty(), offset_), builder.getInt1(is_needed)});
+                  builder.CreateLoad(builder.getInt64Ty(), offset_), builder.getInt1(is_needed)})
+      ->setCannotMerge();
   builder.CreateStore(builder.getTrue(), is_clean_);
+}
+
+void PendingFault::report_on_ways_through(llvm::BasicBlock& last) const {
+  const auto works = [](const llvm::Instruction& instruction) {
+    return instruction.mayReadOrWriteMemory() && !instruction.isLifetimeStartOrEnd();
+  };
+  if (llvm::any_of(last, works)) {
+    report(*last.getTerminator(), true);
+    return;
+  }
+  for (llvm::BasicBlock* before :
+       llvm::SmallSetVector<llvm::BasicBlock*, 4>(pred_begin(&last), pred_end(&last))) {
+    if (before->getSingleSuccessor() != nullptr) {
+      report_on_ways_through(*before);
+    } else {
+      report(*llvm::SplitBlockPredecessors(&last, before, "")->getTerminator(), true);
+    }
+  }
 }
 
 }  // namespace ceria::compiler

@@ -92,12 +92,6 @@ class PtxQueries {
   }
 
  private:
-  static llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d) {
-    const std::string symbol = std::string("llvm.nvvm.read.ptx.sreg.") + name + "." + "xyz"[d];
-    llvm::Module& module = *builder.GetInsertBlock()->getModule();
-    return builder.CreateCall(module.getOrInsertFunction(symbol, builder.getInt32Ty()));
-  }
-
   static llvm::Value* wide(llvm::IRBuilder<>& builder, llvm::Value* number) {
     return builder.CreateZExt(number, builder.getInt64Ty());
   }
@@ -136,6 +130,12 @@ void guard_range(llvm::Function& entry, const PtxQueries& queries, unsigned dime
 
 }  // namespace
 
+llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d) {
+  const std::string symbol = std::string("llvm.nvvm.read.ptx.sreg.") + name + "." + "xyz"[d];
+  llvm::Module& module = *builder.GetInsertBlock()->getModule();
+  return builder.CreateCall(module.getOrInsertFunction(symbol, builder.getInt32Ty()));
+}
+
 void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t group_size) {
   llvm::Module& module = *function.getParent();
   llvm::Function* entry = declare_entry(function, kernel);
@@ -166,7 +166,7 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t grou
       call->replaceAllUsesWith(queries.answer(builder, *query));
       call->eraseFromParent();
     } else if (is_barrier(*call)) {
-      builder.CreateCall(module.getOrInsertFunction("llvm.nvvm.barrier0", builder.getVoidTy()));
+      builder.CreateCall(module.getOrInsertFunction(ptx_barrier_symbol, builder.getVoidTy()));
       call->eraseFromParent();
     }
   }

@@ -20,31 +20,11 @@ namespace {
 using detail::FaultFlags;
 using detail::FaultReport;
 
-constexpr const char* vote_code =
-    "{ .reg .pred mine, any; setp.ne.u32 mine, $1, 0; barrier.red.or.pred any, 0, mine; "
-    "selp.u32 $0, 1, 0, any; }";
-
-/// A barrier that the threads of a warp may reach in different places. Returns whether any of the
-/// block's has had a fault.
-llvm::Value* vote(llvm::IRBuilder<>& builder, bool has_fault) {
-  auto* type = llvm::FunctionType::get(builder.getInt32Ty(), {builder.getInt32Ty()}, false);
-  llvm::CallInst* call = builder.CreateCall(
-      llvm::InlineAsm::get(type, vote_code, "=r,r,~{memory}", true), builder.getInt32(has_fault));
-  call->setConvergent();
-  call->setDoesNotThrow();
-  return builder.CreateIsNotNull(call);
-}
-
 bool is_pending_fault(const llvm::Value& value) {
   return callee_name(value) == pending_fault_symbol;
 }
 
 bool is_print(const llvm::Value& value) { return callee_name(value) == "vprintf"; }
-
-bool is_vote(const llvm::CallInst* call) {
-  const auto* code = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand());
-  return code != nullptr && code->getAsmString() == vote_code;
-}
 
 /// Moves the builder to a new block, which is rarely entered and ends the thread.
 void branch_off(llvm::IRBuilder<>& builder, llvm::Value* condition) {
@@ -72,18 +52,17 @@ llvm::Value* own_number(llvm::IRBuilder<>& builder) {
                              builder.getInt32Ty());
 }
 
-/// The block to which a thread takes its encoded fault.
-llvm::PHINode* add_report(llvm::Function& entry) {
-  const bool votes = llvm::any_of(all_of_type<llvm::CallInst>(entry), is_vote);
-  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(entry.getContext(), "report", &entry));
-  llvm::PHINode* fault = builder.CreatePHI(builder.getInt64Ty(), 2);
-  llvm::Instruction* end = builder.CreateRetVoid();
-  builder.SetInsertPoint(end);
+llvm::Value* stop_flag(llvm::IRBuilder<>& builder) {
+  return place_in(builder, offsetof(PtxLaunch, flags), offsetof(FaultFlags, stop));
+}
+
+/// The `exit` keeps the driver from joining this path to another.
+void report_and_exit(llvm::IRBuilder<>& builder, llvm::Value* fault) {
   constexpr std::size_t flags = offsetof(PtxLaunch, flags);
   constexpr std::size_t report = offsetof(PtxLaunch, report);
   constexpr auto order = llvm::AtomicOrdering::Monotonic;
-  builder.CreateStore(builder.getInt32(1), place_in(builder, flags, offsetof(FaultFlags, stop)),
-                      true);
+  llvm::Instruction* end = &*builder.GetInsertPoint();
+  builder.CreateStore(builder.getInt32(1), stop_flag(builder), true);
   llvm::Value* claim =
       builder.CreateAtomicCmpXchg(place_in(builder, flags, offsetof(FaultFlags, launch)),
                                   builder.getInt32(0), own_number(builder), {}, order, order);
@@ -92,10 +71,31 @@ llvm::PHINode* add_report(llvm::Function& entry) {
   builder.CreateStore(launch_field(builder, offsetof(PtxLaunch, number)),
                       place_in(builder, report, offsetof(FaultReport, launch)), true);
   builder.SetInsertPoint(end);
-  if (votes) {
-    vote(builder, true);
+  builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false),
+                                          "membar.cta; exit;", "~{memory}", true));
+}
+
+/// A group may wait for ever for what a thread would have done after its fault. So each barrier
+/// counts the threads, and if some have ended, the rest look whether there has been a fault.
+void end_groups_at_faults(llvm::Function& entry) {
+  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
+    if (callee_name(*call) != ptx_barrier_symbol) {
+      continue;
+    }
+    llvm::IRBuilder<> builder(call);
+    llvm::Type* number = builder.getInt32Ty();
+    llvm::Value* threads = builder.getInt32(1);
+    for (const unsigned d : {0, 1, 2}) {
+      threads = builder.CreateMul(read_register(builder, "ntid", d), threads);
+    }
+    llvm::Value* arrived = builder.CreateCall(
+        entry.getParent()->getOrInsertFunction("llvm.nvvm.barrier0.popc", number, number),
+        builder.getInt32(1));
+    only_if(builder, builder.CreateICmpNE(arrived, threads));
+    branch_off(builder,
+               builder.CreateIsNotNull(builder.CreateLoad(number, stop_flag(builder), true)));
+    call->eraseFromParent();
   }
-  return fault;
 }
 
 /// One look is enough for a turn of a loop, however often that is unrolled.
@@ -165,16 +165,6 @@ void skip_after_fault(llvm::Function& entry, Kernel& /*kernel*/) {
                                         builder.CreateICmpNE(failed, number)));
 }
 
-void end_groups_at_faults(llvm::Function& function, Kernel& /*kernel*/) {
-  for (llvm::CallInst* call : all_of_type<llvm::CallInst>(function)) {
-    if (is_barrier(*call)) {
-      llvm::IRBuilder<> builder(call);
-      branch_off(builder, vote(builder, false));
-      call->eraseFromParent();
-    }
-  }
-}
-
 void mark_loops_to_unroll(llvm::Function& entry, Kernel& /*kernel*/) {
   constexpr std::size_t most_instructions = 100;
   const llvm::DominatorTree dominators(entry);
@@ -194,23 +184,22 @@ void mark_loops_to_unroll(llvm::Function& entry, Kernel& /*kernel*/) {
 
 void report_faults(llvm::Function& entry, Kernel& /*kernel*/) {
   merge_reports(entry);
-  llvm::PHINode* report = nullptr;
+  bool may_fault = false;
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(entry)) {
-    const bool is_pending = is_pending_fault(*call);
-    if (!is_pending && callee_name(*call) != fault_symbol) {
+    if (!is_pending_fault(*call)) {
       continue;
     }
-    report = report != nullptr ? report : add_report(entry);
     llvm::IRBuilder<> builder(call);
-    llvm::Value* fault = call->getArgOperand(0);
-    branch_off(builder, is_pending ? builder.CreateNot(fault) : builder.CreateIsNotNull(fault));
-    if (is_pending) {
-      fault = encode_fault(builder, call->getArgOperand(1), call->getArgOperand(2));
+    if (llvm::Value* is_clean = call->getArgOperand(0); is_clean != builder.getTrue()) {
+      may_fault = true;
+      branch_off(builder, builder.CreateNot(is_clean));
+      report_and_exit(builder,
+                      encode_fault(builder, call->getArgOperand(1), call->getArgOperand(2)));
     }
-    report->addIncoming(fault, builder.GetInsertBlock());
-    llvm::ReplaceInstWithInst(&*builder.GetInsertPoint(),
-                              llvm::BranchInst::Create(report->getParent()));
     call->eraseFromParent();
+  }
+  if (may_fault) {
+    end_groups_at_faults(entry);
   }
 }
 

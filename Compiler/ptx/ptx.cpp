@@ -111,10 +111,6 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
     screen_private_memory(function, kernel);
   });
   read_and_check(ptx, machine, request);
-  // On older cards a barrier counts warps, not threads.
-  if (request.checks != Checks::none && request.compute_capability >= 70) {
-    ptx.run_on_kernels("ptx-votes", end_groups_at_faults);
-  }
   ptx.run("ptx-address-spaces", [&] {
     mark_constant_loads(*ptx.module);
     ptx.module = merge_address_spaces(*ptx.module, {constant_space}, global_space);

@@ -9,6 +9,11 @@ namespace ceria::compiler {
 /// primitives are CUDA's registers and barrier. `group_size` is that of the request.
 void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t group_size);
 
+inline constexpr llvm::StringLiteral ptx_barrier_symbol = "llvm.nvvm.barrier0";
+
+/// One dimension of `tid`, `ntid` or `ctaid`.
+llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d);
+
 /// Reads 64 bits of an entry's `PtxLaunch`.
 inline llvm::Value* launch_field(llvm::IRBuilder<>& builder, std::size_t offset) {
   llvm::Function& entry = *builder.GetInsertBlock()->getParent();
@@ -24,13 +29,11 @@ void skip_after_fault(llvm::Function& entry, Kernel& kernel);
 /// Replaces an entry's `PtxLaunch` by the words of it that are read.
 void keep_used_launch_words(llvm::Function& entry, Kernel& kernel);
 
-/// Makes a checked kernel's whole group end at the first barrier after a fault.
-void end_groups_at_faults(llvm::Function& function, Kernel& kernel);
-
 /// Checks make a small loop too large for LLVM to unroll, and its loads would then not overlap.
 void mark_loops_to_unroll(llvm::Function& entry, Kernel& kernel);
 
-/// Replaces the calls of `fault_symbol` and `pending_fault_symbol` in an entry that is optimised.
+/// Replaces the calls of `pending_fault_symbol` in an entry that is optimised.
+/// A thread ends at its fault, and the rest of its group at their next barrier.
 void report_faults(llvm::Function& entry, Kernel& kernel);
 
 /// LLVM 16's PTX for a rotation of 64 bits is wrong for a count above 63. This reduces the count.

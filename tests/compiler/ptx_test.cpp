@@ -59,7 +59,7 @@ TEST(Ptx, ChecksLoadsWithoutBranchesAndEndsAGroupTogether) {
   };
   EXPECT_EQ(branches(3), branches(9));
   EXPECT_THAT(ptx_of(kernel_with_everything, 70, "", detail::Checks::all).ptx,
-              testing::AllOf(HasSubstr("barrier.red.or"), Not(HasSubstr("bar.sync"))));
+              testing::AllOf(HasSubstr("bar.red.popc"), Not(HasSubstr("bar.sync"))));
 }
 
 TEST(Ptx, TakesOnlyWhatItUsesOfALaunchAndHeedsEarlierFaultsBeforeLoops) {

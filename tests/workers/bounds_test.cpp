@@ -4,6 +4,8 @@
 
 #include <ceria/ceria.h>
 
+#include <ranges>
+
 namespace ceria::test {
 namespace {
 
@@ -251,6 +253,24 @@ TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsWorkItemAtABarrier) {
                      barrier(CLK_LOCAL_MEM_FENCE);
                    })",
                 1 << 16);
+}
+
+TEST_P(Bounds, AStoreThatFaultsHoldsUpNoBarrier) {
+  expect_end_of("v[at[i]] = 1; barrier(CLK_GLOBAL_MEM_FENCE); v[i] += at[i];", 1 << 16);
+}
+
+TEST_P(Bounds, WorkItemsThatReturnHoldUpNoCheckedBarrier) {
+  const Kernel kernel = make(R"(extern "C" __global__ void k(const int* at, int* v) {
+                                  __shared__ int shared[64];
+                                  const int i = threadIdx.x;
+                                  if (at[at[i]] >= 40) return;
+                                  shared[i] = at[at[i]];
+                                  __syncthreads();
+                                  v[at[i]] = shared[39 - at[i]]; })");
+  const std::vector<int> at = counting<int>(64);
+  const auto values = manager.allocate<int>(40);
+  task(kernel).group_size(64).iterate(64, manager.wrap(at), values);
+  EXPECT_TRUE(std::ranges::equal(values.read(), std::span(at).first(40) | std::views::reverse));
 }
 
 TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsLock) {
