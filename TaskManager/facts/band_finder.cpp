@@ -1,5 +1,7 @@
 #include "TaskManager/facts/band_finder.hpp"
 
+#include <functional>
+
 namespace ceria::detail {
 namespace {
 
