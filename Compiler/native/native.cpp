@@ -57,6 +57,9 @@ std::string make_object(std::unique_ptr<llvm::Module> module, const Request& req
     machine.optimise(*native.module, "thinlto-pre-link<O2>,function(loop-simplify,lcssa)");
   });
   native.run_on_kernels("item-notes", drop_item_notes);
+  if (request.checks != Checks::none) {
+    native.run_on_kernels("loop-checks", foresee_loop_checks);
+  }
   native.run_on_kernels("inner-loops", cut_inner_loops);
   native.run_on_kernels("group-memory", place_in_group_memory);
   native.run_on_kernels("item-loops", [](llvm::Function& function, Kernel& kernel) {

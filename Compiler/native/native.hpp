@@ -21,6 +21,10 @@ void screen_lock_step(llvm::Function& function, Kernel& kernel);
 /// Removes the optimiser's notes that hold only within one work-item's run through the kernel.
 void drop_item_notes(llvm::Function& function, Kernel& kernel);
 
+/// Lets a small loop skip those of its checks that can be made for all turns before it begins.
+/// LLVM then makes a copy of the loop without them.
+void foresee_loop_checks(llvm::Function& function, Kernel& kernel);
+
 /// LLVM vectorises only innermost loops. So this puts barriers around each loop that all work-items
 /// run in step over adjacent or equal elements, which moves the loop over work-items inside it.
 void cut_inner_loops(llvm::Function& function, Kernel& kernel);

@@ -1,14 +1,10 @@
 // What checked code does on a GPU when it has a fault, and what the launches after it do.
 #include "Compiler/client/calling_convention.hpp"
 #include "Compiler/facts/facts.hpp"
+#include "Compiler/passes/evolution.hpp"
 #include "Compiler/ptx/ptx.hpp"
 
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CFG.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -124,15 +120,12 @@ void merge_reports(llvm::Function& entry) {
 
 void skip_after_fault(llvm::Function& entry, Kernel& /*kernel*/) {
   constexpr unsigned most_turns = 4096;
-  llvm::DominatorTree dominators(entry);
-  llvm::LoopInfo nest(dominators);
-  const llvm::TargetLibraryInfoImpl library(llvm::Triple{front_end_triple});
-  llvm::TargetLibraryInfo functions(library);
-  llvm::AssumptionCache assumptions(entry);
-  llvm::ScalarEvolution evolution(entry, functions, assumptions, dominators, nest);
+  Evolution analysis(entry);
+  const llvm::DominatorTree& dominators = analysis.dominators;
   const auto is_brief = [&](const llvm::BasicBlock& head) {
-    return nest.isLoopHeader(&head) &&
-           evolution.getSmallConstantMaxTripCount(nest.getLoopFor(&head)) - 1 < most_turns;
+    const llvm::Loop* loop = analysis.loops.getLoopFor(&head);
+    return analysis.loops.isLoopHeader(&head) &&
+           analysis.scalars.getSmallConstantMaxTripCount(loop) - 1 < most_turns;
   };
   llvm::BasicBlock* gate = nullptr;
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;

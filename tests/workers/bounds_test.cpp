@@ -298,6 +298,36 @@ TEST_P(Bounds, ALoopEndsAtAFaultThoughItsOwnEndDependsOnTheLoad) {
   }
 }
 
+TEST_P(Bounds, ALoopWhoseEndsComeFromMemoryIsCheckedInEveryTurn) {
+  for (const std::string type : {"int", "uint", "long"}) {
+    for (const int step : {1, 3, -2, 1 << 29}) {
+      const Kernel kernel =
+          make(detail::text("kernel void k(global const int* ends, global int* v) { const ", type,
+                            " first = ends[0], turns = ends[1]; for (", type,
+                            " i = 0; i < turns; ++i) ++v[first + i * ", step, "]; }"));
+      for (const int first : {-1, 0, 7, 8, 15, 16}) {
+        for (const int turns : {0, 1, 4, 5, 6, 8, 9, 16, 17}) {
+          std::vector expected(16, 0);
+          bool inside = true;
+          for (std::int64_t turn = 0, at = first; turn < turns && inside; ++turn, at += step) {
+            inside = at >= 0 && at < 16 && ++expected[at] != 0;
+          }
+          const std::vector ends{first, turns};
+          const auto values = manager.allocate<int>(16);
+          const auto run = [&] { task(kernel).spawn(manager.wrap(ends), values).wait(); };
+          SCOPED_TRACE(detail::text(type, ": ", first, " + ", turns, " turns of ", step));
+          if (inside) {
+            run();
+            EXPECT_TRUE(std::ranges::equal(values.read(), expected));
+          } else {
+            EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v["}, run));
+          }
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Bounds, AnIndexThatIsDividedByALiteralZeroIsStillChecked) {
   const Kernel kernel = make("kernel void k(global int* v) { v[1 / 0 + 9] = 1; }");
   EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"k.cl:1", "may only read"},

@@ -31,7 +31,8 @@ std::unique_ptr<Runtime> starpu_inferred(TaskGraph& /*graph*/) {
 }
 #endif
 
-[[gnu::noinline]] void add_one(std::span<float> values) {
+/// Across two cache lines its loop is a fifth slower, so builds would differ by their layout.
+[[gnu::noinline, gnu::aligned(64)]] void add_one(std::span<float> values) {
   for (float& value : values) {
     value += 1;
   }
