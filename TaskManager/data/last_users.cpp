@@ -1,31 +1,58 @@
 #include "TaskManager/data/last_users.hpp"
 
 namespace ceria::detail {
+namespace {
+
+/// The first node that `is_it` takes, of `user` and those that it asks to `follow`. Each is looked
+/// at once, however many paths lead to it.
+template <class Test>
+Node* search(Node& user, Test is_it) {
+  std::vector<Node*> rest;
+  std::unordered_set<const Node*> met;
+  const auto follow = [&](const std::vector<Task>& tasks) {
+    for (const Task& task : tasks) {
+      if (met.insert(task.node()).second) {
+        rest.push_back(task.node());
+      }
+    }
+  };
+  Node* node = &user;
+  for (; !is_it(*node, follow); rest.pop_back()) {
+    if (rest.empty()) {
+      return nullptr;
+    }
+    node = rest.back();
+  }
+  return node;
+}
+
+}  // namespace
 
 Node* find_unended(Node& user, std::uint64_t caller) {
   const std::uint64_t presumed = user.context.presumed_ended;
-  std::vector<Node*> rest;
-  std::unordered_set<const Node*> met;
-  for (Node* node = &user; !user.traits.view; node = rest.back(), rest.pop_back()) {
-    const bool counts =
-        !node->done() && !node->has(Node::closed_view) && !(node->ended() && node->root < caller);
-    if (counts && node->traits.proxy && node->links() != nullptr) {
-      for (const auto* tasks : {&node->links()->earlier_users, &node->links()->after}) {
-        for (const Task& task : *tasks) {
-          if (met.insert(task.node()).second) {
-            rest.push_back(task.node());
-          }
-        }
-      }
-    } else if (counts && !node->traits.proxy &&
-               !(node->released() && (!node->runs_anywhere || node->id <= presumed))) {
-      return node;
+  const auto is_unended = [&](const Node& node, const auto& follow) {
+    if (node.done() || node.has(Node::closed_view) || (node.ended() && node.root < caller)) {
+      return false;
     }
-    if (rest.empty()) {
-      break;
+    if (node.traits.proxy && node.links() != nullptr) {
+      follow(node.links()->earlier_users);
+      follow(node.links()->after);
     }
-  }
-  return nullptr;
+    return !node.traits.proxy && !(node.released() && (!node.runs_anywhere || node.id <= presumed));
+  };
+  return user.traits.view ? nullptr : search(user, is_unended);
+}
+
+bool is_about_to_combine(Node& user) {
+  return search(user, [](const Node& node, const auto& follow) {
+           if (node.done() || !node.traits.proxy) {
+             return false;
+           }
+           if (!is_tail(node) && node.links() != nullptr) {
+             follow(node.links()->earlier_users);
+           }
+           return is_tail(node);
+         }) != nullptr;
 }
 
 std::vector<Unheld> divide_unheld(Order::State& order, Span span, Loans::Lapsed lapsed,

@@ -14,6 +14,11 @@ namespace ceria::detail {
 /// is sure not to wait for the caller.
 Node* find_unended(Node& user, std::uint64_t caller);
 
+inline bool is_tail(const Node& node) { return node.traits.task && node.traits.proxy; }
+
+/// Whether this is a tail that has yet to leave its result or its mark, or a take that hides one.
+bool is_about_to_combine(Node& user);
+
 /// Bytes without a handle, and a task that they are still waiting for.
 struct Unheld {
   Span span;

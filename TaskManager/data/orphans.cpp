@@ -22,16 +22,6 @@ std::uint64_t place_of_caller(const Context& manager) {
   return task != nullptr ? task->root : UINT64_MAX;
 }
 
-bool is_tail(const Node& node) { return node.traits.task && node.traits.proxy; }
-
-/// Whether this is a tail that has yet to leave its result or its mark, or a take that hides one.
-bool is_about_to_combine(const Node& node) {
-  const auto hides_one = [](const Task& user) { return is_about_to_combine(*user.node()); };
-  return !node.done() && node.traits.proxy &&
-         (is_tail(node) ||
-          (node.links() != nullptr && std::ranges::any_of(node.links()->earlier_users, hides_one)));
-}
-
 History::User as_user(Node* node) { return {node, node != nullptr ? node->id : 0}; }
 
 /// A hand-back need not queue behind such a task, however long that waits for others.
@@ -42,12 +32,12 @@ bool is_cancelled_reader(const Node& user, Span span) {
          });
 }
 
-/// Enters a take that stands for the users which it hides.
+/// Enters a take that stands for the users which it follows.
 Task queue_take(Admission& admission, Data& data, Span span, Marks marks) {
-  std::vector<Task> users = admission.users_of(span, true);
-  const bool passes = std::erase_if(users, [&](const Task& user) {
-                        return is_cancelled_reader(*user.node(), span);
-                      }) != 0;
+  const bool passes = std::ranges::any_of(admission.users_of(span, true), [&](const Task& user) {
+    return is_cancelled_reader(*user.node(), span);
+  });
+  std::vector<Task> users = admission.users_of(span, !passes);
   Task take = enter_take(admission, data, {&span, 1}, marks, passes);
   take.node()->links()->earlier_users = std::move(users);
   return take;
@@ -110,13 +100,19 @@ void review(Admission& admission, Data& data, std::uint64_t horizon, Due due) {
       loans.orphans.erase(entry);
     }
   }
-  const auto key = [](const Orphan& orphan) {
-    return std::tuple(orphan.span.begin, orphan.span.end, orphan.hand_back().node(), orphan.thread);
+  // Orphans that overlap become one, or each would get a take of its own for the same bytes.
+  const auto group = [](const Orphan& orphan) {
+    return std::tuple(orphan.hand_back().node(), orphan.thread);
   };
-  std::ranges::sort(open, {}, key);
-  const auto same = [&](const Orphan& a, const Orphan& b) { return key(a) == key(b); };
-  open.erase(std::unique(open.begin(), open.end(), same), open.end());
-  for (const Orphan& orphan : open) {
+  std::ranges::sort(open, {},
+                    [&](const Orphan& one) { return std::tuple(group(one), one.span.begin); });
+  for (auto next = open.begin(); next != open.end();) {
+    Orphan& orphan = *next;
+    for (++next;
+         next != open.end() && group(*next) == group(orphan) && next->span.begin < orphan.span.end;
+         ++next) {
+      orphan.span.end = std::max(orphan.span.end, next->span.end);
+    }
     persist([&] {
       if (orphan.state() == Orphan::State::returning) {
         file_returning(loans, orphan, due);

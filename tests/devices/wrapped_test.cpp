@@ -369,6 +369,30 @@ TEST_P(Wrapped, IsBackBeforeACancelledReadersTurnComes) {
   static_cast<void>(blocker.read());
 }
 
+// A search through hand-backs that each stand for all the others would take exponential time.
+TEST_P(Wrapped, ManyHandBacksPassACancelledReaderAtOnce) {
+  std::vector<int> values = all(0);
+  Gate first;
+  Gate last;
+  const auto blocker = manager().allocate<int>(1);
+  manager().spawn([&](Ints) { last.pass(); }, out(blocker));
+  Task task = manager().spawn([&](Ints) { first.pass(); }, inout(manager().wrap(values)));
+  run("raise_all", inout(manager().wrap(values)));
+  const auto result = manager().allocate<int>(size);
+  for (std::size_t offset = 0; offset < 300; ++offset) {
+    task = run("double_into", in(manager().wrap(std::span(values).subspan(offset, 500))),
+               inout(result));
+  }
+  ASSERT_TRUE(manager()
+                  .spawn([](ConstInts, ConstInts) {}, in(manager().wrap(values)), in(blocker))
+                  .cancel());
+  first.open();
+  task.wait();
+  EXPECT_EQ(values, all(1));
+  last.open();
+  static_cast<void>(blocker.read());
+}
+
 // The old handle is to an array that is gone, and the new array has its address.
 TEST_P(Wrapped, AHandleWhoseMemoryIsBackDoesNotHoldTheNextArray) {
   std::vector<int> values = all(0);
