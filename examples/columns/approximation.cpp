@@ -21,8 +21,10 @@ constexpr std::uint32_t fold_group = 3;
 }  // namespace
 
 Devices::Devices(ceria::TaskManager& owner, const Tuning& wanted) : manager(owner), tuning(wanted) {
-  for (const ceria::DeviceInfo& device : examples::distinct_devices(manager)) {
-    list.push_back(device);
+  if (tuning.uses_devices) {
+    list = examples::distinct_devices(manager);
+  }
+  for (const ceria::DeviceInfo& device : list) {
     tuning.group_size =
         std::min({tuning.group_size, device.max_group_size, device.max_group_extent[0]});
     // The lanes of a query of a few columns then take about an eighth of the device.

@@ -92,7 +92,7 @@ void query_sample(const ceria::Config& config, const Job& job, const Workload& w
   // Each column is held both plain and packed.
   examples::require_memory("--rows " + std::to_string(job.rows), job.rows * workload.fields.size(),
                            2 * sizeof(std::int32_t));
-  ceria::TaskManager manager(examples::without_cpu_device(config));
+  ceria::TaskManager manager(config);
   SampleData data(manager, job.rows);
   std::vector<std::string> names;
   for (const auto& [field, role] : workload.fields) {
@@ -104,7 +104,7 @@ void query_sample(const ceria::Config& config, const Job& job, const Workload& w
     }
   }
 
-  Engine engine(manager);
+  Engine engine(manager, {.uses_devices = examples::should_use_devices(config, manager)});
   const auto widths = widths_for(manager, engine, job, workload.plain(data), names);
   const Lines lines = lines_of(run_query(manager, engine, workload.prepare(manager, data, widths)));
   check(lines == workload.scan(manager, data));
@@ -129,8 +129,8 @@ void query_files(const ceria::Config& config, const Job& job) {
   }
   examples::require_memory("packing the columns", plain_bytes, 1);
 
-  ceria::TaskManager manager(examples::without_cpu_device(config));
-  Engine engine(manager);
+  ceria::TaskManager manager(config);
+  Engine engine(manager, {.uses_devices = examples::should_use_devices(config, manager)});
   std::vector<Column> table;
   for (const unsigned bits : widths_for(manager, engine, job, plain, files.names())) {
     table.emplace_back(manager, plain[table.size()].values, bits);

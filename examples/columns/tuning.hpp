@@ -15,6 +15,7 @@ struct Tuning {
   std::size_t lanes = 4;
   /// Work-items in a group, of every kernel.
   std::size_t group_size = 256;
+  bool uses_devices = true;  ///< or else the workers do it all
 };
 
 }  // namespace columns

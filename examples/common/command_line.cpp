@@ -1,7 +1,6 @@
 #include "examples/common/command_line.hpp"
 
 #include <CLI/CLI.hpp>
-#include <ceria/device_info.hpp>
 
 #include <algorithm>
 #include <charconv>
@@ -151,13 +150,10 @@ int CommandLine::run(int argc, const char* const* argv,
   return state_->failed ? 1 : 0;
 }
 
-ceria::Config without_cpu_device(ceria::Config config) {
+bool should_use_devices(const ceria::Config& config, const ceria::TaskManager& manager) {
   const auto is_cpu = [](const auto& device) { return device.type == ceria::DeviceType::cpu; };
-  if (config.devices.empty() && std::getenv("CERIA_DEVICES") == nullptr &&
-      std::ranges::all_of(ceria::devices(), is_cpu)) {
-    config.devices = "none";
-  }
-  return config;
+  return !config.devices.empty() || std::getenv("CERIA_DEVICES") != nullptr ||
+         !std::ranges::all_of(manager.devices(), is_cpu);
 }
 
 }  // namespace examples

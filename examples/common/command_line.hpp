@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ceria/config.hpp>
+#include <ceria/task_manager.hpp>
 #include <ceria/task_options.hpp>
 
 #include <cstddef>
@@ -69,6 +69,6 @@ class CommandLine {
 
 /// For a program that places its tasks on devices itself. If the machine's only device is its CPU,
 /// the workers are faster alone, so that device is used only if the user chooses devices.
-ceria::Config without_cpu_device(ceria::Config config);
+bool should_use_devices(const ceria::Config& config, const ceria::TaskManager& manager);
 
 }  // namespace examples

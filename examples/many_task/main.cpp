@@ -50,10 +50,11 @@ void run(const ceria::Config& config, const Job& job, Kind kind) {
     count = loaded.size();
   }
 
-  ceria::TaskManager manager(job.where == Where::any ? examples::without_cpu_device(config)
-                                                     : config);
+  ceria::TaskManager manager(config);
+  const bool alone = job.where == Where::any && !examples::should_use_devices(config, manager);
+  const Where where = alone ? Where::cpu : job.where;
   const double bytes = static_cast<double>(count) * sizeof(Word);
-  const unsigned copies = host_copies(manager, job.where, bytes) - (loaded.empty() ? 0 : 1);
+  const unsigned copies = host_copies(manager, where, bytes) - (loaded.empty() ? 0 : 1);
   examples::require_memory("sorting " + std::to_string(count) + " keys", count,
                            static_cast<double>(copies * sizeof(Word)));
   if (sized) {
@@ -71,7 +72,7 @@ void run(const ceria::Config& config, const Job& job, Kind kind) {
   // Few keys stay on the CPU in any case, and then no kernel need be compiled.
   const many_task::Tuning tuning;
   const bool few = job.where == Where::any && keys.size() < tuning.device_keys;
-  many_task::WordSorter<Word> sorter(manager, few ? Where::cpu : job.where, tuning);
+  many_task::WordSorter<Word> sorter(manager, few ? Where::cpu : where, tuning);
   const auto start = std::chrono::steady_clock::now();
   sorter.sort(keys, kind);
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
