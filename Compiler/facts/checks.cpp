@@ -132,7 +132,8 @@ class Checker {
   }
 
   /// A work-item that ends at a check may hold a lock. So every loop that could wait for one also
-  /// ends when the launch's flag is set. This comes before the checks.
+  /// ends when the launch's flag is set. It reports nothing, as whoever sets the flag does. This
+  /// comes before the checks.
   void watch_flag() {
     llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
     llvm::FindFunctionBackedges(function_, cycles);

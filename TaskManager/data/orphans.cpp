@@ -43,6 +43,25 @@ Task queue_take(Admission& admission, Data& data, Span span, Marks marks) {
   return take;
 }
 
+/// Bytes that a cancelled writer holds up get a take of their own. A task that the writer waits
+/// for may need the rest, and cannot wait for that take.
+void return_idle(Admission& admission, Data& data, Span span, std::thread::id thread,
+                 std::vector<Task>& hand_backs) {
+  const auto writer_of = [&](Span part) {
+    return admission->history.find_user(part, [&](Node& user) {
+      return !is_cancelled_reader(user, part) && find_unended(user, 0) != nullptr;
+    });
+  };
+  for (const Unheld& part :
+       divide_unheld(*admission, span, Loans::Lapsed::do_not_count, writer_of)) {
+    Orphan orphan(part.span, thread);
+    orphan.become_idle();
+    orphan.begin_return(Orphan::State::idle, queue_take(admission, data, part.span, Marks::stay));
+    hand_backs.push_back(orphan.hand_back());
+    admission->loans.add(std::move(orphan));
+  }
+}
+
 void file_orphans(Admission& admission, Data& data, Span span, std::thread::id thread, Due due) {
   const auto user_of = [&](Span part) {
     const std::uint64_t caller = data.directory.has_copies(part) ? due.caller : 0;
@@ -61,14 +80,14 @@ void file_orphans(Admission& admission, Data& data, Span span, std::thread::id t
         !data.directory.has_copies(part)) {
       continue;
     }
+    if (user == nullptr && due.hand_backs != nullptr) {
+      return_idle(admission, data, part, thread, *due.hand_backs);
+      continue;
+    }
     Orphan orphan(part, thread);
     orphan.user = as_user(user);
     if (user == nullptr) {
       orphan.become_idle();
-    }
-    if (user == nullptr && due.hand_backs != nullptr) {
-      orphan.begin_return(Orphan::State::idle, queue_take(admission, data, part, Marks::stay));
-      due.hand_backs->push_back(orphan.hand_back());
     }
     admission->loans.add(std::move(orphan));
   }

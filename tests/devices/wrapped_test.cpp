@@ -369,6 +369,30 @@ TEST_P(Wrapped, IsBackBeforeACancelledReadersTurnComes) {
   static_cast<void>(blocker.read());
 }
 
+TEST_P(Wrapped, APartIsBackThoughItsNeighbourWaitsForACancelledWriter) {
+  std::vector<int> values = all(0);
+  const auto part = [&](std::size_t begin, std::size_t end) {
+    return manager().wrap(std::span(values).subspan(begin, end - begin));
+  };
+  Gate gate;
+  manager().spawn([&](Ints) { gate.pass(); }, inout(part(0, 600)));
+  const Task front = run("raise_all", inout(part(0, 600)));
+  const Task back = run("raise_all", inout(part(300, size)));
+  int seen = 0;
+  const Task looker = manager().spawn([&] {
+    gate.open();
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // the program asks first
+    front.wait();
+    seen = values[0];
+  });
+  ASSERT_TRUE(
+      manager().create_task([](Ints) {}).wait_for(looker).spawn(out(part(600, size))).cancel());
+  back.wait();
+  looker.wait();
+  EXPECT_EQ(seen, 1);
+  EXPECT_THROW(manager().wait(), Error);
+}
+
 // A search through hand-backs that each stand for all the others would take exponential time.
 TEST_P(Wrapped, ManyHandBacksPassACancelledReaderAtOnce) {
   std::vector<int> values = all(0);

@@ -4,8 +4,6 @@
 
 #include <ceria/ceria.h>
 
-#include <ranges>
-
 namespace ceria::test {
 namespace {
 
@@ -270,7 +268,7 @@ TEST_P(Bounds, WorkItemsThatReturnHoldUpNoCheckedBarrier) {
   const std::vector<int> at = counting<int>(64);
   const auto values = manager.allocate<int>(40);
   task(kernel).group_size(64).iterate(64, manager.wrap(at), values);
-  EXPECT_TRUE(std::ranges::equal(values.read(), std::span(at).first(40) | std::views::reverse));
+  EXPECT_TRUE(std::ranges::equal(values.read(), std::vector(at.rend() - 40, at.rend())));
 }
 
 TEST_P(Bounds, AFaultEndsThoseWhoWaitForItsLock) {
