@@ -287,11 +287,11 @@ TEST_P(WrappedOnAFake, IsBackFromAWaitThatOvertakesTheCloserOfAView) {
   for (int round = 1; round <= 20; ++round) {
     auto view = buffer.write();
     run("double_into", in(buffer), out(result));
-    const std::jthread closer([&view] {
+    const std::jthread closer([given = std::move(view)]() mutable {
+      const auto own = std::move(given);
       const sched_param none{};
       sched_setscheduler(0, SCHED_IDLE, &none);
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
-      view = {};
     });
     manager().wait();
     std::ranges::fill(values, round);

@@ -155,6 +155,7 @@ TEST_P(OwnCode, ManyCheckedTasksInFlightEachHearOfTheirOwnFault) {
   const Kernel gather = get("gather");
   const auto from = holding({5});
   std::vector<std::pair<Buffer<int>, Buffer<int>>> all;
+  all.reserve(700);
   for (int task = 0; task < 700; ++task) {
     all.emplace_back(holding({task % 7 == 0 ? task + 1 : 0}), holding({0}));
   }
