@@ -28,19 +28,47 @@ Node* search(Node& user, Test is_it) {
 
 }  // namespace
 
+// A proxy remembers its answer. So a long chain of them is not walked again for each that is added,
+// while other threads wait for the lock.
 Node* find_unended(Node& user, std::uint64_t caller) {
   const std::uint64_t presumed = user.context.presumed_ended;
-  const auto is_unended = [&](const Node& node, const auto& follow) {
-    if (node.done() || node.has(Node::closed_view) || (node.ended() && node.root < caller)) {
+  bool for_any_caller = true;
+  const auto is_over = [&](const Node& node) {
+    if (node.done() || node.has(Node::closed_view)) {
+      return true;
+    }
+    const bool is_passed = node.ended() && node.root < caller;
+    for_any_caller &= !is_passed;
+    return is_passed ||
+           (node.traits.proxy ? node.links() == nullptr || node.links()->all_ended
+                              : node.released() && (!node.runs_anywhere || node.id <= presumed));
+  };
+  if (user.traits.view || is_over(user)) {
+    return nullptr;
+  }
+  if (!user.traits.proxy) {
+    return &user;
+  }
+  Node* found = nullptr;
+  search(user, [&](Node& node, const auto& follow) {
+    if (is_over(node)) {
       return false;
     }
-    if (node.traits.proxy && node.links() != nullptr) {
-      follow(node.links()->earlier_users);
-      follow(node.links()->after);
+    Node* const known = node.traits.proxy ? node.links()->unended.node() : &node;
+    if (known == &node || (known != nullptr && !is_over(*known))) {
+      found = known;
+      return true;
     }
-    return !node.traits.proxy && !(node.released() && (!node.runs_anywhere || node.id <= presumed));
-  };
-  return user.traits.view ? nullptr : search(user, is_unended);
+    follow(node.links()->earlier_users);
+    follow(node.links()->after);
+    return false;
+  });
+  Links& links = *user.links();
+  links.all_ended = found == nullptr && for_any_caller;
+  if (found != nullptr && found != links.unended.node()) {
+    drop_link(std::exchange(links.unended, handle_to(*found)).take_node());
+  }
+  return found;
 }
 
 bool is_about_to_combine(Node& user) {

@@ -75,6 +75,7 @@ void Node::recycle() {
     links_->after.clear();
     links_->earlier_users.clear();
     links_->holders.clear();
+    links_->all_ended = false;
     links_->passed = 0;
   }
   priority = 0;

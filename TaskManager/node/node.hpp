@@ -56,6 +56,9 @@ struct Links {
   SmallVector<Node*, 2> holders;  ///< ancestors whose place it takes, and which it holds
   /// Of what a task reduces into, a tail combines into, or a hand-back takes.
   std::vector<Task> earlier_users;
+  /// What `find_unended` last found of a proxy, which the order's lock always guards.
+  Task unended;
+  bool all_ended = false;
 };
 
 /// How the order treats a kind of node.

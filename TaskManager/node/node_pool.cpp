@@ -7,14 +7,14 @@
 #include <functional>
 
 namespace ceria::detail {
-namespace {
 
-/// A node of a graph or of another manager may end here, and take the program's objects with it.
 void drop_link(Node* other) noexcept {
   if (other != nullptr && other->drop_reference()) {
     destroy_later(std::unique_ptr<Node>(other));
   }
 }
+
+namespace {
 
 void drop_links(Node& node) noexcept {
   if (Links* links = node.links()) {
@@ -24,6 +24,7 @@ void drop_links(Node& node) noexcept {
       }
       tasks->clear();
     }
+    drop_link(links->unended.take_node());
     drop_link(std::exchange(links->parent, nullptr));
   }
 }

@@ -8,6 +8,10 @@
 
 namespace ceria::detail {
 
+/// Drops a reference under the order's lock. A node of a graph or of another manager may end with
+/// that, and take the program's objects with it, so it is destroyed later.
+void drop_link(Node* other) noexcept;
+
 /// The nodes of the order, oldest first, and those waiting to be used again. Workers never touch
 /// it: submitters sweep finished nodes out now and then. Nodes are not freed before the pool is,
 /// since histories point at them. The order's lock guards it.

@@ -201,6 +201,21 @@ TEST(GrowthOfKernels, DroppedOnesAreFreed) {
   }
 }
 
+TEST_F(Growth, ManyReductionsIntoTemporaryHandlesBehindOneTask) {
+  const int tasks = 20'000;
+  std::vector<int> sum(1);
+  manager.spawn_io([this](Ints /*sum*/) { gate.pass(); }, inout(manager.wrap(sum)));
+  for (int task = 0; task < tasks; ++task) {
+    const Buffer<int> handle = manager.wrap(sum);
+    manager.spawn([](Ints part, Ints count) { part[0] = 1, ++count[0]; },
+                  reduce(handle, ceria::sum), inout(total));
+    ASSERT_EQ(total.read()[0], task + 1);  // the handle goes after the task, and before its tail
+  }
+  gate.open();
+  manager.wait();
+  EXPECT_EQ(sum[0], tasks);
+}
+
 TEST_F(Growth, ManyUnheardFailures) {
   const std::size_t count = 30'000;
   const auto all = manager.allocate<int>(count);
