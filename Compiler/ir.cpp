@@ -28,8 +28,8 @@ NotTaken::NotTaken(const llvm::Instruction& where, const std::string& reason)
 
 std::optional<Query> Query::of(const llvm::Value& value) {
   static constexpr std::array<llvm::StringLiteral, group_memory + 1> names{
-      "global_id_",   "local_id_",      "group_id_",   "group_size_",  "group_count_",
-      "global_size_", "global_offset_", "dimensions_", "group_memory_"};
+      "global_id_",   "local_id_",      "group_id_",   "group_size_", "group_count_",
+      "global_size_", "global_offset_", "dimensions_", "exact_sums_", "group_memory_"};
   llvm::StringRef name = callee_name(value);
   if (name.consume_front(primitive_prefix)) {
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -54,6 +54,8 @@ std::optional<std::size_t> Query::place_in_grid() const {
       return offsetof(Grid, offset) + within;
     case dimensions:
       return offsetof(Grid, dimensions);
+    case exact_sums:
+      return offsetof(Grid, exact_sums);
     default:
       return std::nullopt;
   }

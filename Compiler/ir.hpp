@@ -42,8 +42,8 @@ inline std::string kernel_symbol(std::size_t index) { return "kernel." + std::to
 /// Built-ins are written in terms of a few functions that only passes define, all named so.
 inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
 inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
-/// Takes the total of a reduction, and its `ceria::Reduction`.
-inline constexpr llvm::StringLiteral all_arrive_symbol = "__ceria_all_arrive";
+/// Whether a GPU's thread is a work-item of the range, in a kernel that asks for itself.
+inline constexpr llvm::StringLiteral in_range_symbol = "__ceria_in_range";
 /// Takes an encoded `Fault`, or 0 for none.
 inline constexpr llvm::StringLiteral fault_symbol = "__ceria_fault";
 /// Takes whether there is no fault; else the index of its access, and its offset; and whether the
@@ -65,6 +65,7 @@ struct Query {
     global_size,
     global_offset,
     dimensions,
+    exact_sums,
     group_memory,  ///< native code's pointer of that name
   };
 

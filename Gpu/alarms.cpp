@@ -1,5 +1,7 @@
 #include "Gpu/alarms.hpp"
 
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/device/late.hpp"
 #include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/kernel/violation.hpp"
 
@@ -24,17 +26,27 @@ void Alarms::prepare(std::size_t queue) {
     const std::size_t spacing = std::max<std::size_t>(context_.accelerator.alignment(), 128);
     memory_.reserve(memory_.size() + 2);
     free_.reserve(memory_.size() / 2 * count + count);
-    auto reports = context_.device.allocate_pinned(count * sizeof(FaultReport));
+    auto reports = context_.device.allocate_pinned(count * sizeof(FaultFlags));
     auto flags = context_.device.allocate(count * spacing);
     clear({flags.get(), 0, count * spacing});
     for (std::size_t index = 0; index < count; ++index) {
       free_.push_back({{flags.get(), index * spacing, sizeof(FaultFlags)},
-                       new (reports->data + index * sizeof(FaultReport)) FaultReport});
+                       new (reports->data + index * sizeof(FaultFlags)) FaultFlags});
     }
     memory_.push_back(std::move(reports));
     memory_.push_back(std::move(flags));
   }
-  context_.queues.prepare(queue, cleared_, false);
+  // OpenCL leaves it undefined to write parts of one allocation from two queues at once.
+  context_.queues.prepare(queue, cleared_, !reaches_host());
+}
+
+void Alarms::fetch(const Watch& watch, std::size_t queue) {
+  if (!reaches_host()) {
+    auto* const report = reinterpret_cast<std::byte*>(watch.alarm.report);
+    context_.queues.note(queue,
+                         context_.device.download(queue, report, watch.alarm.flags, Track::end));
+    context_.queues.stamp(queue, cleared_, true);
+  }
 }
 
 std::shared_ptr<Watch> Alarms::take() {
@@ -47,14 +59,19 @@ std::shared_ptr<Watch> Alarms::take() {
 }
 
 FailurePtr Alarms::read(const Watch& watch, const DeviceJob& job) {
-  const FaultReport report = std::exchange(*watch.alarm.report, {});
+  const FaultFlags report = std::exchange(*watch.alarm.report, {});
+  if (report.launch != 0 || report.over != 0 || job.is_failing()) {
+    // Later launches would do nothing if the flags stayed, so a failure here loses the device.
+    persist([&] { clear(watch.alarm.flags); });
+  }
   if (report.launch == 0) {
     return nullptr;
   }
-  // Later launches would do nothing if the flags stayed, so a failure here loses the device.
-  persist([&] { clear(watch.alarm.flags); });
   try {
     const Work& work = *watch.launches.at(report.launch - 1);
+    if (const Fault fault = Fault::decode(report.fault); fault.access == Fault::overflow) {
+      throw overflow_error(work, std::abs(fault.offset) < Fault::far ? text(fault.offset) : "huge");
+    }
     const Variant& variant = *work.variant(context_.accelerator.index);
     const Window window = job.batch != nullptr ? whole_window(work) : job.window;
     throw error_for_fault(report.fault, variant.judge->kernel,

@@ -10,11 +10,15 @@ namespace ceria::detail {
 
 /// An alarm, and the launches that have been given it.
 struct Watch {
+  /// Whether a loop has ended, as far as the host has heard.
+  [[nodiscard]] bool is_over() const { return std::atomic_ref(alarm.report->over).load() != 0; }
+
   Alarm alarm;
   std::vector<const Work*> launches;
 };
 
-/// A device's alarms, by which checked code tells of a fault. Only the device's thread calls.
+/// A device's alarms, by which launches tell of a fault or of a loop's end. Only the device's
+/// thread calls.
 class Alarms {
  public:
   explicit Alarms(DeviceContext& context) : context_(context) {}
@@ -24,11 +28,14 @@ class Alarms {
   void prepare(std::size_t queue);
   /// The alarm is free again when the last owner lets go. No queued work may then use it.
   std::shared_ptr<Watch> take();
+  /// Has the report follow the queue's operations so far, unless its kernels write that themselves.
+  void fetch(const Watch& watch, std::size_t queue);
 
   /// For a job whose launches have ended: the failure of the first that had a fault, or null.
   FailurePtr read(const Watch& watch, const DeviceJob& job);
 
  private:
+  [[nodiscard]] bool reaches_host() const { return context_.accelerator.runs_own_code(); }
   void clear(Extent flags);
 
   DeviceContext& context_;

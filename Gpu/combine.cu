@@ -1,9 +1,11 @@
-// Combines a task's copy of a reduction into the buffer. Gpu/combiner.hpp describes the arguments.
+// The `combine` of chores.cl, for a machine that has NVRTC and not Ceria's compiler.
 
 template <class T, class Wrapping>
-__device__ void combine_as(void* totals, const void* parts, unsigned i, unsigned reduction) {
+__device__ void combine_as(void* totals, void* parts, unsigned i, unsigned reduction,
+                           unsigned long long identity) {
   T& total = static_cast<T*>(totals)[i];
-  const T part = static_cast<const T*>(parts)[i];
+  const T part = static_cast<T*>(parts)[i];
+  memcpy(static_cast<T*>(parts) + i, &identity, sizeof(T));
   if (reduction == 0) {
     total = T(Wrapping(total) + Wrapping(part));
   } else if ((reduction == 1 ? part < total : total < part) || part != part) {
@@ -11,8 +13,9 @@ __device__ void combine_as(void* totals, const void* parts, unsigned i, unsigned
   }
 }
 
-extern "C" __global__ void combine(unsigned char* totals, const unsigned char* parts, unsigned skip,
-                                   unsigned count, unsigned type, unsigned reduction) {
+extern "C" __global__ void combine(unsigned char* totals, unsigned char* parts, unsigned skip,
+                                   unsigned count, unsigned type, unsigned reduction,
+                                   unsigned long long identity, const void* /*gate*/) {
   using Wide = unsigned long long;
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= count) {
@@ -21,16 +24,16 @@ extern "C" __global__ void combine(unsigned char* totals, const unsigned char* p
   totals += skip;
   // clang-format off
   switch (type) {
-    case 3: return combine_as<signed char, Wide>(totals, parts, i, reduction);
-    case 4: return combine_as<unsigned char, Wide>(totals, parts, i, reduction);
-    case 5: return combine_as<short, Wide>(totals, parts, i, reduction);
-    case 6: return combine_as<unsigned short, Wide>(totals, parts, i, reduction);
-    case 7: return combine_as<int, Wide>(totals, parts, i, reduction);
-    case 8: return combine_as<unsigned, Wide>(totals, parts, i, reduction);
-    case 9: return combine_as<long long, Wide>(totals, parts, i, reduction);
-    case 10: return combine_as<Wide, Wide>(totals, parts, i, reduction);
-    case 12: return combine_as<float, float>(totals, parts, i, reduction);
-    case 13: return combine_as<double, double>(totals, parts, i, reduction);
+    case 3: return combine_as<signed char, Wide>(totals, parts, i, reduction, identity);
+    case 4: return combine_as<unsigned char, Wide>(totals, parts, i, reduction, identity);
+    case 5: return combine_as<short, Wide>(totals, parts, i, reduction, identity);
+    case 6: return combine_as<unsigned short, Wide>(totals, parts, i, reduction, identity);
+    case 7: return combine_as<int, Wide>(totals, parts, i, reduction, identity);
+    case 8: return combine_as<unsigned, Wide>(totals, parts, i, reduction, identity);
+    case 9: return combine_as<long long, Wide>(totals, parts, i, reduction, identity);
+    case 10: return combine_as<Wide, Wide>(totals, parts, i, reduction, identity);
+    case 12: return combine_as<float, float>(totals, parts, i, reduction, identity);
+    case 13: return combine_as<double, double>(totals, parts, i, reduction, identity);
   }
   // clang-format on
 }

@@ -7,6 +7,7 @@
 #include <ceria/device_info.hpp>
 #include <ceria/range.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -64,10 +65,22 @@ struct LaunchArgument {
   std::size_t before = 0;
 };
 
-/// Where launches of checked code leave word of a fault.
+/// Sets `whole` for each of a launch's arguments.
+inline void find_whole_buffers(std::span<LaunchArgument> arguments) {
+  for (LaunchArgument& argument : arguments) {
+    const Extent& own = argument.extent;
+    argument.whole =
+        own.memory != nullptr && std::ranges::none_of(arguments, [&](const LaunchArgument& other) {
+          return other.extent.memory == own.memory &&
+                 (other.extent.offset != own.offset || other.extent.bytes != own.bytes);
+        });
+  }
+}
+
+/// Where launches leave word of a fault, or of a loop's end.
 struct Alarm {
-  Extent flags;                   ///< `FaultFlags`
-  FaultReport* report = nullptr;  ///< in pinned memory
+  Extent flags;                  ///< `FaultFlags`
+  FaultFlags* report = nullptr;  ///< their copy, in pinned memory
 };
 
 /// A kernel over a range that is not empty. The arguments have been checked. On CUDA a `local`
@@ -82,7 +95,11 @@ struct Launch {
   // For a kernel of Ceria's own compiler.
   std::size_t whole = 0;  ///< the size of the last dimension as it sees it; 0 for that of `range`
   Alarm alarm{};
-  std::uint32_t number = 0;  ///< among the launches with that alarm, from 1; 0 without one
+  std::uint32_t number = 0;      ///< among the launches with that alarm, from 1; 0 without one
+  std::uint64_t exact_sums = 0;  ///< a bit for each parameter that has the words of such
+  Extent count{};                ///< of `up_to`, for a form that reads it
+  Extent gate{};                 ///< `FaultFlags`, for a gated form; it may be empty
+  bool follows_test = false;     ///< the launch before it may have closed that gate
 };
 
 /// A `cuda_call` or `opencl_call`. The device gives `invoke` its context, and one slot for each

@@ -21,6 +21,8 @@ struct Allocation {
   std::size_t bytes = 0;
   std::uint64_t serial = 0;  ///< unlike the address, never used again
   Hazards hazards;
+  /// It was the copy of a reduction, and was left with this identity in so many bytes.
+  std::pair<std::uint64_t, std::size_t> cleared{};
 };
 
 /// A replica as its device knows it. Only the device's thread touches what is added here.

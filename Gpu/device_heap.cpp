@@ -27,6 +27,17 @@ std::size_t first_of_block(const DeviceJob& job, std::size_t index) {
   return index;
 }
 
+/// What a new block for an access stands for. The copy of a reduction may be larger than its
+/// buffer.
+Span span_for(const DeviceJob& job, std::size_t index) {
+  const Span span = span_of(job.data[index]);
+  if (job.data[index].role != Role::reduce) {
+    return span;
+  }
+  const auto earlier = std::ranges::count(job.data.first(index), Role::reduce, &DataAccess::role);
+  return {span.begin, span.begin + job.work->copy_bytes(job.work->reduction(earlier))};
+}
+
 }  // namespace
 
 void DeviceHeap::uncount(std::size_t bytes) {
@@ -218,7 +229,7 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const DeviceJob& job, Blocks& blocks
       pin(index, blocks[first]);
       continue;
     }
-    std::optional<Allocation> allocation = obtain(bytes_of(access), tight);
+    std::optional<Allocation> allocation = obtain(span_for(job, index).size(), tight);
     if (!allocation) {
       const bool others =
           !pool_.empty() ||
@@ -232,9 +243,10 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const DeviceJob& job, Blocks& blocks
     }
     DeviceBlock& block = *persist([&] { return &blocks_.emplace_back(); });
     block.place = std::prev(blocks_.end());
-    block.span = span_of(access);
+    block.span = span_for(job, index);
     block.device = &context_.accelerator;
     block.allocation = std::move(*allocation);
+    block.allocation.cleared.second *= access.role == Role::reduce ? 1 : 0;
     pin(index, &block);
   }
   return Outcome::done;

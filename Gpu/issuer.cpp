@@ -141,12 +141,13 @@ bool Issuer::order_after_others(const Reservation& task) {
   return waits;
 }
 
-void Issuer::launch(const Reservation& task) {
+void Issuer::launch(Reservation& task) {
   DeviceJob& job = *task.job;
   const bool waits = order_after_others(task);
   // An event with the launch is cheaper than one by itself, if something is likely to wait.
   const bool watched = job.is_awaited() || task.uploads || job.is_piece || job.batch != nullptr ||
-                       (job.work != nullptr && job.work->device_checks != Checks::none) ||
+                       (job.work != nullptr && (job.work->device_checks != Checks::none ||
+                                                job.work->count() != nullptr)) ||
                        context_.queues.overdue(task.queue);
   const bool traced = context_.manager.tracer && job.operation != DeviceJob::Operation::touch &&
                       trace::wants_timing(context_);
@@ -155,7 +156,7 @@ void Issuer::launch(const Reservation& task) {
   const Track track = job.timed || (traced && !estimated) ? Track::timed
                       : watched                           ? Track::end
                                                           : Track::none;
-  EventPtr event = launcher_.launch(job, task.blocks, task.queue, track);
+  EventPtr event = launcher_.launch(task, track);
   Queues::Timing timing;
   if (job.timed) {
     timing = [&job](Interval interval) {
@@ -164,8 +165,7 @@ void Issuer::launch(const Reservation& task) {
     };
   }
   if (traced && event) {
-    timing =
-        persist([&] { return trace::launch_timing(context_, task.queue, job, waits, timing); });
+    timing = persist([&] { return trace::launch_timing(context_, task, waits, timing); });
   }
   note_launch(task, std::move(event), std::move(timing));
   if (estimated) {
@@ -235,26 +235,33 @@ void Issuer::commit_writes(const Reservation& task) {
 
 FailurePtr Issuer::issue(Reservation& task) {
   DeviceJob& job = *task.job;
-  if (faults_of(task.blocks) != task.faults) {
+  if (task.rounds == 0 && faults_of(task.blocks) != task.faults) {
     return (*std::find_if(
                 task.blocks.begin(), task.blocks.end(),
                 [](const DeviceBlock* block) { return block != nullptr && block->fault; }))
         ->fault;
   }
+  task.earlier_stretch = task.rounds != 0 ? job.position.number : 0;
+  bool touched = task.rounds != 0;
   try {
     launch(task);
+    touched = true;
+    if (task.watch) {
+      alarms_.fetch(*task.watch, task.queue);
+      job.position.number = context_.queues.latest(task.queue);
+    }
   } catch (...) {
     FailurePtr failure = local_failure();
     note_launch(task, nullptr, nullptr);  // something may have been enqueued all the same
-    if (!launcher_.touched_outputs()) {
+    if (!touched && !launcher_.touched_outputs()) {
       job.position = {};
+      task.watch.reset();
       return failure;
     }
-    task.watch = launcher_.take_watch();
     job.on_failure(failure);
     return nullptr;
   }
-  task.watch = launcher_.take_watch();
+  task.rounds += job.batch != nullptr && job.batch->is_loop() ? rounds_at_once(job) : 0;
   if (!task.in_place) {
     commit_writes(task);
   }

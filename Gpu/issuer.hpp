@@ -9,23 +9,16 @@
 
 namespace ceria::detail {
 
-/// A task whose device memory is pinned, and which is not enqueued yet.
-struct Reservation {
-  DeviceJob* job = nullptr;
-  Blocks blocks;
-  std::uint64_t faults = 0;  ///< of its blocks, when it made its plan
-  std::size_t queue = 0;
-  std::shared_ptr<Watch> watch;  ///< once it is enqueued, if it has checks
-  bool uploads = false;
-  bool in_place = false;  ///< its data is in place, and the directory needs no news of it
-};
-
 /// Puts one task into a queue: its inputs first, then its launch behind all that it conflicts
 /// with. Only the device's thread calls.
 class Issuer {
  public:
   Issuer(DeviceContext& context, DeviceHeap& heap, Transfers& transfers, Alarms& alarms)
-      : context_(context), heap_(heap), transfers_(transfers), launcher_(context, alarms) {}
+      : context_(context),
+        heap_(heap),
+        transfers_(transfers),
+        alarms_(alarms),
+        launcher_(context, alarms) {}
 
   /// Chooses the task's queue, and starts bringing its inputs into its blocks.
   void load(Reservation& task);
@@ -33,8 +26,9 @@ class Issuer {
   /// Whether all the task's uploads are enqueued, or have failed.
   static bool is_loaded(const Reservation& task);
 
-  /// Enqueues a loaded task and tells the directory of its writes, or fails it. Returns a
-  /// failure instead if that left the outputs untouched, so that the task can run elsewhere.
+  /// Enqueues a loaded task, or a stretch of its loop, and tells the directory of its writes, or
+  /// fails it. Returns a failure instead if that left the outputs untouched, so that the task can
+  /// run elsewhere.
   FailurePtr issue(Reservation& task);
 
  private:
@@ -42,7 +36,7 @@ class Issuer {
   [[nodiscard]] std::size_t choose_queue(const Reservation& task) const;
   void move_within(std::size_t queue, DeviceBlock& block, const Directory::Move& move);
   bool order_after_others(const Reservation& task);
-  void launch(const Reservation& task);
+  void launch(Reservation& task);
   void note_launch(const Reservation& task, EventPtr event, Queues::Timing timing);
   void commit_writes(const Reservation& task);
   void end_reductions(const Reservation& task);
@@ -51,6 +45,7 @@ class Issuer {
   DeviceContext& context_;
   DeviceHeap& heap_;
   Transfers& transfers_;
+  Alarms& alarms_;
   Launcher launcher_;
   std::vector<Directory::Move> moves_;
   std::size_t last_queue_ = 0;

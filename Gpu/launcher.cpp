@@ -1,20 +1,46 @@
 #include "Gpu/launcher.hpp"
 
-#include "Gpu/tracing.hpp"
-#include "TaskManager/device/pieces.hpp"
+#include "TaskManager/base/scratch.hpp"
+#include "TaskManager/device/late.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 
 namespace ceria::detail {
+namespace {
+
+using Passed = LaunchArgument::Kind;
+
+/// What a driver's code gets in place of a late value.
+constexpr std::array<std::byte, largest_late_value> ignored{};
+
+template <class T>
+LaunchArgument passed_value(const T& value) {
+  return {Passed::value, {nullptr, 0, sizeof value}, &value};
+}
+
+/// A driver needs groups that divide the range, and a count that the host has read may be anything.
+void fit_groups_to_count(const Variant& variant, Launch& launch) {
+  const CompiledKernel* read = variant.judge ? &variant.judge->kernel : nullptr;
+  const std::size_t group =
+      launch.group ? (*launch.group)[0] : variant.signature->required_group[0];
+  if (read != nullptr && !read->sees_groups) {
+    launch.group.reset();
+  } else if (group != 0) {
+    launch.range.extent[0] = round_up(launch.range[0], group);
+  } else if (read != nullptr && read->facts.talks) {
+    launch.group = read->choose_group(launch.range)[0];  // which its local arrays have room for
+  }
+}
+
+}  // namespace
 
 /// For a piece that sees the whole problem: says where in its buffer each block starts.
 void Launcher::aim_at_piece(const DeviceJob& job, const Variant& variant, Launch& launch) {
   const Work& work = *job.work;
   launch.first = job.window.begin;
   launch.whole = last_extent(work.range);
-  launch.kernel =
-      variant.is_own ? launch.kernel : &variant.forms->for_pieces(variant.judge->kernel);
   for (std::size_t index = 0, buffer = 0; index < work.arguments.size(); ++index) {
-    if (!is_buffer(work.arguments[index])) {
+    if (!is_array(work.arguments[index])) {
+      buffer += is_buffer(work.arguments[index]) ? 1 : 0;
       continue;
     }
     const DataAccess& part = job.data[buffer];
@@ -30,244 +56,181 @@ void Launcher::aim_at_piece(const DeviceJob& job, const Variant& variant, Launch
   }
 }
 
-/// Once one launch of a job has checks, the later ones share its alarm, and so end at its fault.
-void Launcher::add_checks(const Occasion& occasion, const Variant& variant, Launch& launch) {
-  using Passed = LaunchArgument::Kind;
-  if (const Checks checks = checks_for(occasion, variant); checks != Checks::none) {
-    launch.kernel = &variant.forms->with(checks);
-    watch_ = watch_ ? std::move(watch_) : alarms_.take();
+Watch& Launcher::watch_for(Reservation& task) {
+  task.watch = task.watch ? std::move(task.watch) : alarms_.take();
+  return *task.watch;
+}
+
+/// Also adds the arguments that the form takes. Once one launch of a job has an alarm, the later
+/// ones share it, and so end at its fault.
+void Launcher::choose_form(Reservation& task, const Occasion& occasion, const Variant& variant,
+                           Launch& launch) {
+  const DeviceJob& job = *task.job;
+  const Work& work = occasion.work;
+  Forms::Key form{checks_for(occasion, variant), launch.whole != 0 && !variant.is_own};
+  if (work.has_late && job.reads_late(context_.accelerator.index)) {
+    form.late = late_form(work, variant);
+  }
+  form.late.gated = job.batch != nullptr && (variant.is_own || job.batch->gated);
+  launch.kernel = variant.forms ? &variant.forms->get(form) : launch.kernel;
+  const bool counts = form.late.count != Scalar::none;
+  if (form.checks != Checks::none || counts || task.watch) {
+    Watch& watch = watch_for(task);
+    watch.launches.push_back(&work);
+    launch.alarm = watch.alarm;
+    launch.number = static_cast<std::uint32_t>(watch.launches.size());
+  }
+  if (form.checks != Checks::none) {
     setting_ = setting_of(occasion, variant);
     for (const Setting::Size& size : setting_.sizes) {
-      arguments_.push_back({Passed::value, {nullptr, 0, sizeof size.readable}, &size.readable});
-      arguments_.push_back({Passed::value, {nullptr, 0, sizeof size.writable}, &size.writable});
+      arguments_.push_back(passed_value(size.readable));
+      arguments_.push_back(passed_value(size.writable));
     }
-    arguments_.push_back({Passed::buffer, watch_->alarm.flags});
+    arguments_.push_back({Passed::buffer, launch.alarm.flags});
   }
-  if (watch_ && variant.is_own) {
-    watch_->launches.push_back(&occasion.work);
-    launch.alarm = watch_->alarm;
-    launch.number = static_cast<std::uint32_t>(watch_->launches.size());
+  if (variant.is_own) {
+    launch.exact_sums = exact_sums(work, variant);
+    launch.count = count_;
+    gate_.guard(launch);
+    return;
+  }
+  arguments_.insert(arguments_.end(), late_.begin(), late_.end());
+  if (counts) {
+    arguments_.insert(arguments_.end(), {{Passed::buffer, count_},
+                                         passed_value(work.range.extent[0]),
+                                         passed_value(launch.number)});
+  } else if (work.count() != nullptr && variant.side == Side::opencl) {
+    fit_groups_to_count(variant, launch);
+  }
+  if (counts || form.late.gated) {
+    arguments_.push_back({Passed::buffer, launch.alarm.flags});
   }
 }
 
-template <class ExtentOf>
-EventPtr Launcher::launch_work(const DeviceJob& job, const Work& work, Window window,
-                               std::size_t queue, Track track, ExtentOf extent_of) {
-  using Passed = LaunchArgument::Kind;
-  if (work.is_built_in()) {
-    return work.body == Work::Body::fill
-               ? context_.device.fill(queue, extent_of(0), work.fill_pattern(), track)
-               : context_.device.copy(queue, extent_of(0), extent_of(1), track);
-  }
+void Launcher::list_arguments(const DeviceJob& job, const Work& work, Window window,
+                              std::span<const Extent> places) {
   const Variant* variant = work.variant(context_.accelerator.index);
-  const bool native = variant == nullptr || variant->kernel == nullptr;
+  const bool reads_late = work.has_late && job.reads_late(context_.accelerator.index);
   arguments_.clear();
+  late_.clear();
+  count_ = {};
   cells_.resize(work.arguments.size() + work.accesses.size());
-  std::size_t position = 0;
-  std::size_t buffer = 0;
-  for (std::size_t index = 0; index < work.arguments.size(); ++index) {
+  const Extent* place = places.data();
+  for (std::size_t index = 0, position = 0; index < work.arguments.size(); ++index) {
     const Argument& argument = work.arguments[index];
-    const bool counts = variant == nullptr || has_parameter(argument, variant->side);
-    const Type* type = variant != nullptr && counts
+    const Extent extent = is_buffer(argument) ? *place++ : Extent{};
+    const Type* type = variant != nullptr && has_parameter(argument, variant->side)
                            ? &variant->signature->parameters[position++].type
                            : argument.type;
-    if (is_buffer(argument)) {
-      arguments_.push_back({Passed::buffer, argument.count != 0 ? extent_of(buffer) : Extent{}});
-      ++buffer;
+    if (argument.late == Late::count) {
+      count_ = extent;
+    } else if (is_array(argument) || (is_buffer(argument) && reads_late && variant->is_own)) {
+      arguments_.push_back({Passed::buffer, extent});
+    } else if (is_buffer(argument) && reads_late) {
+      arguments_.push_back({Passed::value, {nullptr, 0, type->size}, ignored.data()});
+      late_.push_back({Passed::buffer, extent});
     } else if (argument.role == Role::captured) {
       arguments_.push_back({});
     } else if (argument.role != Role::local) {
       arguments_.push_back({Passed::value,
                             {nullptr, 0, type->size},
                             value_of(work, argument, window, job.params, *type, cells_[index])});
-    } else if (!native) {
+    } else if (variant != nullptr && variant->kernel != nullptr) {
       arguments_.push_back({Passed::local, {nullptr, 0, bytes_of(argument)}});
     }
   }
-  for (LaunchArgument& argument : arguments_) {
-    const Extent& own = argument.extent;
-    argument.whole =
-        own.memory != nullptr &&
-        std::none_of(arguments_.begin(), arguments_.end(), [&](const LaunchArgument& other) {
-          return other.extent.memory == own.memory &&
-                 (other.extent.offset != own.offset || other.extent.bytes != own.bytes);
-        });
+}
+
+EventPtr Launcher::launch_work(Reservation& task, const Work& work, Window window,
+                               std::span<const Extent> places, Track track) {
+  const DeviceJob& job = *task.job;
+  if (work.is_built_in()) {
+    return work.body == Work::Body::fill
+               ? chores_.fill(task.queue, places[0], work.fill_pattern(), track)
+               : chores_.copy(task.queue, places[0], places[1], track);
   }
+  list_arguments(job, work, window, places);
+  const Variant* variant = work.variant(context_.accelerator.index);
   const Range range = range_of(work, window);
-  if (!native) {
+  if (variant != nullptr && variant->kernel != nullptr) {
     Launch launch{variant->kernel, range, work.group(), {}};
     if (job.is_piece && !work.has_own_pieces()) {
       aim_at_piece(job, *variant, launch);
     }
-    add_checks({work, window, job.params}, *variant, launch);
+    choose_form(task, {work, window, job.params}, *variant, launch);
+    find_whole_buffers(arguments_);
     launch.arguments = arguments_;
-    return context_.device.launch(queue, launch, track);
+    return context_.device.launch(task.queue, launch, track);
   }
+  find_whole_buffers(arguments_);
   touched_ = true;
   const FloatScope mode(job.native_mode);
   const HostImplementation* host = variant != nullptr ? &variant->host->implementation : nullptr;
   return context_.device.call(
-      queue,
+      task.queue,
       {host != nullptr ? host->invoke : work.closure_type->invoke,
        host != nullptr ? host->function.get() : work.closure, range, arguments_},
       track);
 }
 
-template <class ExtentOf>
-EventPtr Launcher::combine(const Work& work, std::size_t queue, Track track, ExtentOf extent_of) {
+EventPtr Launcher::combine(const Work& work, std::size_t queue, std::span<const Extent> places,
+                           Track track) {
   const std::size_t count = work.count_reductions();
   EventPtr event;
   for (std::size_t index = 0; index < count; ++index) {
-    event = combiner_.combine(queue, work.reduction(index), extent_of(index),
-                              extent_of(count + index), index + 1 == count ? track : Track::none);
+    const Argument& target = work.reduction(index);
+    event = chores_.combine(
+        queue, target, sums_exactly(work, work.variant(context_.accelerator.index), target),
+        places[index], places[count + index], index + 1 == count ? track : Track::none);
     touched_ = true;
   }
   return event;
 }
 
-EventPtr Launcher::launch_member(DeviceJob& job, const Batch::Member& member, const Blocks& blocks,
-                                 std::size_t queue, Track track) {
-  const Work& work = *member.work;
-  const auto place = [&](Span span) { return blocks[job.batch->stretch_of(span)]->extent(span); };
-  const bool traced = track == Track::timed;  // only a trace times a batch
-  std::size_t reduction = 0;
-  const auto extent_of = [&](std::size_t index) {
-    if (work.accesses[index].role != Role::reduce || member.copies.empty()) {
-      return place(span_of(work.accesses[index]));
-    }
-    const Extent copy = place(span_of(member.copies[reduction]));
-    combiner_.clear(queue, work.reduction(reduction++), copy);
-    return copy;
-  };
-  EventPtr event = launch_work(job, work, whole_window(work), queue,
-                               member.copies.empty() || traced ? track : Track::none, extent_of);
-  touched_ = true;
-  if (traced) {
-    context_.queues.note(queue, std::exchange(event, nullptr),
-                         persist([&] { return trace::member_timing(context_, queue, job, work); }));
-  }
-  if (const std::size_t count = member.copies.size(); count != 0) {
-    event = combine(work, queue, traced ? Track::none : track, [&](std::size_t index) {
-      return place(index < count ? span_of(work.reduction(index))
-                                 : span_of(member.copies[index - count]));
-    });
-  }
-  return event;
-}
-
-EventPtr Launcher::launch_members(DeviceJob& job, const Blocks& blocks, std::size_t queue,
-                                  Track track) {
-  EventPtr event;
-  for (std::size_t round = job.repeat; round-- > 0;) {
-    for (const Batch::Member& member : job.batch->members) {
-      const bool last = round == 0 && &member == &job.batch->members.back();
-      event = launch_member(job, member, blocks, queue,
-                            last || track == Track::timed ? track : Track::none);
-    }
-  }
-  return event;
-}
-
-Launcher::BatchGraph& Launcher::find_graph(const DeviceJob& job) {
-  constexpr std::size_t most_graphs = 256;
-  const auto found = std::find_if(graphs_.begin(), graphs_.end(), [&](const BatchGraph& known) {
-    return known.address == job.batch && known.repeat == job.repeat && !known.batch.expired();
-  });
-  if (found != graphs_.end()) {
-    graphs_.splice(graphs_.begin(), graphs_, found);
-    return *found;
-  }
-  std::size_t rank = 0;
-  graphs_.remove_if([&](const BatchGraph& known) {
-    return (++rank > most_graphs || known.batch.expired()) && context_.queues.idle(known.hazards);
-  });
-  BatchGraph& fresh = graphs_.emplace_front();
-  fresh.batch = job.batch->weak_from_this();
-  fresh.address = job.batch;
-  fresh.repeat = job.repeat;
-  return fresh;
-}
-
-EventPtr Launcher::launch_batch(DeviceJob& job, const Blocks& blocks, std::size_t queue,
-                                Track track) {
-  const Batch& batch = *job.batch;
-  // Neither may happen in the middle of a graph, or with some members enqueued.
-  if (batch.combines) {
-    combiner_.build();
-  }
-  if (batch.may_check) {
-    alarms_.prepare(queue);
-  }
-  // A graph stays good for as long as its data lies in the same memory and its values are the same.
-  places_.clear();
-  for (std::size_t index = 0; index < batch.stretches; ++index) {
-    places_.push_back(blocks[index]->allocation.serial);
-    places_.push_back(blocks[index]->span.begin);
-  }
-  values_.clear();
-  for (const ParamCell* cell : batch.params) {
-    values_.insert(values_.end(), job.params.of(*cell), job.params.of(*cell) + cell->size);
-  }
-  BatchGraph& built = find_graph(job);
-  if (!built.graph || built.places != places_ || built.values != values_) {
-    try {
-      built.graph = context_.device.build_graph(
-          [&] { launch_members(job, blocks, queue, Track::none); }, std::move(built.graph));
-    } catch (...) {
-      touched_ = false;
-      throw;
-    }
-    touched_ = false;
-    built.watch = std::move(watch_);
-    built.places = places_;
-    built.values = values_;
-  }
-  if (!built.graph) {
-    return launch_members(job, blocks, queue, track);
-  }
-  started_ = &built;
-  watch_ = built.watch;
-  return context_.device.launch_graph(queue, *built.graph, track);
-}
-
-EventPtr Launcher::launch(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track) {
-  Device& device = context_.device;
+EventPtr Launcher::launch(Reservation& task, Track track) {
+  DeviceJob& job = *task.job;
   touched_ = false;
   started_ = nullptr;
-  watch_.reset();
-  const auto extent_of = [&](std::size_t index) {
-    return blocks[index] != nullptr ? blocks[index]->extent(span_of(job.data[index])) : Extent{};
-  };
-  switch (job.operation) {
-    case DeviceJob::Operation::batch:
-      return launch_batch(job, blocks, queue, track);
-    case DeviceJob::Operation::combine:
-      return combine(*job.work, queue, track, extent_of);
-    case DeviceJob::Operation::touch:
-      if (job.mark != nullptr) {
-        device.wait(queue, *static_cast<const Event*>(job.mark));
-      }
-      return device.record(queue);
-    case DeviceJob::Operation::launch:
-      break;
+  gate_ = {};
+  chores_.in_batch = job.batch != nullptr;
+  if (job.operation == DeviceJob::Operation::batch) {
+    return launch_batch(task, track);
   }
-  if (job.work->may_check_on_device()) {
-    alarms_.prepare(queue);
-  }
-  for (std::size_t index = 0, reduction = 0; job.work->reduces && index < blocks.size(); ++index) {
-    if (job.data[index].role == Role::reduce) {
-      if (const Argument& target = job.work->reduction(reduction++); target.count != 0) {
-        combiner_.clear(queue, target, extent_of(index));
-      }
+  if (job.operation == DeviceJob::Operation::touch) {
+    if (job.mark != nullptr) {
+      context_.device.wait(task.queue, *static_cast<const Event*>(job.mark));
     }
+    return context_.device.record(task.queue);
   }
-  return launch_work(job, *job.work, job.window, queue, track, extent_of);
-}
-
-void Launcher::stamp(std::size_t queue) {
-  if (started_ != nullptr) {
-    context_.queues.stamp(queue, std::exchange(started_, nullptr)->hazards, false);
+  const Work& work = *job.work;
+  extents_.clear();
+  for (std::size_t index = 0; index < task.blocks.size(); ++index) {
+    const DeviceBlock* block = task.blocks[index];
+    extents_.push_back(block != nullptr ? block->extent(span_of(job.data[index])) : Extent{});
   }
+  // A copy is left clear, so that its memory is ready for the next such reduction.
+  const auto clear_state = [&](std::size_t reduction) {
+    const Argument& target = work.reduction(reduction);
+    return std::pair(identity_of(target), work.copy_bytes(target));
+  };
+  if (job.operation == DeviceJob::Operation::combine) {
+    EventPtr event = combine(work, task.queue, extents_, track);
+    for (std::size_t index = 0, count = work.count_reductions(); index < count; ++index) {
+      task.blocks[count + index]->allocation.cleared = clear_state(index);
+    }
+    return event;
+  }
+  if (work.may_check_on_device()) {
+    alarms_.prepare(task.queue);
+  }
+  for (std::size_t index = 0, reduction = 0; work.reduces && index < task.blocks.size(); ++index) {
+    DeviceBlock* copy = job.data[index].role == Role::reduce ? task.blocks[index] : nullptr;
+    if (copy != nullptr && std::exchange(copy->allocation.cleared, {}) != clear_state(reduction)) {
+      chores_.clear(task.queue, work.reduction(reduction), copy->extent(copy->span));
+    }
+    reduction += job.data[index].role == Role::reduce ? 1 : 0;
+  }
+  return launch_work(task, work, job.window, extents_, track);
 }
 
 }  // namespace ceria::detail

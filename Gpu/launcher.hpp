@@ -1,8 +1,7 @@
 #pragma once
 
-#include "Gpu/alarms.hpp"
-#include "Gpu/combiner.hpp"
-#include "Gpu/device_heap.hpp"
+#include "Gpu/chores.hpp"
+#include "Gpu/reservation.hpp"
 #include "TaskManager/device/verdicts.hpp"
 
 #include <cstdint>
@@ -17,14 +16,12 @@ class Launcher {
  public:
   Launcher(DeviceContext& context, Alarms& alarms) : context_(context), alarms_(alarms) {}
 
-  /// Enqueues the job's own work, and returns the event that `track` asks for.
-  EventPtr launch(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track);
+  /// Enqueues the job's own work, or a stretch of its loop, and returns the event that `track` asks
+  /// for. It gives the task a watch if it needs one.
+  EventPtr launch(Reservation& task, Track track);
 
   /// After `launch` has thrown: whether the job's outputs may have changed.
   [[nodiscard]] bool touched_outputs() const { return touched_; }
-
-  /// After `launch`: what tells of a fault in it. Null unless it has checks.
-  std::shared_ptr<Watch> take_watch() { return std::move(watch_); }
 
   /// Enters the operation just noted as the last user of the graph it started, if any.
   void stamp(std::size_t queue);
@@ -34,7 +31,7 @@ class Launcher {
   struct BatchGraph {
     std::weak_ptr<const Batch> batch;
     const Batch* address = nullptr;
-    std::size_t repeat = 0;
+    std::size_t rounds = 0;
     std::vector<std::uint64_t> places;
     std::vector<std::byte> values;
     std::unique_ptr<DeviceGraph> graph;
@@ -42,27 +39,35 @@ class Launcher {
     Hazards hazards;
   };
 
+  /// `places` has one for each of the work's buffers.
+  EventPtr launch_work(Reservation& task, const Work& work, Window window,
+                       std::span<const Extent> places, Track track);
+  void list_arguments(const DeviceJob& job, const Work& work, Window window,
+                      std::span<const Extent> places);
   void aim_at_piece(const DeviceJob& job, const Variant& variant, Launch& launch);
-  void add_checks(const Occasion& occasion, const Variant& variant, Launch& launch);
-  /// `extent_of` gives the place of one of the work's buffers, by its index among them.
-  template <class ExtentOf>
-  EventPtr launch_work(const DeviceJob& job, const Work& work, Window window, std::size_t queue,
-                       Track track, ExtentOf extent_of);
-  /// Here the indices count the buffers that the work reduces into, and then their copies.
-  template <class ExtentOf>
-  EventPtr combine(const Work& work, std::size_t queue, Track track, ExtentOf extent_of);
-  EventPtr launch_member(DeviceJob& job, const Batch::Member& member, const Blocks& blocks,
-                         std::size_t queue, Track track);
-  EventPtr launch_members(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track);
-  EventPtr launch_batch(DeviceJob& job, const Blocks& blocks, std::size_t queue, Track track);
+  void choose_form(Reservation& task, const Occasion& occasion, const Variant& variant,
+                   Launch& launch);
+  /// Here they are those that the work reduces into, and then their copies.
+  EventPtr combine(const Work& work, std::size_t queue, std::span<const Extent> places,
+                   Track track);
+  Watch& watch_for(Reservation& task);
+
+  // In launch_batch.cpp.
+  EventPtr launch_member(Reservation& task, const Batch::Member& member, std::size_t round,
+                         Track track);
+  EventPtr launch_members(Reservation& task, Track track);
+  EventPtr launch_batch(Reservation& task, Track track);
   BatchGraph& find_graph(const DeviceJob& job);
 
   DeviceContext& context_;
   Alarms& alarms_;
-  Combiner combiner_{context_};
-  std::shared_ptr<Watch> watch_;
+  Gate gate_;
+  Chores chores_{context_, gate_};
   bool touched_ = false;
+  std::vector<Extent> extents_;
   std::vector<LaunchArgument> arguments_;
+  std::vector<LaunchArgument> late_;  ///< the buffers of `value_of`, for a driver's code
+  Extent count_;
   std::vector<std::uint64_t> cells_;
   Setting setting_;
   std::vector<std::uint64_t> places_;

@@ -29,6 +29,7 @@ Pipeline::Loading::iterator Pipeline::begin_loading(DeviceJob& job) {
   loading_.splice(loading_.end(), spare_, task);
   task->job = &job;
   task->uploads = task->in_place = false;
+  task->rounds = 0;
   return task;
 }
 
@@ -143,22 +144,39 @@ void Pipeline::finish_loading(Loading::iterator task) {
   spare_.splice(spare_.begin(), loading_, task);
 }
 
-bool Pipeline::try_launch(Loading::iterator task) {
-  DeviceJob& job = *task->job;
-  if (!Issuer::is_loaded(*task)) {
-    return false;
-  }
-  if (const FailurePtr refusal = issuer_.issue(*task)) {
-    chunks_ -= task->uploads ? 1 : 0;
-    finish_loading(task);
-    job.on_refused(refusal);
-    return true;
-  }
-  const std::size_t launches = job.batch != nullptr ? job.batch->members.size() * job.repeat
+void Pipeline::count_rounds(const DeviceJob& job, std::size_t rounds) {
+  const std::size_t launches = job.batch != nullptr ? job.batch->members.size() * rounds
                                : job.operation == Operation::launch ? 1
                                                                     : 0;
   std::atomic<std::uint64_t>& count = context_.counters.tasks;  // no other thread writes it
   count.store(count.load(std::memory_order_relaxed) + launches, std::memory_order_relaxed);
+}
+
+bool Pipeline::try_launch(Loading::iterator task) {
+  DeviceJob& job = *task->job;
+  const auto is_enqueued = [&] {
+    return task->rounds == 0 || task->rounds > job.repeat || task->watch->is_over() ||
+           job.is_failing();
+  };
+  if (task->rounds == 0 || !is_enqueued()) {
+    // With two stretches of a loop in its queue, the device never waits for the host.
+    if (task->rounds == 0 ? !Issuer::is_loaded(*task)
+                          : !context_.queues.reached(task->queue, task->earlier_stretch)) {
+      return false;
+    }
+    if (const FailurePtr refusal = issuer_.issue(*task)) {
+      chunks_ -= task->uploads ? 1 : 0;
+      finish_loading(task);
+      job.on_refused(refusal);
+      return true;
+    }
+    if (!is_enqueued()) {
+      return true;
+    }
+  }
+  if (job.batch == nullptr || !job.batch->is_loop()) {
+    count_rounds(job, job.repeat);
+  }
   const bool is_checked = task->watch != nullptr;
   flights_[task->queue].push_back(
       {job.position.number, &job, task->uploads, std::move(task->watch)});
@@ -181,16 +199,18 @@ void Pipeline::end(const Flight& flight, const FailurePtr& failure) {
 }
 
 bool Pipeline::land() {
-  if (!context_.queues.poll()) {
-    return false;
-  }
-  if (context_.manager.tracer) {
+  // A loop may have ended before it is known to be over, so there may be flights to land anyway.
+  bool any = context_.queues.poll();
+  if (any && context_.manager.tracer) {
     trace::end_untimed(context_);
   }
   for (std::size_t queue = 0; queue < context_.queues.compute_count(); ++queue) {
     auto& flights = flights_[queue];
     while (!flights.empty() && context_.queues.reached(queue, flights.front().number)) {
       const Watch* watch = flights.front().watch.get();
+      if (watch != nullptr && watch->alarm.report->rounds != 0) {
+        count_rounds(*flights.front().job, watch->alarm.report->rounds);
+      }
       const FailurePtr fault =
           watch != nullptr ? alarms_.read(*watch, *flights.front().job) : nullptr;
       const Flight flight = std::move(flights.front());
@@ -201,9 +221,10 @@ bool Pipeline::land() {
       --in_flight_;
       chunks_ -= flight.uploads ? 1 : 0;
       end(flight, fault);
+      any = true;
     }
   }
-  return true;
+  return any;
 }
 
 bool Pipeline::advance() {

@@ -63,6 +63,7 @@ class Pipeline {
   bool admit_in_place(DeviceJob& job);
   Loading::iterator begin_loading(DeviceJob& job);
   [[nodiscard]] bool lacks_data(const DeviceJob& job) const;
+  void count_rounds(const DeviceJob& job, std::size_t rounds);
   bool try_launch(Loading::iterator task);
   void finish_loading(Loading::iterator task);
   bool land();

@@ -47,6 +47,7 @@ class Queues {
   /// Counts an operation that was just enqueued, with its event if any, and returns its number.
   /// `timing` is called when a timed event is reached.
   std::uint64_t note(std::size_t queue, EventPtr event, Timing timing = nullptr);
+  [[nodiscard]] std::uint64_t latest(std::size_t queue) const { return lanes_[queue].issued; }
   /// Enters the queue's latest operation as a user of the memory.
   void stamp(std::size_t queue, Hazards& hazards, bool write) const;
 

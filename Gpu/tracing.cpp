@@ -13,19 +13,40 @@ Row row_of(const DeviceContext& context, std::size_t queue) {
           static_cast<std::uint16_t>(queue)};
 }
 
-/// `ready` is when the operation could have begun, for all that Ceria knows.
+/// The rounds of a loop that a slice is of. Only their end tells how many of them have run.
+struct LoopRounds {
+  std::shared_ptr<const Watch> watch;
+  std::size_t first = 0;
+  std::size_t count = 1;
+
+  [[nodiscard]] std::size_t run() const {
+    return watch && watch->is_over()
+               ? std::clamp(watch->alarm.report->rounds, first, first + count) - first
+               : count;
+  }
+};
+
+LoopRounds loop_rounds(const Reservation& task, std::size_t first, std::size_t count) {
+  return {task.job->batch->is_loop() ? task.watch : nullptr, task.rounds + first, count};
+}
+
+/// `ready` is when the operation could have begun, for all that Ceria knows. The slice's amount is
+/// that of one round.
 Queues::Timing slice_timing(DeviceContext& context, Slice slice, std::int64_t ready,
-                            Queues::Timing then) {
+                            Queues::Timing then, LoopRounds rounds = {}) {
   UntimedRun& run = context.untimed.at(slice.row.index);
   return [&tracer = *context.manager.tracer, &run, earlier = std::exchange(run.slices, {}), slice,
-          ready, then = std::move(then)](Interval interval) mutable {
+          ready, then = std::move(then), rounds = std::move(rounds)](Interval interval) mutable {
     place_untimed(earlier, std::exchange(run.timed_end, interval.end), interval.begin, ready);
     for (const Slice& untimed : earlier) {
       persist([&] { tracer.add(untimed); });
     }
     slice.begin = interval.begin;
     slice.end = interval.end;
-    persist([&] { tracer.add(slice); });
+    if (const std::size_t count = rounds.run(); count != 0) {
+      slice.amount *= count;
+      persist([&] { tracer.add(slice); });
+    }
     if (then) {
       then(interval);
     }
@@ -88,13 +109,14 @@ Queues::Timing transfer_timing(DeviceContext& context, std::size_t queue, Catego
   return persist([&] { return slice_timing(context, slice, INT64_MAX, then); });
 }
 
-Queues::Timing launch_timing(DeviceContext& context, std::size_t queue, DeviceJob& job, bool waits,
+Queues::Timing launch_timing(DeviceContext& context, const Reservation& task, bool waits,
                              Queues::Timing then) {
+  const DeviceJob& job = *task.job;
   Tracer& tracer = *context.manager.tracer;
-  Slice slice{.task = job.number(), .row = row_of(context, queue)};
+  Slice slice{.task = job.number(), .row = row_of(context, task.queue)};
   if (job.batch != nullptr) {
     slice.name = tracer.keep(name_of_batch(*job.batch));
-    slice.amount = job.batch->members.size() * job.repeat;
+    slice.amount = job.batch->members.size();
   } else {
     slice.name = tracer.keep(job.name());
   }
@@ -106,17 +128,19 @@ Queues::Timing launch_timing(DeviceContext& context, std::size_t queue, DeviceJo
       }
     };
   }
-  return slice_timing(context, slice, waits ? INT64_MAX : now(), std::move(then));
+  return slice_timing(
+      context, slice, waits ? INT64_MAX : now(), std::move(then),
+      job.batch != nullptr ? loop_rounds(task, 0, rounds_at_once(job)) : LoopRounds{});
 }
 
-Queues::Timing member_timing(DeviceContext& context, std::size_t queue, DeviceJob& job,
-                             const Work& member) {
+Queues::Timing member_timing(DeviceContext& context, const Reservation& task, const Work& member,
+                             std::size_t round) {
   return slice_timing(context,
                       {.name = context.manager.tracer->keep(member.label()),
-                       .task = job.number(),
+                       .task = task.job->number(),
                        .amount = 1,
-                       .row = row_of(context, queue)},
-                      INT64_MAX, nullptr);
+                       .row = row_of(context, task.queue)},
+                      INT64_MAX, nullptr, loop_rounds(task, round, 1));
 }
 
 bool may_estimate(const DeviceContext& context, std::size_t queue, const DeviceJob& job) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Gpu/device_context.hpp"
+#include "Gpu/reservation.hpp"
 #include "TaskManager/trace/timeline.hpp"
 
 /// Puts a device's operations into its manager's trace.
@@ -16,11 +16,11 @@ bool wants_timing(const DeviceContext& context);
 Queues::Timing transfer_timing(DeviceContext& context, std::size_t queue, Category category,
                                std::size_t bytes, const Queues::Timing& then = nullptr);
 /// `waits` tells whether the launch follows another queue.
-Queues::Timing launch_timing(DeviceContext& context, std::size_t queue, DeviceJob& job, bool waits,
+Queues::Timing launch_timing(DeviceContext& context, const Reservation& task, bool waits,
                              Queues::Timing then);
 /// For one launch of the batch `job`.
-Queues::Timing member_timing(DeviceContext& context, std::size_t queue, DeviceJob& job,
-                             const Work& member);
+Queues::Timing member_timing(DeviceContext& context, const Reservation& task, const Work& member,
+                             std::size_t round);
 
 /// Whether a launch may go untimed, and be given to `note_untimed` once it is in its queue.
 bool may_estimate(const DeviceContext& context, std::size_t queue, const DeviceJob& job);

@@ -1,4 +1,5 @@
 // The built-in functions of native code.
+#include "native_gather.h"
 #include "widths.h"
 
 #define VECTOR_UNARY(name)                                             \

@@ -1,4 +1,5 @@
 // The built-in functions of PTX that are a GPU's own instructions, and some that mend libclc's.
+#include "ptx_gather.h"
 #include "widths.h"
 
 #define NATIVE(name, value) \
@@ -41,17 +42,6 @@ OVERLOAD ulong ceria_shuffle_down(uint mask, ulong value, uint distance) {
   return (ulong)shuffle_down(mask, value >> 32, distance, 31) << 32 |
          shuffle_down(mask, value, distance, 31);
 }
-OVERLOAD void ceria_add(global float* total, float value) { __nvvm_atom_add_gen_f(total, value); }
-// For older cards LLVM makes a loop of it.
-__attribute__((target("sm_60"))) OVERLOAD void ceria_add(global double* total, double value) {
-  __nvvm_atom_add_gen_d(total, value);
-}
-#define ADD(T) \
-  OVERLOAD void ceria_add(global T* total, T value) { __sync_fetch_and_add(total, value); }
-ADD(int)
-ADD(uint)
-ADD(long)
-ADD(ulong)
 
 // Without libdevice, maths is libclc's, with these mends.
 

@@ -13,6 +13,7 @@
 ///   | Parameter         | The value                                                        |
 ///   | global, constant  | the address of element 0                                         |
 ///   | local             | a `std::uint32_t`: its offset in the launch's local memory       |
+///   | a late value      | its address, in PTX for a `LateForm`                             |
 ///   | any other         | its bytes, as the kernel's language lays them out                |
 ///
 /// The caller lays out the `local` arguments, each at a multiple of `local_alignment`.
@@ -38,6 +39,8 @@ struct Grid {
   Extent group_size{1, 1, 1};
   Extent group_count{1, 1, 1};  ///< `size` over `group_size`, rounded up
   std::uint64_t dimensions = 1;
+  /// Some of `Facts::summed`. Each element of those parameters is the words of an exact sum.
+  std::uint64_t exact_sums = 0;
 
   Grid() = default;
   Grid(unsigned used, Extent items, Extent group, Extent first = {})
@@ -80,8 +83,14 @@ struct PtxLaunch {
   Grid::Extent first_id{};     ///< the global id of its first work-item
   Grid::Extent items{};        ///< how many are to run from there
   std::uint64_t flags = 0;     ///< the address of `FaultFlags`
-  std::uint64_t report = 0;    ///< and of a `FaultReport`
+  std::uint64_t report = 0;    ///< and of their copy in the host's memory
   std::uint64_t number = 0;    ///< among the launches that share those; 0 if there are none
+  // For a `LateForm`.
+  std::uint64_t count = 0;  ///< the address of the range's size
+  /// The address of `FaultFlags::over`, or 0: where the launch before this has not written that,
+  /// and where it may have.
+  std::uint64_t early_gate = 0;
+  std::uint64_t late_gate = 0;
 
   /// For the work-items from `first` up to `end`, or as many as may be. If the kernel
   /// `sees_groups`, those are whole groups.

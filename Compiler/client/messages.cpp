@@ -34,6 +34,8 @@ void from_json(const nlohmann::json& row, Term& term) {
   term = {row.at(0), row.at(1), row.at(2), {row.at(3), row.at(4), row.at(5)}, row.at(6)};
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LateForm::Value, parameter, scalar)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LateForm, kernel, values, count, gated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelText, names, parameters_end, body)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Scalar, parameter, offset, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Array, kind, name, parameter, bytes, element, read,
@@ -41,9 +43,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Array, kind, name, parameter, bytes, e
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Access, array, offset, bytes, guard, reads, writes,
                                    indirect, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Reduction, parameter, operation, place)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, reductions,
-                                   may_miss_reduction, untraced, assumes_group, sees_address, talks,
-                                   asks_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, reductions, summed,
+                                   gathers, may_miss_reduction, untraced, assumes_group,
+                                   sees_address, talks, asks_size)
 
 }  // namespace ceria::detail
 
@@ -60,12 +62,13 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Result::Status, {{Result::Status::failed, "failed"}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, file, language, embedded, defines,
                                    include_dirs, options, instances, cpu_level, facts,
-                                   compute_capability, checks, group_size, libdevice, most_seconds,
-                                   print_after)
+                                   compute_capability, checks, group_size, late, libdevice,
+                                   most_seconds, print_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, type_name, scalar, lanes, size, is_const,
                                    constant_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeKernel, not_taken, entry, group_bytes, item_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol, launch_words, guarded_dimensions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol, launch_words, guarded_dimensions,
+                                   starts_early)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, place, parameters, required_group, max_group_size,
                                    static_local_memory, has_dynamic_shared, sees_groups, text,
                                    facts, native, ptx)

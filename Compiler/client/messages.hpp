@@ -1,6 +1,7 @@
 #pragma once
 
 #include "TaskManager/facts/facts.hpp"
+#include "TaskManager/facts/late_form.hpp"
 
 #include <ceria/detail/type.hpp>
 
@@ -15,7 +16,7 @@
 namespace ceria::compiler {
 
 /// Covers the messages and the calling convention.
-inline constexpr int format_version = 3;
+inline constexpr int format_version = 4;
 
 /// What messages call the text that follows a CUDA file, and names the request's instances.
 inline constexpr const char* instances_path = "/ceria-compiler/instances.cu";
@@ -37,6 +38,7 @@ struct Request {
   int compute_capability = 0;  ///< or else PTX for such a card, as 90 for 9.0
   detail::Checks checks = detail::Checks::none;  ///< that the code is to have
   std::uint64_t group_size = 0;  ///< PTX leaves enough registers for groups this large
+  detail::LateForm late{};       ///< of the PTX
   std::string libdevice{};       ///< the toolkit's libdevice.10.bc, for faster maths in PTX
   int most_seconds = 120;        ///< of CPU time; after that the program ends by SIGXCPU
   std::string print_after{};     ///< a pass whose output is wanted in `Result::ir`
@@ -68,6 +70,7 @@ struct PtxKernel {
   std::string symbol;
   std::vector<unsigned> launch_words;  ///< which 64 bits of a `PtxLaunch` follow its arguments
   unsigned guarded_dimensions = 0;     ///< the first so many need no group that divides them
+  bool starts_early = false;           ///< it waits for the launch before it, so a graph need not
 };
 
 struct Kernel {

@@ -1,6 +1,7 @@
 #include "Compiler/facts/facts.hpp"
 
 #include "Compiler/facts/reader.hpp"
+#include "Compiler/facts/reductions.hpp"
 #include "Compiler/passes/passes.hpp"
 
 #include <llvm/IR/DebugInfo.h>
@@ -75,9 +76,9 @@ void read_and_check(Pipeline& pipeline, const Machine& machine, const Request& r
     machine.optimise(*pipeline.module,
                      "function(sroa,instsimplify,simplifycfg,early-cse,adce,loop-simplify,lcssa)");
   };
-  if (pipeline.module->getFunction(all_arrive_symbol) != nullptr) {
+  if (has_reductions(*pipeline.module)) {
     tidy();
-    pipeline.run_on_kernels("reductions", read_reductions);
+    pipeline.run_on_kernels("defer-reductions", defer_reductions);
   }
   pipeline.run("tidy", tidy);
   pipeline.run_on_kernels("facts", read_facts);

@@ -34,10 +34,6 @@ struct Sites {
 /// The parameter or variable that a pointer is made from; null if there may be another.
 const llvm::Value* only_object_of(const llvm::Value* pointer);
 
-/// Finds the uses of <ceria/reduce.h>, and tells each whether all of a group's work-items come to
-/// it.
-void read_reductions(llvm::Function& function, Kernel& kernel);
-
 /// Finds `Facts::assumes_group`, `Facts::sees_address` and `Facts::asks_size`.
 void read_queries(llvm::Function& function, Facts& facts);
 

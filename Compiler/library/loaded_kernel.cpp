@@ -18,7 +18,7 @@ struct LoadedKernel final : detail::WorkerKernel {
 
 void run_groups(void* function, const detail::Call& call) {
   const auto& kernel = *static_cast<const LoadedKernel*>(function);
-  const auto& [groups, arguments, setting, flag] =
+  const auto& [groups, arguments, setting, flag, exact_sums] =
       *static_cast<const detail::WorkerLaunch*>(call.context);
   detail::SmallVector<const void*, 16> values;
   detail::SmallVector<std::uint32_t, 16> offsets;
@@ -27,8 +27,11 @@ void run_groups(void* function, const detail::Call& call) {
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const detail::Argument& argument = arguments[index];
     const detail::Slot& slot = call.slots[index];
+    if (argument.late == detail::Late::count) {
+      continue;
+    }
     if (argument.role != detail::Role::local) {
-      values.push_back(is_buffer(argument) ? &slot.data : slot.data);
+      values.push_back(is_array(argument) ? &slot.data : slot.data);
       continue;
     }
     // CUDA's are parts of one array, and no parameters.
@@ -44,7 +47,8 @@ void run_groups(void* function, const detail::Call& call) {
     values.push_back(&setting->sizes[array].writable);
   }
   values.push_back(&flag);
-  const Grid grid(groups.range.dimensions, groups.range.extent, groups.group.extent);
+  Grid grid(groups.range.dimensions, groups.range.extent, groups.group.extent);
+  grid.exact_sums = exact_sums;
   static thread_local Scratch scratch;
   try {
     scratch.reserve(kernel.native, grid, local_bytes);
@@ -118,7 +122,7 @@ detail::Program load_assembled(const Result& result, detail::PtxTarget& target) 
   for (const Kernel& kernel : result.kernels) {
     if (kernel.ptx.not_taken.empty()) {
       entries.push_back({kernel.ptx.symbol, signature_of(kernel), kernel.ptx.launch_words,
-                         kernel.ptx.guarded_dimensions});
+                         kernel.ptx.guarded_dimensions, kernel.ptx.starts_early});
     }
   }
   auto loaded = target.load_code(result.image.bytes, entries);

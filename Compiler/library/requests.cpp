@@ -17,7 +17,8 @@ Request request_for(const detail::BuildRequest& build, int cpu_level) {
                   .embedded = {{source_path, build.defines + build.source->text}},
                   .cpu_level = cpu_level,
                   .checks = build.checks,
-                  .group_size = build.group_size};
+                  .group_size = build.group_size,
+                  .late = build.late};
   if (cpu_level != 0) {
     request.defines.emplace_back("__CERIA_WORKERS__");
   }

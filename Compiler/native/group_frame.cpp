@@ -65,7 +65,9 @@ GroupFrame::GroupFrame(llvm::Function& function, const Parts& parts, Kernel& ker
       answers_[Query::group_size][d] = builder_.getInt64(kernel.required_group[d]);
     }
   }
-  answers_[Query::dimensions][0] = load_grid({Query::dimensions, 0});
+  for (const Query::Kind kind : {Query::dimensions, Query::exact_sums}) {
+    answers_[kind][0] = load_grid({kind, 0});
+  }
   answers_[Query::group_memory][0] = entry->getArg(group_memory_parameter);
   load_arguments(function, kernel);
   kernel.native.item_bytes = lay_out_storage(parts);

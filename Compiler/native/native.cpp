@@ -1,7 +1,7 @@
 #include "Compiler/native/native.hpp"
 
 #include "Compiler/client/calling_convention.hpp"
-#include "Compiler/facts/facts.hpp"
+#include "Compiler/facts/reductions.hpp"
 #include "Compiler/passes/passes.hpp"
 #include "Compiler/pipeline.hpp"
 #include "Compiler/resources.hpp"
@@ -110,6 +110,10 @@ void compile_native(std::unique_ptr<llvm::Module> module, const Request& request
   read_and_check(native, machine, request);
   if (request.cpu_level == 0) {
     return;
+  }
+  lower_reductions(native, machine, request, resources::native_builtins);
+  if (request.cpu_level >= 3) {  // before that, a fused one is a slow call
+    native.run_on_kernels("fusion", settle_fusion);
   }
   result.image.cpu_level = request.cpu_level;
   const auto compile = [&](std::unique_ptr<llvm::Module> share) {

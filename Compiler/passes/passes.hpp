@@ -47,6 +47,10 @@ void copy_struct_arguments(llvm::Function& function, Kernel& kernel);
 /// For native code, whose caller then need not copy it too.
 void pass_structs_by_address(llvm::Function& function, Kernel& kernel);
 
+/// Clang leaves it open whether `a * b + c` in one expression is rounded once or twice. This makes
+/// it once, so that both targets agree whatever their optimisers know of the operands.
+void settle_fusion(llvm::Function& function, Kernel& kernel);
+
 /// Returns the module with all that was in the address spaces `from` moved to `to`.
 std::unique_ptr<llvm::Module> merge_address_spaces(const llvm::Module& module,
                                                    llvm::ArrayRef<unsigned> from, unsigned to);

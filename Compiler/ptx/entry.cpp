@@ -2,6 +2,7 @@
 #include "Compiler/ptx/ptx.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace ceria::compiler {
 namespace {
@@ -28,8 +29,15 @@ llvm::Constant* dynamic_shared_memory(llvm::Module& module) {
   });
 }
 
-/// The function with `local` pointers as offsets, and a `PtxLaunch` at the end.
-llvm::Function* declare_entry(llvm::Function& function, const Kernel& kernel) {
+const detail::LateForm::Value* find_late(const detail::LateForm& late, unsigned parameter) {
+  const auto found = std::ranges::find(late.values, parameter, &detail::LateForm::Value::parameter);
+  return found != late.values.end() ? &*found : nullptr;
+}
+
+/// The function with `local` pointers as offsets, late values as addresses, and a `PtxLaunch` at
+/// the end.
+llvm::Function* declare_entry(llvm::Function& function, const Kernel& kernel,
+                              const detail::LateForm& late) {
   llvm::IRBuilder<> types(function.getContext());
   std::vector<llvm::Type*> parameters;
   std::vector<llvm::AttributeSet> attributes;
@@ -41,9 +49,12 @@ llvm::Function* declare_entry(llvm::Function& function, const Kernel& kernel) {
       function.removeParamAttr(index, llvm::Attribute::Alignment);
     }
     const bool is_local = kind == Parameter::Kind::local;
-    parameters.push_back(is_local ? types.getInt32Ty() : argument.getType());
-    attributes.push_back(is_local ? llvm::AttributeSet()
-                                  : function.getAttributes().getParamAttrs(index));
+    const bool is_late = find_late(late, index) != nullptr;
+    parameters.push_back(is_local  ? types.getInt32Ty()
+                         : is_late ? types.getPtrTy(global_space)
+                                   : argument.getType());
+    attributes.push_back(is_local || is_late ? llvm::AttributeSet()
+                                             : function.getAttributes().getParamAttrs(index));
   }
   parameters.push_back(
       llvm::ArrayType::get(types.getInt64Ty(), sizeof(PtxLaunch) / sizeof(std::uint64_t)));
@@ -67,8 +78,26 @@ class PtxQueries {
  public:
   explicit PtxQueries(const Kernel& kernel) : required_(kernel.required_group) {}
 
+  /// Takes the range's size from `up_to`, and ends the blocks that lie past it.
+  void read_count(llvm::IRBuilder<>& builder, detail::Scalar scalar, bool whole_groups) {
+    llvm::Value* count = load_count(builder, scalar);
+    llvm::Value* items = answer(builder, {Query::group_size, 0});
+    llvm::Value* groups = builder.CreateUDiv(
+        builder.CreateAdd(count, builder.CreateSub(items, builder.getInt64(1))), items);
+    llvm::Value* first = builder.CreateMul(answer(builder, {Query::group_id, 0}), items);
+    size_ = whole_groups ? builder.CreateMul(groups, items) : count;
+    groups_ = groups;
+    llvm::Instruction* rest = &*builder.GetInsertPoint();
+    branch_off(builder, builder.CreateICmpUGE(first, count));
+    builder.SetInsertPoint(rest);
+  }
+
   llvm::Value* answer(llvm::IRBuilder<>& builder, Query query) const {
     const unsigned d = query.dimension;
+    if (size_ != nullptr && d == 0 &&
+        (query.kind == Query::global_size || query.kind == Query::group_count)) {
+      return query.kind == Query::global_size ? size_ : groups_;
+    }
     switch (query.kind) {
       case Query::local_id:
         return wide(builder, read_register(builder, "tid", d));
@@ -85,10 +114,18 @@ class PtxQueries {
     }
   }
 
-  llvm::Value* is_in_range(llvm::IRBuilder<>& builder, unsigned d) const {
-    return builder.CreateICmpULT(
-        thread_number(builder, d),
-        builder.CreateTrunc(field(builder, offsetof(PtxLaunch, items), d), builder.getInt32Ty()));
+  /// In the first so many dimensions.
+  llvm::Value* is_in_range(llvm::IRBuilder<>& builder, unsigned dimensions) const {
+    llvm::Value* inside = builder.getTrue();
+    for (unsigned d = 0; d < dimensions; ++d) {
+      llvm::Value* items =
+          builder.CreateTrunc(field(builder, offsetof(PtxLaunch, items), d), builder.getInt32Ty());
+      inside = builder.CreateAnd(builder.CreateICmpULT(thread_number(builder, d), items), inside);
+    }
+    return size_ == nullptr
+               ? inside
+               : builder.CreateAnd(
+                     builder.CreateICmpULT(answer(builder, {Query::global_id, 0}), size_), inside);
   }
 
  private:
@@ -111,22 +148,9 @@ class PtxQueries {
   }
 
   std::array<std::uint64_t, 3> required_;
+  llvm::Value* size_ = nullptr;  ///< of a range that `up_to` gives
+  llvm::Value* groups_ = nullptr;
 };
-
-/// Ends the threads of a last group that lie past the end of the range.
-void guard_range(llvm::Function& entry, const PtxQueries& queries, unsigned dimensions) {
-  llvm::BasicBlock& start = entry.getEntryBlock();
-  llvm::BasicBlock* body = start.splitBasicBlock(start.getTerminator());
-  auto* outside = llvm::BasicBlock::Create(entry.getContext(), "outside", &entry);
-  llvm::IRBuilder<>(outside).CreateRetVoid();
-  start.getTerminator()->eraseFromParent();
-  llvm::IRBuilder<> builder(&start);
-  llvm::Value* inside = builder.getTrue();
-  for (unsigned d = 0; d < dimensions; ++d) {
-    inside = builder.CreateAnd(queries.is_in_range(builder, d), inside);
-  }
-  builder.CreateCondBr(inside, body, outside);
-}
 
 }  // namespace
 
@@ -136,9 +160,9 @@ llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigne
   return builder.CreateCall(module.getOrInsertFunction(symbol, builder.getInt32Ty()));
 }
 
-void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t group_size) {
+void make_ptx_entry(llvm::Function& function, Kernel& kernel, const Request& request) {
   llvm::Module& module = *function.getParent();
-  llvm::Function* entry = declare_entry(function, kernel);
+  llvm::Function* entry = declare_entry(function, kernel, request.late);
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "start", entry));
   for (llvm::AllocaInst* variable : all_of_type<llvm::AllocaInst>(function)) {
     variable->removeFromParent();
@@ -146,16 +170,23 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t grou
   }
   for (llvm::Argument& argument : function.args()) {
     llvm::Value* value = entry->getArg(argument.getArgNo());
-    if (value->getType() != argument.getType()) {
+    if (const auto* late = find_late(request.late, argument.getArgNo())) {
+      value = load_late_value(builder, value, late->scalar, argument);
+    } else if (value->getType() != argument.getType()) {
       value = builder.CreateGEP(builder.getInt8Ty(), dynamic_shared_memory(module), value);
     }
     argument.replaceAllUsesWith(value);
   }
-  builder.CreateBr(&function.getEntryBlock());
+  llvm::Instruction* body = builder.CreateBr(&function.getEntryBlock());
   entry->splice(entry->end(), &function);
   function.eraseFromParent();
 
-  const PtxQueries queries(kernel);
+  PtxQueries queries(kernel);
+  builder.SetInsertPoint(body);
+  if (request.late.count != detail::Scalar::none) {
+    queries.read_count(builder, request.late.count, kernel.sees_groups);
+  }
+  bool guards_itself = false;
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(*entry)) {
     builder.SetInsertPoint(call);
     if (const std::optional<Query> query = Query::of(*call)) {
@@ -165,17 +196,29 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t grou
       }
       call->replaceAllUsesWith(queries.answer(builder, *query));
       call->eraseFromParent();
+    } else if (callee_name(*call) == in_range_symbol) {
+      guards_itself = true;
+      call->replaceAllUsesWith(queries.is_in_range(builder, kernel.ptx.guarded_dimensions = 3));
+      call->eraseFromParent();
     } else if (is_barrier(*call)) {
       builder.CreateCall(module.getOrInsertFunction(ptx_barrier_symbol, builder.getVoidTy()));
       call->eraseFromParent();
     }
   }
-  guard_range(*entry, queries, kernel.ptx.guarded_dimensions);
+  if (!guards_itself) {  // the threads of a last group that lie past the range's end
+    builder.SetInsertPoint(body);
+    llvm::Value* inside = queries.is_in_range(builder, kernel.ptx.guarded_dimensions);
+    builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(builder.CreateNot(inside), body, true));
+    llvm::ReplaceInstWithInst(&*builder.GetInsertPoint(),
+                              llvm::ReturnInst::Create(module.getContext()));
+  }
 
   annotate(*entry, "kernel", 1);
   // Smaller groups always find registers, and a bound makes the driver take more than is good.
   const auto [x, y, z] = kernel.required_group;
-  group_size = x != 0 ? x * y * z : kernel.max_group_size != 0 ? kernel.max_group_size : group_size;
+  const std::uint64_t group_size = x != 0                       ? x * y * z
+                                   : kernel.max_group_size != 0 ? kernel.max_group_size
+                                                                : request.group_size;
   if (group_size > 256) {
     annotate(*entry, "maxntidx", group_size);
   }

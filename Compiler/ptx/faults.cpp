@@ -14,23 +14,12 @@ namespace ceria::compiler {
 namespace {
 
 using detail::FaultFlags;
-using detail::FaultReport;
 
 bool is_pending_fault(const llvm::Value& value) {
   return callee_name(value) == pending_fault_symbol;
 }
 
 bool is_print(const llvm::Value& value) { return callee_name(value) == "vprintf"; }
-
-/// Moves the builder to a new block, which is rarely entered and ends the thread.
-void branch_off(llvm::IRBuilder<>& builder, llvm::Value* condition) {
-  llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(
-      condition, &*builder.GetInsertPoint(), true,
-      llvm::MDBuilder(builder.getContext()).createBranchWeights(1, 1 << 20));
-  builder.SetInsertPoint(end);
-  builder.SetInsertPoint(builder.CreateRetVoid());
-  end->eraseFromParent();
-}
 
 void only_if(llvm::IRBuilder<>& builder, llvm::Value* condition) {
   builder.SetInsertPoint(
@@ -50,25 +39,6 @@ llvm::Value* own_number(llvm::IRBuilder<>& builder) {
 
 llvm::Value* stop_flag(llvm::IRBuilder<>& builder) {
   return place_in(builder, offsetof(PtxLaunch, flags), offsetof(FaultFlags, stop));
-}
-
-/// The `exit` keeps the driver from joining this path to another.
-void report_and_exit(llvm::IRBuilder<>& builder, llvm::Value* fault) {
-  constexpr std::size_t flags = offsetof(PtxLaunch, flags);
-  constexpr std::size_t report = offsetof(PtxLaunch, report);
-  constexpr auto order = llvm::AtomicOrdering::Monotonic;
-  llvm::Instruction* end = &*builder.GetInsertPoint();
-  builder.CreateStore(builder.getInt32(1), stop_flag(builder), true);
-  llvm::Value* claim =
-      builder.CreateAtomicCmpXchg(place_in(builder, flags, offsetof(FaultFlags, launch)),
-                                  builder.getInt32(0), own_number(builder), {}, order, order);
-  only_if(builder, builder.CreateExtractValue(claim, 1));
-  builder.CreateStore(fault, place_in(builder, report, offsetof(FaultReport, fault)), true);
-  builder.CreateStore(launch_field(builder, offsetof(PtxLaunch, number)),
-                      place_in(builder, report, offsetof(FaultReport, launch)), true);
-  builder.SetInsertPoint(end);
-  builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false),
-                                          "membar.cta; exit;", "~{memory}", true));
 }
 
 /// A group may wait for ever for what a thread would have done after its fault. So each barrier
@@ -117,6 +87,34 @@ void merge_reports(llvm::Function& entry) {
 }
 
 }  // namespace
+
+void branch_off(llvm::IRBuilder<>& builder, llvm::Value* condition) {
+  llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(
+      condition, &*builder.GetInsertPoint(), true,
+      llvm::MDBuilder(builder.getContext()).createBranchWeights(1, 1 << 20));
+  builder.SetInsertPoint(end);
+  builder.SetInsertPoint(builder.CreateRetVoid());
+  end->eraseFromParent();
+}
+
+// The `exit` keeps the driver from joining this path to another.
+void report_and_exit(llvm::IRBuilder<>& builder, llvm::Value* fault) {
+  constexpr std::size_t flags = offsetof(PtxLaunch, flags);
+  constexpr std::size_t report = offsetof(PtxLaunch, report);
+  constexpr auto order = llvm::AtomicOrdering::Monotonic;
+  llvm::Instruction* end = &*builder.GetInsertPoint();
+  builder.CreateStore(builder.getInt32(1), stop_flag(builder), true);
+  llvm::Value* claim =
+      builder.CreateAtomicCmpXchg(place_in(builder, flags, offsetof(FaultFlags, launch)),
+                                  builder.getInt32(0), own_number(builder), {}, order, order);
+  only_if(builder, builder.CreateExtractValue(claim, 1));
+  builder.CreateStore(fault, place_in(builder, report, offsetof(FaultFlags, fault)), true);
+  builder.CreateStore(own_number(builder), place_in(builder, report, offsetof(FaultFlags, launch)),
+                      true);
+  builder.SetInsertPoint(end);
+  builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false),
+                                          "membar.cta; exit;", "~{memory}", true));
+}
 
 void skip_after_fault(llvm::Function& entry, Kernel& /*kernel*/) {
   constexpr unsigned most_turns = 4096;

@@ -1,7 +1,7 @@
 #include "Compiler/ptx/ptx.hpp"
 
 #include "Compiler/client/calling_convention.hpp"
-#include "Compiler/facts/facts.hpp"
+#include "Compiler/facts/reductions.hpp"
 #include "Compiler/passes/passes.hpp"
 #include "Compiler/pipeline.hpp"
 #include "Compiler/resources.hpp"
@@ -97,7 +97,10 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
   Pipeline ptx(std::move(module), request, result,
                [](Kernel& kernel, const std::string& reason) { kernel.ptx.not_taken = reason; });
 
-  ptx.run_on_kernels("ptx-printf", [&](llvm::Function& function, const Kernel& /*kernel*/) {
+  ptx.run_on_kernels("ptx-printf", [&](llvm::Function& function, const Kernel& kernel) {
+    if (!request.late.kernel.empty() && kernel.name != request.late.kernel) {
+      throw NotTaken("the request is for another kernel");
+    }
     lower_printf(function, most_printed_values, call_vprintf);
   });
   ptx.run("ptx-link", [&] { link_ptx_builtins(*ptx.module, request.libdevice, machine); });
@@ -111,12 +114,14 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
     screen_private_memory(function, kernel);
   });
   read_and_check(ptx, machine, request);
+  lower_reductions(ptx, machine, request, resources::ptx_builtins);
+  ptx.run_on_kernels("fusion", settle_fusion);
   ptx.run("ptx-address-spaces", [&] {
     mark_constant_loads(*ptx.module);
     ptx.module = merge_address_spaces(*ptx.module, {constant_space}, global_space);
   });
   ptx.run_on_kernels("ptx-entry", [&](llvm::Function& function, Kernel& kernel) {
-    make_ptx_entry(function, kernel, request.group_size);
+    make_ptx_entry(function, kernel, request);
   });
   if (llvm::Function* print = ptx.module->getFunction(vprintf_stand_in)) {
     print->setName("vprintf");
@@ -142,6 +147,11 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
                      "loop-mssa(licm,simple-loop-unswitch),simplifycfg)");
   }
   run_on_entries("ptx-skip", skip_after_fault);
+  if (request.late.gated) {
+    run_on_entries("ptx-gate", [&](llvm::Function& entry, Kernel& kernel) {
+      add_gate(entry, kernel, request.compute_capability);
+    });
+  }
   run_on_entries("ptx-launch-words", keep_used_launch_words);
   ptx.verify();
   ptx.run("ptx-rotations", [&] { mask_rotations(*ptx.module); });

@@ -6,8 +6,21 @@
 namespace ceria::compiler {
 
 /// Replaces a kernel by a CUDA entry point that follows the calling convention, and in which the
-/// primitives are CUDA's registers and barrier. `group_size` is that of the request.
-void make_ptx_entry(llvm::Function& function, Kernel& kernel, std::uint64_t group_size);
+/// primitives are CUDA's registers and barrier.
+void make_ptx_entry(llvm::Function& function, Kernel& kernel, const Request& request);
+
+/// Emits the load of a late value from its address, for the parameter that it stands in for.
+llvm::Value* load_late_value(llvm::IRBuilder<>& builder, llvm::Value* address,
+                             detail::Scalar scalar, const llvm::Argument& parameter);
+/// Emits the load of `up_to`'s count. A thread ends there if that is too large, with a fault.
+llvm::Value* load_count(llvm::IRBuilder<>& builder, detail::Scalar scalar);
+/// Makes an entry that is optimised wait for the launch before it, and end at a closed gate.
+void add_gate(llvm::Function& entry, Kernel& kernel, int compute_capability);
+
+/// Moves the builder to a new block, which is rarely entered and ends the thread.
+void branch_off(llvm::IRBuilder<>& builder, llvm::Value* condition);
+/// In such a block: tells of an encoded `Fault`.
+void report_and_exit(llvm::IRBuilder<>& builder, llvm::Value* fault);
 
 inline constexpr llvm::StringLiteral ptx_barrier_symbol = "llvm.nvvm.barrier0";
 

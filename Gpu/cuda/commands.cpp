@@ -31,7 +31,7 @@ void Commands::fill(Address to, std::size_t bytes, std::span<const std::byte> pa
   }
 }
 
-Result StreamCommands::launch(const KernelNode& kernel) {
+Result StreamCommands::launch(const KernelNode& kernel, bool /*early*/) {
   const auto& [x, y, z] = kernel.blocks;
   const auto& [width, height, depth] = kernel.threads;
   return driver_.launch(kernel.function, x, y, z, width, height, depth, kernel.shared_bytes,
@@ -62,11 +62,21 @@ template <class Add, class... Parameters>
 Result GraphCommands::append(Add add, Parameters... parameters) {
   CUgraphNode_st* const before = last_;
   const bool first = before == nullptr;
+  after_kernel_ = false;
   return add(&last_, graph_.handle, first ? nullptr : &before, first ? 0 : 1, parameters...);
 }
 
-Result GraphCommands::launch(const KernelNode& kernel) {
-  return append(context_->driver.graph_add_kernel, &kernel);
+Result GraphCommands::launch(const KernelNode& kernel, bool early) {
+  const Driver& driver = context_->driver;
+  CUgraphNode_st* const before = early && after_kernel_ && driver.edges.add_edges != nullptr
+                                     ? std::exchange(last_, nullptr)
+                                     : nullptr;
+  const Result result = append(driver.graph_add_kernel, &kernel);
+  after_kernel_ = true;
+  const EarlyEdge edge;
+  return result == success && before != nullptr
+             ? driver.edges.add_edges(graph_.handle, &before, &last_, &edge, 1)
+             : result;
 }
 
 Result GraphCommands::copy_bytes(Address to, Address from, std::size_t bytes) {

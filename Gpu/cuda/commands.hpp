@@ -15,8 +15,9 @@ class Commands {
   Commands& operator=(const Commands&) = delete;
   virtual ~Commands() = default;
 
-  /// Reads the kernel's parameters before it returns.
-  [[nodiscard]] virtual Result launch(const KernelNode& kernel) = 0;
+  /// Reads the kernel's parameters before it returns. One that may start `early` waits for the
+  /// kernel before it by itself.
+  [[nodiscard]] virtual Result launch(const KernelNode& kernel, bool early) = 0;
 
   /// These two do nothing for 0 bytes. `pattern` has 1, 2, 4 or 8 bytes.
   void copy(Address to, Address from, std::size_t bytes);
@@ -32,7 +33,7 @@ class StreamCommands final : public Commands {
  public:
   StreamCommands(const Driver& driver, CUstream_st* stream) : driver_(driver), stream_(stream) {}
 
-  [[nodiscard]] Result launch(const KernelNode& kernel) override;
+  [[nodiscard]] Result launch(const KernelNode& kernel, bool early) override;
 
  private:
   Result copy_bytes(Address to, Address from, std::size_t bytes) override;
@@ -50,7 +51,7 @@ class GraphCommands final : public Commands {
  public:
   explicit GraphCommands(const ContextPtr& context);
 
-  [[nodiscard]] Result launch(const KernelNode& kernel) override;
+  [[nodiscard]] Result launch(const KernelNode& kernel, bool early) override;
 
   /// The graph, ready to launch. That is `previous` with new parameters if it has the same shape,
   /// which costs far less than a new one.
@@ -66,6 +67,7 @@ class GraphCommands final : public Commands {
   ContextPtr context_;
   Owned<CUgraph_st*> graph_;
   CUgraphNode_st* last_ = nullptr;
+  bool after_kernel_ = false;
 };
 
 }  // namespace ceria::detail::cuda

@@ -12,7 +12,11 @@ namespace {
 std::optional<Driver> load_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   Driver driver;
-  return library != nullptr && driver.find_all(library) ? std::optional(driver) : std::nullopt;
+  if (library == nullptr || !driver.find_all(library)) {
+    return std::nullopt;
+  }
+  driver.edges.find_all(library);
+  return driver;
 }
 
 ErrorCode code_of(Result result) {

@@ -158,6 +158,11 @@ struct GraphUpdateInfo {
   X(exec_launch, cuGraphLaunch, "", (CUgraphExec_st*, CUstream_st*))                         \
   X(exec_destroy, cuGraphExecDestroy, "", (CUgraphExec_st*))
 
+// These came with CUDA 12.3.
+#define CERIA_CUDA_EDGE_FUNCTIONS(X)          \
+  X(add_edges, cuGraphAddDependencies, "_v2", \
+    (CUgraph_st*, CUgraphNode_st* const*, CUgraphNode_st* const*, const EarlyEdge*, std::size_t))
+
 #define CERIA_CUDA_CONSTANT(name, original, value) inline constexpr int name = value;
 CERIA_CUDA_CONSTANTS(CERIA_CUDA_CONSTANT)
 
@@ -171,6 +176,14 @@ struct KernelNode {
   void** extra = nullptr;
   CUkern_st* kernel = nullptr;
   CUctx_st* context = nullptr;
+};
+
+/// `CUgraphEdgeData`, for a programmatic dependency between two kernels.
+struct EarlyEdge {
+  unsigned char from_port = 1;
+  unsigned char to_port = 0;
+  unsigned char type = 1;
+  std::array<unsigned char, 5> reserved{};
 };
 
 /// `CUDA_MEMSET_NODE_PARAMS`, by default for one row.
@@ -225,6 +238,11 @@ bool find_symbol(void* library, const char* symbol, Function*& entry) {
 
 struct Driver {
   CERIA_CUDA_ENTRY_POINTS(CERIA_CUDA_FUNCTIONS)
+
+  /// Null in an older driver.
+  struct Edges {
+    CERIA_CUDA_ENTRY_POINTS(CERIA_CUDA_EDGE_FUNCTIONS)
+  } edges;
 };
 
 /// The driver's entry points, or null without a driver for CUDA 12 or later. It stays loaded.

@@ -12,6 +12,7 @@ Function::Function(std::shared_ptr<const Module> module, const Driver& driver,
     : module_(std::move(module)),
       launch_words_(entry.launch_words),
       guarded_dimensions_(entry.guarded_dimensions),
+      starts_early_(entry.starts_early),
       is_own_(is_own) {
   constexpr const char* action = "loading a kernel";
   check(driver.module_function(&handle_, module_->handle, entry.symbol.c_str()), action);
@@ -30,11 +31,11 @@ Function::Function(std::shared_ptr<const Module> module, const Driver& driver,
 }
 
 std::array<std::size_t, 3> Function::choose_group(const Range& range) const {
-  if (!is_own_ || language == Api::cuda) {
+  if (!is_own_ || (language == Api::cuda && !facts.gathers)) {
     return default_block(range, signature.max_group_size);
   }
-  if (std::any_of(range.extent.begin() + guarded_dimensions_, range.extent.end(),
-                  [](std::size_t extent) { return extent != 1; })) {
+  if (facts.gathers || std::any_of(range.extent.begin() + guarded_dimensions_, range.extent.end(),
+                                   [](std::size_t extent) { return extent != 1; })) {
     return CompiledKernel::choose_group(range);
   }
   Range covered = range;  // threads past the end do nothing
@@ -67,7 +68,7 @@ std::size_t Function::bind(const Launch& launch, Parameters& parameters) const {
 }
 
 void Function::start(Commands& commands, const KernelNode& node) const {
-  if (const Result result = commands.launch(node); result != success) {
+  if (const Result result = commands.launch(node, starts_early_); result != success) {
     fail(result, ("launching " + signature.name).c_str());
   }
 }
@@ -103,12 +104,17 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
   end.at(dimensions - 1) += launch.first;
   Extents size = end;
   size.at(dimensions - 1) = std::max(size.at(dimensions - 1), launch.whole);
-  const compiler::Grid whole(dimensions, size, group);
+  compiler::Grid whole(dimensions, size, group);
+  whole.exact_sums = launch.exact_sums;
+  const Address over =
+      launch.gate.memory != nullptr ? address_of(launch.gate) + offsetof(FaultFlags, over) : 0;
   for (Extents at = first; at[2] < end[2];) {
     compiler::PtxLaunch part(whole, at, end);
     part.flags = address_of(launch.alarm.flags);
     part.report = reinterpret_cast<Address>(launch.alarm.report);
     part.number = launch.number;
+    part.count = address_of(launch.count);
+    (launch.follows_test ? part.late_gate : part.early_gate) = over;
     for (std::size_t d = 0; d < 3; ++d) {
       node.blocks[d] =
           static_cast<unsigned>(std::min(divide_up(part.items[d], group[d]), max_blocks[d]));

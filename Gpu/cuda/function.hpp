@@ -41,6 +41,7 @@ class Function final : public CompiledKernel {
   CUfunc_st* handle_ = nullptr;
   std::vector<unsigned> launch_words_;
   unsigned guarded_dimensions_;
+  bool starts_early_;
   bool is_own_;  ///< it follows the calling convention of Ceria's compiler
 
   // The last launch's shape, as most launches repeat it.

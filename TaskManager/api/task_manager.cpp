@@ -5,7 +5,6 @@
 #include "TaskManager/graph/recording.hpp"
 #include "TaskManager/order/describe.hpp"
 #include "TaskManager/order/waiting.hpp"
-#include "TaskManager/run/submit.hpp"
 
 #include <ceria/task_manager.hpp>
 
@@ -27,15 +26,6 @@ void detail::finish_tasks(Core& core) noexcept {
   if (can_finish(core)) {
     core.finish_tasks();
   }
-}
-
-Task detail::submit(Core& core, const Submission& submission) {
-  return public_call([&] {
-    core.check_usable();
-    Recording* recording = Frame::recording(core);
-    return recording != nullptr ? recording->add(submission)
-                                : submit_task(core.scheduler, submission);
-  });
 }
 
 TaskManager::TaskManager(std::shared_ptr<detail::Core> core) : core_(std::move(core)) {

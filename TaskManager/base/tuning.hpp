@@ -61,6 +61,16 @@ inline constexpr int inline_depth = 128;
 inline constexpr std::int64_t loop_alone = 3 * microsecond;
 inline constexpr double shortest_part = 3 * microsecond;
 
+/// A sum into up to this many floats is exact between its parts, for 640 bytes each.
+inline constexpr std::size_t most_exact_sums = 64;
+/// A callable with such a sum is called for fixed parts of its range: enough to share among many
+/// workers, or fewer if each call must start and merge a large copy as well. These numbers decide
+/// the last bits of users' results.
+inline constexpr std::size_t summed_parts = 128;
+inline constexpr std::size_t costly_summed_parts = 16;
+inline constexpr std::size_t costly_copy = 16 * kib;
+inline constexpr std::size_t largest_summed_part = 16384;
+
 // Threads
 
 /// The usual `ulimit -s`. A task should not need more care than the same code in `main`.
@@ -109,6 +119,12 @@ inline constexpr std::uint64_t launches_per_event = 128;
 inline constexpr double device_memory_share = 0.9;
 /// Launches in one CUDA graph: enough to hide the cost of starting it.
 inline constexpr std::size_t graph_launches = 256;
+/// A device runs a `replay_while` in stretches of about this many small launches, two at a time.
+/// Those after the loop's end do nothing, but a launch of `loop_items` takes as long as one more.
+inline constexpr std::size_t loop_launches = 48;
+inline constexpr std::size_t loop_items = std::size_t{1} << 18U;
+/// In a graph, a fill or a copy up to this size is a kernel, which can be launched early.
+inline constexpr std::size_t largest_chore = mib;
 /// A larger reduction is combined on the host: a round trip is small beside its transfer.
 inline constexpr std::size_t largest_kept_copy = 4 * mib;
 

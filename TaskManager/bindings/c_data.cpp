@@ -68,6 +68,15 @@ detail::Argument argument_for(const ceria_buffer& buffer, detail::Role role) {
   return argument;
 }
 
+detail::Argument late_integer(const ceria_buffer* buffer, const char* name, detail::Late late) {
+  detail::Argument argument = argument_for(*need(buffer, name), detail::Role::in);
+  if (argument.type->scalar < detail::Scalar::i8 || argument.type->scalar > detail::Scalar::u64) {
+    refuse(std::string(name) + " is not a buffer of integers");
+  }
+  argument.late = late;
+  return argument;
+}
+
 }  // namespace ceria::bindings
 
 using namespace ceria::bindings;

@@ -92,4 +92,12 @@ ceria_status ceria_replay(const ceria_graph* graph, size_t count, ceria_task** t
                 [&] { return need(graph, "graph")->graph.replay(checked_size(count, "count")); });
 }
 
+ceria_status ceria_replay_while(const ceria_graph* graph, const ceria_buffer* flag, size_t most,
+                                ceria_task** task) {
+  return submit(__func__, task, [&] {
+    const auto late = late_integer(flag, "flag", ceria::detail::Late::value);
+    return need(graph, "graph")->graph.replay_rounds(most, &late);
+  });
+}
+
 void ceria_graph_destroy(ceria_graph* graph) { delete graph; }

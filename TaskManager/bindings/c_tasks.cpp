@@ -110,7 +110,7 @@ std::shared_ptr<TaskManager> manager_behind(const ceria_builder& builder) {
   return manager;
 }
 
-Task submit_built(const ceria_builder* builder, const Range* range) {
+Task submit_built(const ceria_builder* builder, detail::Indices indices) {
   if (need(builder, "builder")->failure != CERIA_OK) {
     throw Error(static_cast<ErrorCode>(builder->failure), builder->reason);
   }
@@ -120,7 +120,8 @@ Task submit_built(const ceria_builder* builder, const Range* range) {
     }
   }
   return detail::submit(manager_behind(*builder)->core(),
-                        {&builder->options, range, builder->arguments, &builder->kernel});
+                        {&builder->options, indices.range, builder->arguments, &builder->kernel,
+                         nullptr, nullptr, indices.count});
 }
 
 }  // namespace
@@ -165,6 +166,13 @@ ceria_status ceria_set_param(ceria_builder* builder, int index, const ceria_para
   return change(__func__, builder, [&](ceria_builder& task) {
     const auto& [cell, type] = *need(param, "param");
     set_argument(task, index, {.role = Role::param, .type = type, .data = cell.get()}, cell);
+  });
+}
+
+ceria_status ceria_set_value_of(ceria_builder* builder, int index, const ceria_buffer* buffer) {
+  return change(__func__, builder, [&](ceria_builder& task) {
+    set_buffer(task, index, buffer, CERIA_IN, nullptr);
+    task.arguments[index].late = ceria::detail::Late::value;
   });
 }
 
@@ -223,14 +231,23 @@ ceria_status ceria_wait_for(ceria_builder* builder, const ceria_task* task) {
 }
 
 ceria_status ceria_spawn(ceria_builder* builder, ceria_task** task) {
-  return submit(__func__, task, [&] { return submit_built(builder, nullptr); });
+  return submit(__func__, task, [&] { return submit_built(builder, {}); });
 }
 
 ceria_status ceria_iterate(ceria_builder* builder, int dimensions, const size_t* extents,
                            ceria_task** task) {
   return submit(__func__, task, [&] {
     const ceria::Range range = to_range(dimensions, extents);
-    return submit_built(builder, &range);
+    return submit_built(builder, {&range});
+  });
+}
+
+ceria_status ceria_iterate_up_to(ceria_builder* builder, size_t capacity, const ceria_buffer* count,
+                                 ceria_task** task) {
+  return submit(__func__, task, [&] {
+    const ceria::Range range = checked_size(capacity, "capacity");
+    const auto late = late_integer(count, "count", ceria::detail::Late::count);
+    return submit_built(builder, {&range, &late});
   });
 }
 

@@ -94,6 +94,11 @@
       type(c_ptr), value :: builder, param
       integer(c_int), value :: index
     end function
+    integer(c_int) function ceria_set_value_of(builder, index, buffer) bind(c)
+      import
+      type(c_ptr), value :: builder, buffer
+      integer(c_int), value :: index
+    end function
     integer(c_int) function ceria_set_local(builder, index, type, count) bind(c)
       import
       type(c_ptr), value :: builder
@@ -142,6 +147,12 @@
       integer(c_size_t), intent(in) :: extents(*)
       type(c_ptr), intent(out), optional :: task
     end function
+    integer(c_int) function ceria_iterate_up_to(builder, capacity, count, task) bind(c)
+      import
+      type(c_ptr), value :: builder, count
+      integer(c_size_t), value :: capacity
+      type(c_ptr), intent(out), optional :: task
+    end function
     integer(c_int) function ceria_task_wait(task) bind(c)
       import
       type(c_ptr), value :: task
@@ -175,6 +186,12 @@
       import
       type(c_ptr), value :: graph
       integer(c_size_t), value :: count
+      type(c_ptr), intent(out), optional :: task
+    end function
+    integer(c_int) function ceria_replay_while(graph, flag, most, task) bind(c)
+      import
+      type(c_ptr), value :: graph, flag
+      integer(c_size_t), value :: most
       type(c_ptr), intent(out), optional :: task
     end function
     subroutine ceria_manager_destroy(manager) bind(c)

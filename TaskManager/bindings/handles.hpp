@@ -83,6 +83,8 @@ const detail::Type& type_of(ceria_type type);
 
 /// A buffer as a task's argument, with its own type of element.
 detail::Argument argument_for(const ceria_buffer& buffer, detail::Role role);
+/// The same for the count of a range, or a loop's flag. `name` is the parameter's.
+detail::Argument late_integer(const ceria_buffer* buffer, const char* name, detail::Late late);
 
 /// Refuses a size that can only be a negative number converted.
 std::size_t checked_size(std::size_t value, const char* name);

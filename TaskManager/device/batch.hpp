@@ -27,11 +27,17 @@ struct Batch : std::enable_shared_from_this<Batch> {
     return static_cast<std::size_t>(std::ranges::partition_point(all, before) - all.begin());
   }
 
+  [[nodiscard]] bool is_loop() const { return !flag.empty(); }
+
   std::vector<Member> members;
   /// One for each stretch of memory that the members use, and then those that they write.
   std::vector<DataAccess> accesses;
   std::size_t stretches = 0;
+  Span flag;  ///< of a `replay_while`, which the device tests before each round
+  /// Its launches do nothing after the end of a loop, or in a driver's code after a fault.
+  bool gated = false;
   bool combines = false;                 ///< a member has copies
+  bool has_built_ins = false;            ///< a member is a fill or a copy
   bool may_check = false;                ///< a member may need checks
   std::vector<const ParamCell*> params;  ///< the members' values that may change
 };

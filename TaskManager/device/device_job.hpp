@@ -27,7 +27,7 @@ class DeviceJob {
   enum class Operation : std::uint8_t {
     launch,   ///< of `work`, for `window`
     combine,  ///< the reductions of `work`: `data` has their buffers, and then their copies
-    batch,    ///< `repeat` runs of `batch`
+    batch,    ///< `repeat` runs of `batch`, or at most so many if that has a flag
     touch,    ///< only brings `data` here, behind `mark` if there is one
   };
 
@@ -54,6 +54,12 @@ class DeviceJob {
   virtual DataAccesses keep_copies() { return {}; }
   virtual void on_fetching() {}
   virtual void on_fetched(std::size_t /*reduction*/, const std::byte* /*copy*/) {}
+
+  /// Whether the device with this index takes the late arguments of `work` from its own memory. If
+  /// not, the host's has them.
+  [[nodiscard]] bool reads_late(std::size_t index) const {
+    return batch != nullptr || (!is_piece && work->read_late.contains(index));
+  }
 
   /// For messages and traces.
   [[nodiscard]] virtual std::string name() const = 0;

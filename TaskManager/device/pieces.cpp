@@ -111,7 +111,7 @@ bool calls_natively(const Work& work) {
 }
 
 Range range_seen(const Work& work, Window window) {
-  return work.has_own_pieces() ? range_of(work, window) : work.range;
+  return work.has_own_pieces() || work.count() != nullptr ? range_of(work, window) : work.range;
 }
 
 Argument argument_seen(const Work& work, std::size_t index, Window window) {

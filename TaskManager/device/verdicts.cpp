@@ -1,6 +1,7 @@
 #include "TaskManager/device/verdicts.hpp"
 
 #include "TaskManager/kernel/argument_check.hpp"
+#include "TaskManager/kernel/reduction.hpp"
 
 #include <cstring>
 
@@ -10,7 +11,8 @@ namespace {
 Setting::Scalar read_scalar(const Occasion& occasion, const Variant& variant,
                             Facts::Scalar scalar) {
   const std::size_t index = argument_for(occasion.work.arguments, variant, scalar.parameter);
-  if (!occasion.unread.empty() && occasion.unread[index].role == Role::param) {
+  if (occasion.work.arguments[index].late == Late::value ||
+      (!occasion.unread.empty() && occasion.unread[index].role == Role::param)) {
     return {};
   }
   std::uint64_t cell = 0;
@@ -40,6 +42,31 @@ Setting::Size read_size(const Occasion& occasion, const Variant& variant,
 }
 
 }  // namespace
+
+std::size_t parameter_for(std::span<const Argument> arguments, const Variant& variant,
+                          const Argument& argument) {
+  return static_cast<std::size_t>(
+      std::count_if(arguments.data(), &argument,
+                    [&](const Argument& earlier) { return has_parameter(earlier, variant.side); }));
+}
+
+bool sums_exactly(const Work& work, const Variant* variant, const Argument& argument) {
+  if (variant == nullptr || !variant->is_own || !is_exact(argument)) {
+    return false;
+  }
+  const std::size_t parameter = parameter_for(work.arguments, *variant, argument);
+  return parameter < 64 && (variant->judge->kernel.facts.summed >> parameter & 1) != 0;
+}
+
+std::uint64_t exact_sums(const Work& work, const Variant& variant) {
+  std::uint64_t parameters = 0;
+  for (const Argument& argument : work.reduces ? work.arguments : std::span<Argument>()) {
+    if (sums_exactly(work, &variant, argument)) {
+      parameters |= std::uint64_t{1} << parameter_for(work.arguments, variant, argument);
+    }
+  }
+  return parameters;
+}
 
 std::size_t argument_for(std::span<const Argument> arguments, const Variant& variant,
                          std::size_t parameter) {
@@ -73,7 +100,8 @@ Checks checks_for(const Occasion& occasion, const Variant& variant) noexcept {
     return Checks::none;
   }
   const Checks foreseen = &variant == &work.kernel->cpu ? work.worker_checks : work.device_checks;
-  if (!work.has_own_pieces() && (foreseen == Checks::none || occasion.params.bytes == nullptr)) {
+  if (!work.has_own_pieces() &&
+      (foreseen == Checks::none || occasion.params.bytes == nullptr || work.count() != nullptr)) {
     return foreseen;
   }
   try {

@@ -24,5 +24,13 @@ Checks checks_for(const Occasion& occasion, const Variant& variant) noexcept;
 /// The index among a task's arguments of one of the variant's parameters.
 std::size_t argument_for(std::span<const Argument> arguments, const Variant& variant,
                          std::size_t parameter);
+/// The other way round.
+std::size_t parameter_for(std::span<const Argument> arguments, const Variant& variant,
+                          const Argument& argument);
+
+/// Whether the variant's copy of one of the task's reductions is the words of exact sums.
+bool sums_exactly(const Work& work, const Variant* variant, const Argument& argument);
+/// A bit for the parameter of each of those.
+std::uint64_t exact_sums(const Work& work, const Variant& variant);
 
 }  // namespace ceria::detail

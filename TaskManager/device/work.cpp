@@ -1,5 +1,7 @@
 #include "TaskManager/device/work.hpp"
 
+#include "TaskManager/kernel/reduction.hpp"
+
 #include <cstring>
 
 namespace ceria::detail {
@@ -9,6 +11,10 @@ std::string Work::label() const {
     return options->name;
   }
   return kernel ? kernel->name : body == Body::fill ? "fill" : body == Body::copy ? "copy" : "task";
+}
+
+std::size_t Work::copy_bytes(const Argument& reduction) const {
+  return widens && is_exact(reduction) ? exact_bytes(reduction) : bytes_of(reduction);
 }
 
 bool Work::shares_bytes(const Argument& buffer) const {

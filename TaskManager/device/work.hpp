@@ -73,9 +73,14 @@ struct Work {
   [[nodiscard]] std::string label() const;
   [[nodiscard]] bool is_built_in() const { return body >= Body::fill; }
   [[nodiscard]] bool has_own_pieces() const { return split && cut->own_pieces; }
+  /// The argument that `up_to` has added, or null. `range` is then the capacity.
+  [[nodiscard]] const Argument* count() const {
+    return has_late && arguments.back().late == Late::count ? &arguments.back() : nullptr;
+  }
   /// A piece that is a problem of its own may need checks where the whole does not.
   [[nodiscard]] bool may_check_on_device() const {
-    return device_checks != Checks::none || (has_own_pieces() && has_own_device_code);
+    return device_checks != Checks::none || (has_own_pieces() && has_own_device_code) ||
+           count() != nullptr;
   }
   [[nodiscard]] std::optional<Range> group() const {
     return options ? options->group : std::nullopt;
@@ -96,6 +101,8 @@ struct Work {
       return argument.role == Role::reduce && index-- == 0;
     });
   }
+  /// The room that a device needs for a copy of one of those.
+  [[nodiscard]] std::size_t copy_bytes(const Argument& reduction) const;
   /// Whether another argument has some of the bytes of this one.
   [[nodiscard]] bool shares_bytes(const Argument& buffer) const;
   /// How a device runs a kernel; null for other work.
@@ -124,6 +131,7 @@ struct Work {
   Range range;
   std::size_t granule = 1;  ///< what the size of a piece is a multiple of
   DeviceSet devices;        ///< those that may run it
+  DeviceSet read_late;      ///< those of them that take its late arguments from their own memory
   std::unique_ptr<Options> options;
   std::unique_ptr<Cut> cut;  ///< how it is `split`, or why it is not
   int priority = 0;
@@ -139,6 +147,8 @@ struct Work {
   bool reduces : 1 = false;
   bool has_own_device_code : 1 = false;  ///< that Ceria's compiler can give checks
   bool combinable : 1 = false;   ///< a device may keep the reductions' copies, and run the tail
+  bool has_late : 1 = false;     ///< it has `value_of` or `up_to`
+  bool widens : 1 = false;       ///< a device's code makes exact sums
   bool needs_slots : 1 = false;  ///< its CPU body does not have all its arguments with it
 };
 

@@ -123,7 +123,11 @@ struct Facts {
   std::vector<Array> arrays;
   std::vector<Access> accesses;
   std::vector<Reduction> reductions;
-  bool may_miss_reduction = false;  ///< some of a group's work-items may return before one
+  /// A bit for each parameter of floats that the kernel touches only by `CERIA_SUM`.
+  std::uint64_t summed = 0;
+  bool gathers = false;  ///< a group combines its values, so their rounding depends on its shape
+  /// A driver's code cannot do that: some work-items may return, or have another total.
+  bool may_miss_reduction = false;
   /// Where a pointer is used that may point anywhere; empty if none is. Such an access is not
   /// checked, and nothing is known of what the kernel leaves alone.
   std::string untraced;

@@ -1,6 +1,8 @@
 #include "TaskManager/graph/batching.hpp"
 
 #include "TaskManager/coherence/storage.hpp"
+#include "TaskManager/device/late.hpp"
+#include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/kernel/reduction.hpp"
 #include "TaskManager/run/offer.hpp"
 
@@ -48,6 +50,21 @@ bool serves_as_copy(const Sequence& sequence, Window part, const Argument& targe
   return false;
 }
 
+bool can_gate(const Work* work, const Accelerator& device) {
+  const Variant* variant = work != nullptr ? work->variant(device.index) : nullptr;
+  return variant == nullptr || build_late_form(*work, *variant, true);
+}
+
+/// The only fault that a driver's code reports is that of `up_to`, which then closes the gate.
+bool has_driver_count(const Accelerator& device, const Sequence& sequence, Window items) {
+  const auto first = sequence.items.begin() + static_cast<std::ptrdiff_t>(items.begin);
+  return std::any_of(
+      first, first + static_cast<std::ptrdiff_t>(items.size()), [&](const Item& item) {
+        const Work* work = item.work();
+        return work != nullptr && work->count() != nullptr && !work->variant(device.index)->is_own;
+      });
+}
+
 /// False if a reduction's buffer is not even aligned for its elements.
 bool add_member(Batch& batch, const Accelerator& device, const Sequence& sequence, Window so_far) {
   const Work& work = *sequence.items[so_far.end - 1].work();
@@ -55,6 +72,7 @@ bool add_member(Batch& batch, const Accelerator& device, const Sequence& sequenc
   const DataAccesses tail = work.reduces ? sequence.items[so_far.end].use.accesses : DataAccesses();
   const DataAccesses copies = tail.subspan(tail.size() / 2);
   auto copy = copies.begin();
+  batch.has_built_ins |= work.is_built_in();
   batch.may_check |= work.may_check_on_device();
   for (const Argument& argument : work.arguments) {
     if (argument.role == Role::param) {
@@ -68,6 +86,7 @@ bool add_member(Batch& batch, const Accelerator& device, const Sequence& sequenc
       return false;
     }
     if (!is_aligned(batch, span_of(argument), device.alignment()) ||
+        sums_exactly(work, work.variant(device.index), argument) ||
         !serves_as_copy(sequence, so_far, argument)) {
       member.copies = copies;
       batch.combines = true;
@@ -80,19 +99,22 @@ bool add_member(Batch& batch, const Accelerator& device, const Sequence& sequenc
 
 bool can_batch(const Work& work, const Accelerator& device) {
   return !device.lost && work.devices.contains(device.index) &&
+         (!work.has_late || work.read_late.contains(device.index)) &&
          (work.is_built_in() || (work.kernel && work.variant(device.index)->kernel != nullptr &&
                                  (!work.reduces || can_combine(work, device))));
 }
 
 std::size_t end_of_batch(const Accelerator& device, const Sequence& sequence, Window items) {
+  const bool gates = has_driver_count(device, sequence, items);
   bool may_fault = false;
   bool may_stray = false;
   for (std::size_t index = items.begin; index < items.end; ++index) {
     if (const Work* work = sequence.items[index].work(); work != nullptr && work->kernel) {
       const Variant& variant = *work->variant(device.index);
-      may_fault |= variant.is_own && work->may_check_on_device();
-      may_stray |=
-          !variant.is_own || !variant.checked || !variant.judge->kernel.facts.untraced.empty();
+      may_fault |= (variant.is_own || work->count() != nullptr) && work->may_check_on_device();
+      may_stray |= gates ? !can_gate(work, device)
+                         : !variant.is_own || !variant.checked ||
+                               !variant.judge->kernel.facts.untraced.empty();
     }
     if (may_fault && may_stray && index != items.begin) {
       return index;
@@ -101,12 +123,14 @@ std::size_t end_of_batch(const Accelerator& device, const Sequence& sequence, Wi
   return items.end;
 }
 
-std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& sequence,
-                                  Window part) {
+std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& sequence, Window part,
+                                  const DataAccess* flag) {
   auto batch = std::make_shared<Batch>();
-  std::vector<DataAccess>& stretches = batch->accesses = sequence.footprint(part, false);
+  batch->flag = flag != nullptr ? span_of(*flag) : Span{};
+  batch->gated = flag != nullptr || has_driver_count(device, sequence, part);
+  std::vector<DataAccess>& stretches = batch->accesses = sequence.footprint(part, false, flag);
   batch->stretches = stretches.size();
-  std::vector<bool> seen(stretches.size());
+  std::vector<bool> seen(stretches.size(), batch->is_loop());  // which may run no round
   for (std::size_t index = part.begin; index < part.end; ++index) {
     const Work* work = sequence.items[index].work();
     const DataAccesses accesses = sequence.items[index].use.accesses;
@@ -132,7 +156,8 @@ std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& seq
       }
       seen[stretch] = true;
     }
-    if (work != nullptr && !add_member(*batch, device, sequence, {part.begin, index + 1})) {
+    if ((batch->gated && !can_gate(work, device)) ||
+        (work != nullptr && !add_member(*batch, device, sequence, {part.begin, index + 1}))) {
       return nullptr;
     }
   }

@@ -15,7 +15,9 @@ bool can_batch(const Work& work, const Accelerator& device);
 /// buffers.
 std::size_t end_of_batch(const Accelerator& device, const Sequence& sequence, Window items);
 
-/// Null if the items' buffers do not fit the device together, or would lie unaligned.
-std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& sequence, Window part);
+/// Null if the items' buffers do not fit the device together, or would lie unaligned. With a `flag`
+/// it is a loop, and also null if the device could not end that by itself.
+std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& sequence, Window part,
+                                  const DataAccess* flag = nullptr);
 
 }  // namespace ceria::detail

@@ -36,7 +36,8 @@ class Instance final : public Observer {
     std::size_t expected = 1;  ///< rounds that the data is likely to stay for
     Callback released = nullptr;
     Callback done = nullptr;
-    bool skipped = false;  ///< the owner has failed, and every step with it
+    bool skipped = false;      ///< the owner has failed, and every step with it
+    bool* declined = nullptr;  ///< set if a device gives a loop back, which then runs no round
     ParamValues params{};
     std::uint64_t* traced = nullptr;  ///< a trace's number for the owner's latest run
   };

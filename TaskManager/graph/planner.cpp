@@ -165,6 +165,24 @@ PlanPtr Planner::plan(std::size_t expected_rounds, bool& certain) {
   return plan_;
 }
 
+PlanPtr Planner::as_loop(const PlanPtr& fused, const DataAccess& flag) {
+  constexpr std::size_t most_loops = 8;
+  for (const Loop& known : loops_) {
+    if (known.fused == fused && span_of(known.flag) == span_of(flag) &&
+        known.flag.storage == flag.storage) {
+      return known.plan;
+    }
+  }
+  PlannedBatch planned = fused->batches[0];
+  planned.batch = make_batch(*planned.device, sequence_, planned.items, &flag);
+  if (loops_.size() == most_loops) {
+    loops_.pop_front();
+  }
+  const PlanPtr plan =
+      planned.batch ? std::make_shared<ReplayPlan>(ReplayPlan{fused->items, {planned}}) : nullptr;
+  return loops_.emplace_back(Loop{fused, flag, plan}).plan;
+}
+
 PlanPtr Planner::unfused(Window items) {
   const auto found = std::ranges::find(unfused_, items, &ReplayPlan::items);
   return found != unfused_.end()

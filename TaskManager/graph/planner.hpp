@@ -33,6 +33,8 @@ class Planner {
   /// The best plan as far as is known. `certain` says whether that is final.
   PlanPtr plan(std::size_t expected_rounds, bool& certain);
   [[nodiscard]] const PlanPtr& latest() const { return plan_; }
+  /// A fused plan as a `replay_while` that its device ends by itself; null if that cannot.
+  PlanPtr as_loop(const PlanPtr& fused, const DataAccess& flag);
   /// The plan for some of the items, without batches.
   PlanPtr unfused(Window items);
 
@@ -61,6 +63,13 @@ class Planner {
   Devices devices_;  ///< for each item, as `plan_` has it
   PlanPtr plan_;
   std::vector<PlanPtr> unfused_;
+
+  struct Loop {
+    PlanPtr fused;
+    DataAccess flag;
+    PlanPtr plan;
+  };
+  std::deque<Loop> loops_;  ///< the latest few
 };
 
 }  // namespace ceria::detail

@@ -171,9 +171,20 @@ void Recording::write_out(const Sequence& other) {
   }
 }
 
-void Recording::add_repeat(Recording& body, std::size_t count) {
+std::vector<DataAccess> Recording::accesses_of(const Rounds& rounds) const {
+  std::vector<DataAccess> accesses = *data;
+  if (rounds.flag) {
+    accesses.push_back(*rounds.flag);
+  }
+  return accesses;
+}
+
+void Recording::add_repeat(Recording& body, const Rounds& rounds) {
+  if (rounds.flag) {
+    kept_.insert(rounds.flag->storage->handle());
+  }
   Item& item = sequence.items.emplace_back();
-  auto& repeat = item.what.emplace<Repeat>(Repeat{&body, count, {}});
+  auto& repeat = item.what.emplace<Repeat>(Repeat{&body, rounds, {}, body.accesses_of(rounds)});
   for (const Recording* caller : body.turns) {
     for (const Item& inner : caller->sequence.items) {
       if (const auto* task = std::get_if<RecordedTask>(&inner.what); task && task->work.closure) {
@@ -181,20 +192,20 @@ void Recording::add_repeat(Recording& body, std::size_t count) {
       }
     }
   }
-  item.use = {*body.data, body.uses_devices, true, repeat.callables};
+  item.use = {repeat.accesses, body.uses_devices, true, repeat.callables};
 }
 
 // A repeat starts when all its data is there, and nothing follows it before its end. Written out,
 // each task follows only what it must, and launches join those around them.
-Task Recording::add(Recording& other, std::size_t count) {
+Task Recording::add(Recording& other, const Rounds& rounds) {
   params.add(other.params);
   bodies_.insert(other.shared_from_this());
   const std::size_t first = sequence.items.size();
   return append([&] {
-    if (count > tuning::written_out_items / other.sequence.items.size()) {
-      add_repeat(other, count);
+    if (rounds.flag || rounds.most > tuning::written_out_items / other.sequence.items.size()) {
+      add_repeat(other, rounds);
     } else {
-      for (std::size_t round = 0; round < count; ++round) {
+      for (std::size_t round = 0; round < rounds.most; ++round) {
         write_out(other.sequence);
       }
     }
@@ -217,7 +228,10 @@ void Recording::finish() {
       checked =
           work->kernel && std::ranges::count(work->arguments, Role::param, &Argument::role) != 0;
     } else if (const auto* repeat = item.as<Repeat>()) {
-      more = __builtin_mul_overflow(repeat->count, repeat->body->tasks, &more) ? SIZE_MAX : more;
+      more = __builtin_mul_overflow(repeat->rounds.flag ? 1 : repeat->rounds.most,
+                                    repeat->body->tasks, &more)
+                 ? SIZE_MAX
+                 : more;
       handles_skips |= repeat->body->handles_skips;
       checked = !repeat->body->checked_.empty();
       outside.insert(outside.end(), repeat->body->outside.begin(), repeat->body->outside.end());

@@ -26,7 +26,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
 
   /// While recording. Nothing is added if they throw.
   Task add(const Submission& submission);
-  Task add(Recording& other, std::size_t count);
+  Task add(Recording& other, const Rounds& rounds);
   void finish();
 
   /// Throws if a value does not suit its parameter.
@@ -35,6 +35,11 @@ class Recording : public std::enable_shared_from_this<Recording> {
   PlanPtr plan(std::size_t expected_rounds, bool& certain) {
     return replays_.lock()->planner.plan(expected_rounds, certain);
   }
+  PlanPtr as_loop(const PlanPtr& fused, const DataAccess& flag) {
+    return replays_.lock()->planner.as_loop(fused, flag);
+  }
+  /// What a node that stands for some of its rounds declares.
+  [[nodiscard]] std::vector<DataAccess> accesses_of(const Rounds& rounds) const;
   PlanPtr unfused(Window items) { return replays_.lock()->planner.unfused(items); }
   /// An idle instance of the plan, now marked as busy.
   Instance& instance(const PlanPtr& plan, std::size_t rounds,
@@ -77,7 +82,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   std::vector<std::size_t> items_for(std::span<const Task> tasks);
   Task add_task(const Submission& submission, const std::vector<std::size_t>& awaited);
   void write_out(const Sequence& other);
-  void add_repeat(Recording& body, std::size_t count);
+  void add_repeat(Recording& body, const Rounds& rounds);
 
   const std::uint64_t serial_;
   std::vector<std::uint32_t> checked_;  ///< the kernels with `Param`s, and the repeats

@@ -57,13 +57,13 @@ class RepeatStep final : public Replay {
  private:
   void dispatch(Handover handover) override {
     const Instance::Run& outer = Instance::run_of(*this);
-    aim(*recording_, repeat_.count, outer.expected, outer.params);
+    aim(*recording_, repeat_.rounds, outer.expected, outer.params);
     Replay::dispatch(handover);
   }
 
   const Repeat& repeat_;
 };
-static_assert(sizeof(RepeatStep) <= 320);
+static_assert(sizeof(RepeatStep) <= 384);
 
 class BatchStep final : public DeviceNode {
  public:
@@ -92,6 +92,9 @@ class BatchStep final : public DeviceNode {
       pass_through();
     } else if (!unfused_) {
       send_to_device();
+    } else if (batch->is_loop()) {
+      *Instance::run_of(*this).declined = true;
+      pass_through();
     } else {
       run_unfused();
     }
@@ -153,9 +156,11 @@ NodePtr<> make_step(Recording& recording, Instance::Content content, Node* befor
 Replay::Replay(Context& owner)
     : Node(owner, {.task = true, .checked = true, .joinable = true, .opaque = true}) {}
 
-void Replay::aim(Recording& recording, std::size_t rounds, std::size_t reuse, ParamValues params) {
+void Replay::aim(Recording& recording, const Rounds& rounds, std::size_t reuse,
+                 ParamValues params) {
   recording_ = &recording;
-  rounds_left_ = rounds;
+  left_ = rounds;
+  on_device_ = declined_ = false;
   expected_ = reuse;
   params_ = params;
   probes_left_ = 6;
@@ -171,43 +176,85 @@ void Replay::begin() noexcept {
   for (const DataAccess& access : accesses()) {
     expected_ = std::max<std::size_t>(expected_, access.reuse);
   }
-  expected_ = std::min<std::size_t>(rounds_left_, tuning::most_reuse) *
+  expected_ = std::min<std::size_t>(left_.most, tuning::most_reuse) *
               std::min<std::size_t>(expected_, tuning::most_reuse);
   run_next();
 }
 
+void Replay::go_on(Node& owner) {
+  static_cast<Replay&>(owner).flatten([](Node& node) { static_cast<Replay&>(node).run_next(); });
+}
+
+void Replay::Look::let_go() noexcept {
+  if (--holds == 0) {
+    go_on(replay);
+  }
+}
+
 /// Starts the next stretch of rounds, which takes over the node's hold.
 void Replay::run_next() noexcept {
-  // Tasks with an `on_skip` must be skipped one by one, in every round.
-  if (rounds_left_ != 0 && (!skipped_ || recording_->handles_skips)) {
-    try {
-      run_rounds();
-      return;
-    } catch (...) {
-      fail(current_failure());
-    }
+  if (std::exchange(on_device_, false) && !declined_) {
+    left_.most = 0;
   }
-  if (rounds_left_ != 0) {
+  try {
+    if (left_.most != 0 && run_rounds()) {
+      return;
+    }
+  } catch (...) {
+    fail(current_failure());
+  }
+  if (left_.most != 0) {
     recording_->scheduler.data.directory.spoil(*recording_->data, failure());
   }
   end_rounds();
   drop_hold();
 }
 
-void Replay::run_rounds() {
-  static constexpr auto go_on = [](Node& owner) {
-    static_cast<Replay&>(owner).flatten([](Node& node) { static_cast<Replay&>(node).run_next(); });
-  };
+/// False while the flag is on its way home. One that is 0 leaves no rounds. A spoiled one tells
+/// nothing of how many there were to be, so the loop is skipped as a whole.
+bool Replay::look_at_flag() {
+  const Directory::Outcome outcome = recording_->scheduler.data.directory.acquire(
+      {&*left_.flag, 1}, nullptr, look_, Directory::Spoiled::stop);
+  if (outcome.usable && outcome.spoiled) {
+    fail(outcome.spoiled);
+    skipped_ = true;
+  } else if (outcome.usable) {
+    const Span flag = span_of(*left_.flag);
+    const auto is_set = [](std::byte part) { return part != std::byte{}; };
+    left_.most = std::any_of(flag.data(), flag.data() + flag.size(), is_set) ? left_.most : 0;
+  }
+  return outcome.usable;
+}
+
+/// False if no round is to run after all.
+bool Replay::run_rounds() {
   bool certain = true;
-  const PlanPtr plan = recording_->plan(expected_, certain);
-  Instance::Run next{this, rounds_left_, 1, expected_};
+  PlanPtr plan = recording_->plan(expected_, certain);
+  const bool probes = !certain && probes_left_ > 0 && left_.most > 1;
+  const PlanPtr loop = left_.flag && !probes && !skipped_ && !declined_ && plan->fused()
+                           ? recording_->as_loop(plan, *left_.flag)
+                           : nullptr;
+  if (left_.flag && !loop && !skipped_ && !look_at_flag()) {
+    return true;
+  }
+  // Tasks with an `on_skip` must be skipped one by one: in every round, or in one of a loop.
+  if (left_.most == 0 || (skipped_ && !recording_->handles_skips)) {
+    return false;
+  }
+  left_.most = skipped_ && left_.flag ? 1 : left_.most;
+  Instance::Run next{this, left_.flag ? 1 : left_.most, 1, expected_};
   next.skipped = skipped_;
+  next.declined = &(declined_ = false);
   next.params = params_;
   next.traced = &traced_;
   next.released = [](Node& owner, bool /*ending_job*/) { go_on(owner); };
   next.done = [](Node& owner, bool ending_job) { owner.drop_part(ending_job); };
-  if (!certain && probes_left_-- > 0 && rounds_left_ > 1) {
+  if (loop) {
+    plan = loop;
+    next.repeat = left_.most;
+  } else if (probes) {
     // One round is run to its end, so that the plan for the rest can use its times.
+    --probes_left_;
     next.rounds = 1;
     next.released = [](Node& /*owner*/, bool /*ending_job*/) {};
     next.done = [](Node& owner, bool /*ending_job*/) {
@@ -219,9 +266,11 @@ void Replay::run_rounds() {
     next.rounds /= next.repeat;
   }
   Instance& instance = recording_->instance(plan, next.rounds, make_step);
-  rounds_left_ -= next.rounds * next.repeat;
+  on_device_ = loop != nullptr;
+  left_.most -= on_device_ ? 0 : next.rounds * next.repeat;
   add_part();
   instance.begin(next);
+  return true;
 }
 
 }  // namespace ceria::detail

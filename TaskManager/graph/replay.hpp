@@ -13,7 +13,7 @@ class Replay : public Node {
 
  protected:
   /// `reuse` says how many such replays are likely to come in a row.
-  void aim(Recording& recording, std::size_t rounds, std::size_t reuse, ParamValues params);
+  void aim(Recording& recording, const Rounds& rounds, std::size_t reuse, ParamValues params);
   void dispatch(Handover handover) override;
   /// Its last round is released, or is not to run.
   virtual void end_rounds() noexcept {}
@@ -21,19 +21,34 @@ class Replay : public Node {
   Recording* recording_ = nullptr;
 
  private:
+  /// Holds the next round back while the flag comes home.
+  struct Look final : Latch {
+    explicit Look(Replay& owner) : replay(owner) {}
+    void hold() noexcept override { ++holds; }
+    void let_go() noexcept override;
+
+    Replay& replay;
+    std::atomic<std::uint32_t> holds{0};
+  };
+
+  static void go_on(Node& owner);
   void begin() noexcept;
   void run_next() noexcept;
-  void run_rounds();
+  bool run_rounds();
+  bool look_at_flag();
 
   ParamValues params_;
-  std::size_t rounds_left_ = 0;
+  Rounds left_;
+  Look look_{*this};
   std::size_t expected_ = 1;
   std::uint64_t traced_ = 0;
   int probes_left_ = 0;
   bool skipped_ = false;
+  bool on_device_ = false;  ///< a device has been given all the rounds that are left
+  bool declined_ = false;   ///< and has given them back
 };
 
-/// Submits one node that stands for `count` rounds of the recording.
-Task submit_replay(Recording& recording, std::size_t count);
+/// Submits one node that stands for some rounds of the recording.
+Task submit_replay(Recording& recording, const Rounds& rounds);
 
 }  // namespace ceria::detail

@@ -2,8 +2,9 @@
 
 namespace ceria::detail {
 
-std::vector<DataAccess> Sequence::footprint(Window part, bool only_written) const {
-  std::vector<DataAccess> merged;
+std::vector<DataAccess> Sequence::footprint(Window part, bool only_written,
+                                            const DataAccess* also) const {
+  std::vector<DataAccess> merged(also, also + (also != nullptr ? 1 : 0));
   std::size_t merge_at = 4096;
   const auto merge = [&] {
     std::ranges::sort(merged, {}, [](const DataAccess& access) { return span_of(access).begin; });

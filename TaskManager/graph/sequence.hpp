@@ -7,12 +7,12 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
 /// A recorded program is a tree: a sequence of items, of which a `Repeat` has a sequence of its
-/// own. Nothing in it changes once it is recorded. A loop that a value ends would be one more kind
-/// of item.
+/// own. Nothing in it changes once it is recorded.
 namespace ceria::detail {
 
 class Recording;
@@ -33,11 +33,18 @@ struct RecordedTail {
   std::vector<DataAccess> accesses;
 };
 
-/// A replay within a recording, of too many tasks to be written out.
+/// How often a recording runs: `most` times, unless the flag of a `replay_while` ends it sooner.
+struct Rounds {
+  std::size_t most = 0;
+  std::optional<DataAccess> flag{};
+};
+
+/// A `replay_while` within a recording, or a replay of too many tasks to be written out.
 struct Repeat {
   Recording* body;
-  std::size_t count;
+  Rounds rounds;
   std::vector<Span> callables;
+  std::vector<DataAccess> accesses;
 };
 
 /// Does nothing but fail: with the items that it waits for, or with a task outside, which is done
@@ -69,7 +76,8 @@ struct Item {
 
 struct Sequence {
   /// The data that some items use (`in`) or write (`inout`) in all, in as few accesses as possible.
-  [[nodiscard]] std::vector<DataAccess> footprint(Window part, bool only_written) const;
+  [[nodiscard]] std::vector<DataAccess> footprint(Window part, bool only_written,
+                                                  const DataAccess* also = nullptr) const;
 
   std::deque<Item> items;
   std::vector<Edge> explicit_edges;

@@ -14,9 +14,9 @@ class SubmittedReplay final : public Replay {
   using Replay::Replay;
 
   /// Reads the `Param`s, and throws if a value does not suit its parameter.
-  void take(Recording& recording, std::size_t count) {
+  void take(Recording& recording, const Rounds& rounds) {
     std::byte* bytes = values_.take(recording.params.bytes(), recording.params.alignment());
-    aim(recording, count, 1, {&recording.params, bytes});
+    aim(recording, rounds, 1, {&recording.params, bytes});
     submitter_ = recording.params.bytes() != 0 ? Frame::running(nullptr) : nullptr;
     tickets_.resize(recording.turns.size());
     recording.hold();
@@ -45,8 +45,8 @@ class SubmittedReplay final : public Replay {
     }
   }
 
-  void declare_data() {
-    own_ = *recording_->data;
+  void declare_data(const Rounds& rounds) {
+    own_ = recording_->accesses_of(rounds);
     set_accesses(own_);
   }
 
@@ -95,7 +95,7 @@ class SubmittedReplay final : public Replay {
   std::vector<DataAccess> own_;
   Scratch<64> values_;
 };
-static_assert(sizeof(SubmittedReplay) <= 512);
+static_assert(sizeof(SubmittedReplay) <= 576);
 
 /// Enters a replay of many buffers without them, if nothing is pending. Empty otherwise.
 Task enter_unlisted(const Recording& recording, Draft& draft) {
@@ -119,15 +119,15 @@ Task enter_unlisted(const Recording& recording, Draft& draft) {
 
 }  // namespace
 
-Task submit_replay(Recording& recording, std::size_t count) {
+Task submit_replay(Recording& recording, const Rounds& rounds) {
   Data& data = recording.scheduler.data;
   Draft draft(data.order, std::in_place_type<SubmittedReplay>, data.context);
   auto& node = draft.node<SubmittedReplay>();
-  node.take(recording, count);
+  node.take(recording, rounds);
   renew_unheld(data, recording.wrapped);
-  Task replay = enter_unlisted(recording, draft);
+  Task replay = rounds.flag ? Task() : enter_unlisted(recording, draft);
   if (replay.node() == nullptr) {
-    node.declare_data();
+    node.declare_data(rounds);
     replay = enter_task(recording.scheduler, draft,
                         recording.uses_devices ? Place::anywhere : Place::host);
   }

@@ -80,14 +80,14 @@ struct Check {
   }
 
   [[noreturn]] void refuse_kind(const Argument& argument) const {
-    const char* kind = is_buffer(argument)            ? "a buffer of "
+    const char* kind = is_array(argument)             ? "a buffer of "
                        : argument.role == Role::local ? "local memory of "
                                                       : "a value of type ";
     refuse(text("but the task gives ", kind, type_text(*argument.type)));
   }
 
   void buffer(const Argument& argument) const {
-    if (!is_buffer(argument) || !same_elements(*argument.type, parameter.type)) {
+    if (!is_array(argument) || !same_elements(*argument.type, parameter.type)) {
       refuse_kind(argument);
     }
     if (parameter.is_const && argument.role != Role::in) {
@@ -105,7 +105,7 @@ struct Check {
   }
 
   void value(const Argument& argument, std::size_t extent) const {
-    if (is_buffer(argument) || argument.role == Role::local) {
+    if (is_array(argument) || argument.role == Role::local) {
       refuse_kind(argument);
     }
     if (parameter.type.size == 0) {
@@ -120,7 +120,7 @@ struct Check {
       }
       return;
     }
-    if (given.scalar == parameter.type.scalar) {
+    if (given.scalar == parameter.type.scalar || argument.late == Late::value) {
       return;
     }
     // A piece's value is anything up to the extent; the odd one below shows a float's rounding.

@@ -22,9 +22,10 @@ inline void check_arguments(const Implementations& kernel, std::span<const Argum
   }
 }
 
-/// Whether the argument has a parameter of its own: CUDA's dynamic shared memory has none.
+/// Whether the argument has a parameter of its own: CUDA's dynamic shared memory has none, and
+/// neither has the count of `up_to`, which is the last.
 inline bool has_parameter(const Argument& argument, Side side) {
-  return argument.role != Role::local || side != Side::cuda;
+  return (argument.role != Role::local || side != Side::cuda) && argument.late != Late::count;
 }
 
 }  // namespace ceria::detail

@@ -10,7 +10,8 @@ inline constexpr const char* no_compiler =
 
 /// A kernel that Ceria's own compiler has read, and compiled for one processor.
 struct CompiledKernel : DeviceKernel {
-  /// One that divides the range, so that a CUDA kernel without a guard stays within it too.
+  /// One that divides the range, so that a CUDA kernel without a guard stays within it too. But
+  /// where groups round a sum, it is the one that a GPU takes.
   [[nodiscard]] std::array<std::size_t, 3> choose_group(const Range& range) const override;
 
   std::string why_not;  ///< empty unless it has no code
@@ -31,6 +32,7 @@ class PtxTarget {
     // As in the compiler's `PtxKernel`.
     std::vector<unsigned> launch_words{};
     unsigned guarded_dimensions = 0;
+    bool starts_early = false;
   };
 
   /// As 90 for 9.0.

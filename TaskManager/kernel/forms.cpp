@@ -1,6 +1,6 @@
 #include "TaskManager/kernel/forms.hpp"
 
-#include "TaskManager/kernel/piece_source.hpp"
+#include "TaskManager/kernel/driver_forms.hpp"
 
 namespace ceria::detail {
 
@@ -12,8 +12,40 @@ const DeviceKernel& Forms::build(Form& form, const BuildRequest& request) const 
   return find_kernel(*form.program, plain_.signature.name, request);
 }
 
-template <class MakeRequest>
-const DeviceKernel& Forms::get(Form& form, MakeRequest make_request) {
+const DeviceKernel& Forms::build_own(Form& form, const Key& key) const {
+  BuildRequest request = request_;
+  request.checks = key.checks;
+  request.late = key.late;
+  const DeviceKernel* kernel = &build(form, request);
+  // A form takes registers, but must not cost a kernel the groups that it could have without.
+  if (kernel->signature.max_group_size < plain_.signature.max_group_size) {
+    request.group_size = plain_.signature.max_group_size;
+    kernel = &build(form, request);
+  }
+  if (const std::string& why = static_cast<const CompiledKernel*>(kernel)->why_not; !why.empty()) {
+    throw Error(ErrorCode::unsupported, why);
+  }
+  return *kernel;
+}
+
+const DeviceKernel& Forms::build_for_driver(Form& form, const Key& key) const {
+  if (key.for_pieces) {
+    return build(form, request_for_pieces(request_, read_));
+  }
+  const DeviceKernel& kernel = build(form, request_for_late(request_, read_, key.late));
+  if (kernel.signature.parameters.size() <= plain_.signature.parameters.size() ||
+      kernel.signature.max_group_size < plain_.signature.max_group_size) {
+    throw Error(ErrorCode::unsupported,
+                "the driver's code for this form is not as it was asked for");
+  }
+  return kernel;
+}
+
+const DeviceKernel& Forms::get(const Key& key) {
+  if (key == Key{}) {
+    return plain_;
+  }
+  Form& form = (*forms_.lock())[key];
   if (const DeviceKernel* kernel = form.kernel.load(std::memory_order_acquire)) {
     return *kernel;
   }
@@ -21,44 +53,17 @@ const DeviceKernel& Forms::get(Form& form, MakeRequest make_request) {
   if (form.refusal) {
     throw Error(*form.refusal);
   }
-  if (form.kernel != nullptr) {
-    return *form.kernel;
-  }
   try {
-    BuildRequest request = make_request();
-    const DeviceKernel* kernel = &build(form, request);
-    // Checks take registers, but must not cost a kernel the groups that it could have without.
-    if (request.checks != Checks::none &&
-        kernel->signature.max_group_size < plain_.signature.max_group_size) {
-      request.group_size = plain_.signature.max_group_size;
-      kernel = &build(form, request);
+    if (form.kernel == nullptr) {
+      form.kernel = &plain_ == &read_ ? &build_own(form, key) : &build_for_driver(form, key);
     }
-    form.kernel.store(kernel, std::memory_order_release);
-    return *kernel;
+    return *form.kernel;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::compile_failed) {  // others may pass
       form.refusal = error;
     }
     throw;
   }
-}
-
-const CompiledKernel& Forms::with(Checks checks) {
-  const auto checked = [&] {
-    BuildRequest request = request_;
-    request.checks = checks;
-    return request;
-  };
-  const auto& kernel = static_cast<const CompiledKernel&>(
-      checks == Checks::none ? plain_ : get(checks == Checks::all ? all_ : indirect_, checked));
-  if (!kernel.why_not.empty()) {
-    throw Error(ErrorCode::unsupported, kernel.why_not);
-  }
-  return kernel;
-}
-
-const DeviceKernel& Forms::for_pieces(const CompiledKernel& read) {
-  return get(pieces_, [&] { return request_for_pieces(request_, read); });
 }
 
 }  // namespace ceria::detail

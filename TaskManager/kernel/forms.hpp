@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 
 namespace ceria::detail {
 
@@ -15,14 +16,19 @@ using Build = std::function<std::shared_ptr<const Program>(const BuildRequest&)>
 /// and the call throws if that fails. Any thread may call.
 class Forms {
  public:
-  /// `plain` is what `build` has made of `request`.
-  Forms(Build build, BuildRequest request, const DeviceKernel& plain)
-      : build_(std::move(build)), request_(std::move(request)), plain_(plain) {}
+  struct Key {
+    Checks checks = Checks::none;  ///< only for a kernel of Ceria's own compiler
+    bool for_pieces = false;       ///< only for a driver's; see `driver_forms.hpp`
+    LateForm late{};
 
-  /// For a kernel of Ceria's own compiler.
-  const CompiledKernel& with(Checks checks);
-  /// For a driver's, which Ceria's compiler has `read`. See `request_for_pieces`.
-  const DeviceKernel& for_pieces(const CompiledKernel& read);
+    friend auto operator<=>(const Key&, const Key&) = default;
+  };
+
+  /// `plain` is what `build` has made of `request`, and `read` what Ceria's compiler has.
+  Forms(Build build, BuildRequest request, const DeviceKernel& plain, const CompiledKernel& read)
+      : build_(std::move(build)), request_(std::move(request)), plain_(plain), read_(read) {}
+
+  const DeviceKernel& get(const Key& key);
 
  private:
   struct Form {
@@ -32,14 +38,15 @@ class Forms {
     std::optional<Error> refusal;
   };
 
-  template <class MakeRequest>
-  const DeviceKernel& get(Form& form, MakeRequest make_request);
   const DeviceKernel& build(Form& form, const BuildRequest& request) const;
+  const DeviceKernel& build_own(Form& form, const Key& key) const;
+  const DeviceKernel& build_for_driver(Form& form, const Key& key) const;
 
   const Build build_;
   const BuildRequest request_;
   const DeviceKernel& plain_;
-  Form indirect_, all_, pieces_;
+  const CompiledKernel& read_;
+  Guarded<std::map<Key, Form>> forms_;
 };
 
 }  // namespace ceria::detail

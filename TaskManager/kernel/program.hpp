@@ -1,6 +1,7 @@
 #pragma once
 
 #include "TaskManager/facts/facts.hpp"
+#include "TaskManager/facts/late_form.hpp"
 #include "TaskManager/kernel/signature.hpp"
 #include "TaskManager/kernel/source.hpp"
 
@@ -21,8 +22,9 @@ struct BuildRequest {
   std::vector<std::string> options;
   /// A template instance to include, such as "scale<float>"; empty for other kernels.
   std::string instance;
-  // These two are for Ceria's own compiler.
+  // The rest is for Ceria's own compiler.
   Checks checks = Checks::none;
+  LateForm late{};
   std::size_t group_size = 0;  ///< a GPU's code must leave enough registers for such groups
 };
 

@@ -147,9 +147,16 @@ std::string program_key(const std::string& compiler_identity, const BuildRequest
   for (const std::string& option : request.options) {
     writer.text(option);
   }
-  if (request.checks != Checks::none) {
+  if (request.checks != Checks::none || request.late != LateForm{}) {
     writer.field(request.checks);
     writer.field(request.group_size);
+    writer.text(request.late.kernel);
+    writer.field(request.late.count);
+    writer.field(request.late.gated);
+    for (const auto [parameter, scalar] : request.late.values) {
+      writer.field(parameter);
+      writer.field(scalar);
+    }
   }
   return digest(writer.bytes);
 }

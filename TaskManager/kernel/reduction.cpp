@@ -1,9 +1,13 @@
 #include "TaskManager/kernel/reduction.hpp"
 
+#include "TaskManager/base/exact_sum.h"
+#include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/number.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 namespace ceria::detail {
@@ -17,7 +21,9 @@ void combine_as(Reduction reduction, T* totals, const T* parts, std::size_t coun
     if (reduction != Reduction::sum) {
       // Passing over a NaN would lose all else that went into its copy.
       const bool better = reduction == Reduction::minimum ? part < total : total < part;
-      total = better || std::isnan(part) ? part : total;
+      const bool better_zero =
+          part == total && std::signbit(part) == (reduction == Reduction::minimum);
+      total = better || better_zero || std::isnan(part) ? part : total;
     } else if constexpr (std::is_integral_v<T>) {
       total = static_cast<T>(static_cast<std::uint64_t>(total) + static_cast<std::uint64_t>(part));
     } else {
@@ -33,6 +39,44 @@ void combine(const Argument& argument, std::byte* totals, const std::byte* parts
     combine_as(argument.reduction, reinterpret_cast<T*>(totals), reinterpret_cast<const T*>(parts),
                argument.count);
   });
+}
+
+bool is_exact(const Argument& argument) {
+  return argument.role == Role::reduce && argument.reduction == Reduction::sum &&
+         argument.type->scalar >= Scalar::f32 && argument.count <= tuning::most_exact_sums;
+}
+
+std::size_t exact_bytes(const Argument& argument) {
+  return argument.count * exact_words * sizeof(long);
+}
+
+void add_exactly(const Argument& argument, std::byte* words, const std::byte* parts) {
+  for (std::size_t index = 0; index < argument.count; ++index) {
+    const auto bits = std::bit_cast<unsigned long>(
+        argument.type->scalar == Scalar::f32 ? reinterpret_cast<const float*>(parts)[index]
+                                             : reinterpret_cast<const double*>(parts)[index]);
+    long* const first =
+        reinterpret_cast<long*>(words) + index * exact_words + exact_first_word(bits);
+    for (const int which : {0, 1, 2}) {
+      first[which] += exact_digit(bits, which);
+    }
+  }
+}
+
+void add_words(const Argument& argument, std::byte* words, const std::byte* other) {
+  for (std::size_t index = 0; index < argument.count * exact_words; ++index) {
+    reinterpret_cast<long*>(words)[index] += reinterpret_cast<const long*>(other)[index];
+  }
+}
+
+void round_into(const Argument& argument, std::byte* totals, std::byte* words) {
+  add_exactly(argument, words, totals);
+  for (std::size_t index = 0; index < argument.count; ++index) {
+    const unsigned long bits =
+        exact_round(reinterpret_cast<long*>(words) + index * exact_words, 0, exact_infinities - 2,
+                    argument.type->scalar == Scalar::f32 ? 1 : 0);
+    std::memcpy(totals + index * argument.type->size, &bits, argument.type->size);
+  }
 }
 
 void fill_identity(const Argument& argument, std::byte* elements, std::size_t count) {

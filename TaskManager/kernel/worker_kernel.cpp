@@ -17,7 +17,7 @@ constexpr std::size_t narrowest_group = 16;
 DeviceInfo make_limits(Api language) {
   DeviceInfo limits;
   limits.api = language;
-  limits.max_group_size = language == Api::cuda ? 1024 : 4096;  // <ceria/reduce.h> relies on these
+  limits.max_group_size = language == Api::cuda ? 1024 : 4096;  // a reduction has room for these
   limits.max_group_extent.fill(limits.max_group_size);
   limits.local_memory = 64 * tuning::mib;
   limits.constant_memory = SIZE_MAX;
@@ -42,7 +42,7 @@ const DeviceInfo& WorkerKernel::limits(Side language) {
 
 Groups WorkerKernel::cut(const Range& range, const std::optional<Range>& asked, std::size_t workers,
                          std::size_t step) const {
-  if (!sees_groups) {
+  if (!sees_groups && !facts.gathers) {
     // Each worker gets several groups, as far as that leaves whole vectors.
     const std::size_t share = std::max<std::size_t>(range.count() / workers, 1);
     const std::size_t cached = 16 * tuning::kib / std::max<std::size_t>(item_bytes, 1);
@@ -63,7 +63,7 @@ Groups WorkerKernel::cut(const Range& range, const std::optional<Range>& asked, 
   } else if (!asked) {
     groups.group.extent = choose_group(range);
   }
-  for (std::size_t dimension = 0; dimension < 3; ++dimension) {
+  for (std::size_t dimension = 0; dimension < 3 && sees_groups; ++dimension) {
     groups.range.extent.at(dimension) = round_up(range[dimension], groups.group[dimension]);
   }
   return groups;

@@ -28,6 +28,7 @@ struct WorkerLaunch {
   std::span<const Argument> arguments;
   const Setting* setting = nullptr;                  ///< for the checks, if there are any
   std::atomic<std::uint32_t>* fault_flag = nullptr;  ///< which all calls of the launch share
+  std::uint64_t exact_sums = 0;  ///< a bit for each parameter whose slot has the words of such
 };
 
 /// A kernel of a file, compiled for the workers.

@@ -22,6 +22,10 @@ inline Span span_of(const DataAccess& access) { return access.region.bounds(); }
 inline std::size_t bytes_of(const DataAccess& access) { return span_of(access).size(); }
 
 inline bool is_buffer(const Argument& argument) { return argument.role <= Role::reduce; }
+/// Whether the task's body gets it as a buffer, too.
+inline bool is_array(const Argument& argument) {
+  return is_buffer(argument) && argument.late == Late::no;
+}
 inline std::size_t bytes_of(const Argument& argument) {
   return argument.count * argument.type->size;
 }

@@ -27,7 +27,7 @@ Variant own_variant(const Build& build, const std::string& entry, const BuildReq
       variant.kernel = &kernel;
       variant.signature = &kernel.signature;
       variant.judge = std::make_shared<Judge>(program, kernel, kernel);
-      variant.forms = std::make_shared<Forms>(build, request, kernel);
+      variant.forms = std::make_shared<Forms>(build, request, kernel, kernel);
       variant.is_own = true;
     }
   } catch (const Error& error) {
@@ -111,8 +111,8 @@ void add_facts(Variant& variant, Accelerator& device, const Variant& read, const
                             : why_facts_differ(request, *variant.signature, *read.signature);
   if (variant.why_not_cut.empty() && !variant.is_own) {
     variant.judge = std::make_shared<Judge>(read.program, read.judge->kernel, *variant.kernel);
-    variant.forms =
-        std::make_shared<Forms>(build_by(device, Builder::driver), request, *variant.kernel);
+    variant.forms = std::make_shared<Forms>(build_by(device, Builder::driver), request,
+                                            *variant.kernel, read.judge->kernel);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/device/pieces.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
+#include "TaskManager/kernel/default_block.hpp"
 #include "TaskManager/run/advice.hpp"
 #include "TaskManager/run/cutting.hpp"
 #include "TaskManager/run/room.hpp"
@@ -61,6 +62,10 @@ Objection check_kernel(Work& work, const Variant& variant, const DeviceInfo& inf
       return objection;
     }
     work.granule = std::lcm(work.granule, (*group)[work.range.dimensions - 1]);
+  } else if (const CompiledKernel* kernel = variant.judge ? &variant.judge->kernel : nullptr;
+             kernel && kernel->facts.gathers && !kernel->sees_groups) {
+    work.granule =
+        std::lcm(work.granule, kernel->choose_group(work.range)[work.range.dimensions - 1]);
   }
   std::size_t local = variant.signature->static_local_memory;
   std::size_t position = 0;
@@ -212,6 +217,22 @@ void choose_group_for_drivers(Work& work, const Processors& processors) {
   }
 }
 
+/// A CUDA kernel runs whole blocks. Under `up_to` those must not depend on the count, which a
+/// device may be alone to know.
+void choose_block_for_count(Work& work) {
+  const Implementations& kernel = *work.kernel;
+  const auto choose = [&](const Variant& variant) {
+    if (variant.is_own && variant.side == Side::cuda && variant.judge->kernel.sees_groups) {
+      const std::size_t most = variant.signature->max_group_size;
+      work.set_group(default_block(work.range, most != 0 ? most : SIZE_MAX)[0]);
+    }
+  };
+  if (std::ranges::count(kernel.sides, Side::opencl) == 0) {
+    choose(kernel.cpu);
+    std::ranges::for_each(kernel.devices, choose);
+  }
+}
+
 /// Pieces of a round size keep buffers aligned, and avoid the slow launches of prime ranges.
 std::size_t round_granule(const Work& work) {
   std::size_t granule = work.granule;
@@ -276,7 +297,8 @@ void choose_candidates(Work& work, const TaskOptions& options, const Processors&
     }
   });
   if (work.kernel && !work.split && !work.group() && work.range.count() != 0) {
-    choose_group_for_drivers(work, processors);
+    work.count() != nullptr ? choose_block_for_count(work)
+                            : choose_group_for_drivers(work, processors);
   }
   work.on_cpu = target != Target::device && !is_left_to_devices(work, target, processors) &&
                 check_workers(work).why.empty();

@@ -124,6 +124,22 @@ void check_buffers(const Work& work, Arguments arguments, const Context& manager
   }
 }
 
+void check_late(const Work& work) {
+  for (const Argument& argument : work.arguments) {
+    if (argument.late != Late::no && argument.count != 1) {
+      refuse(work,
+             text(argument.late == Late::count
+                      ? "the count of up_to()"
+                      : text("argument ", &argument - work.arguments.data() + 1, ", a value_of(),"),
+                  " is a buffer of ", argument.count,
+                  " elements; give it one, as by slice(index, 1)"));
+    }
+  }
+  if (work.split && work.count() != nullptr) {
+    refuse(work, "a range that is up_to() a count cannot be cut; leave out split()");
+  }
+}
+
 void check_sizes(const Work& work) {
   if (work.body == Work::Body::copy) {
     check_copy(work);

@@ -12,4 +12,7 @@ void check_buffers(const Work& work, std::span<const Argument> arguments, const 
 /// The range, the group, local memory, and the two sides of a copy.
 void check_sizes(const Work& work);
 
+/// For a task with `value_of` or `up_to`.
+void check_late(const Work& work);
+
 }  // namespace ceria::detail

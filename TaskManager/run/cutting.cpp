@@ -24,7 +24,7 @@ bool is_worth_cutting(const Work& work, const Processors& processors, bool recor
 /// Has a driver compile the kernel's form for pieces, the first time. Returns why that fails.
 std::string build_for_pieces(const Variant& variant) try {
   if (!variant.host && !variant.is_own) {
-    variant.forms->for_pieces(variant.judge->kernel);
+    variant.forms->get({.for_pieces = true});
   }
   return {};
 } catch (const Error& error) {
@@ -41,6 +41,9 @@ void trim_to_declared(Work& work) {
 
 std::string try_to_cut(Work& work, Target target, const Processors& processors,
                        std::span<const Argument> recorded) {
+  if (work.count() != nullptr) {
+    return "its range is up_to() a count";
+  }
   if (last_extent(work.range) <= work.granule) {
     return "the last dimension of its range has room for only one piece";
   }

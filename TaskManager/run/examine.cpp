@@ -1,6 +1,7 @@
 #include "TaskManager/run/examine.hpp"
 
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/device/late.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/kernel/violation.hpp"
 
@@ -46,7 +47,9 @@ void check_reductions(const Work& work, const Variant& variant) {
 std::shared_ptr<const Verdict> judge_or_refuse(const Occasion& occasion, const Variant& variant) {
   const Setting setting = setting_of(occasion, variant);
   std::shared_ptr<const Verdict> verdict = variant.judge->verdict(setting);
-  if (verdict->violation && variant.checked) {
+  // Ceria's own code is left to find out whether a count is that large.
+  if (verdict->violation && variant.checked &&
+      (occasion.work.count() == nullptr || !variant.is_own)) {
     throw error_for(*verdict->violation, variant.judge->kernel, setting);
   }
   return verdict;
@@ -69,6 +72,16 @@ std::uint64_t overwritten_by(const Work& work, const Variant& variant, const Ver
   return arguments;
 }
 
+/// A verdict is for the capacity of `up_to`. It holds for a smaller count unless the kernel can
+/// tell.
+Checks checks_after(const Verdict& verdict, const Work& work, const Variant& variant) {
+  const CompiledKernel& kernel = variant.judge->kernel;
+  const bool can_tell =
+      !kernel.facts.asks_size[0].empty() ||
+      (kernel.sees_groups && !work.group() && kernel.signature.required_group[0] == 0);
+  return work.count() != nullptr && (can_tell || verdict.violation) ? Checks::all : verdict.checks;
+}
+
 /// What one implementation does with a bare buffer.
 struct Habit {
   bool is_const = false;
@@ -76,9 +89,7 @@ struct Habit {
 };
 
 Habit habit_of(const Work& work, const Variant& variant, const Argument& argument) {
-  const auto position = static_cast<std::size_t>(std::count_if<const Argument*>(
-      work.arguments.data(), &argument,
-      [&](const Argument& earlier) { return has_parameter(earlier, variant.side); }));
+  const std::size_t position = parameter_for(work.arguments, variant, argument);
   if (position >= variant.signature->parameters.size()) {
     return {};  // the check of the arguments says so
   }
@@ -109,11 +120,13 @@ void resolve_bare_buffers(Work& work) {
 }
 
 void examine(Work& work, std::span<const Argument> unread) {
-  // Pieces that are problems of their own may each leave something out.
-  std::uint64_t overwritten = work.has_own_pieces() ? 0 : ~std::uint64_t{0};
+  // Pieces that are problems of their own may each leave something out, and so may a count.
+  std::uint64_t overwritten =
+      work.has_own_pieces() || work.count() != nullptr ? 0 : ~std::uint64_t{0};
   for_each_candidate(work, [&](const Variant& variant) {
     if (variant.judge && work.reduces) {
       check_reductions(work, variant);
+      work.widens |= &variant != &work.kernel->cpu && exact_sums(work, variant) != 0;
     }
     if (!variant.judge || (!variant.checked && std::ranges::none_of(work.arguments, may_discard))) {
       overwritten = 0;
@@ -124,9 +137,14 @@ void examine(Work& work, std::span<const Argument> unread) {
     overwritten &= overwritten_by(work, variant, *verdict);
     if (variant.is_own && variant.checked) {
       Checks& checks = &variant == &work.kernel->cpu ? work.worker_checks : work.device_checks;
-      checks = std::max(checks, verdict->checks);
+      checks = std::max(checks, checks_after(*verdict, work, variant));
       work.has_own_device_code |= &variant != &work.kernel->cpu;
-      variant.forms->with(checks);  // is compiled now, and not in the middle of other tasks
+      variant.forms->get({checks});  // is compiled now, and not in the middle of other tasks
+    }
+  });
+  work.devices.for_each([&](std::size_t device) {
+    if (work.has_late && build_late_form(work, work.kernel->devices[device], false)) {
+      work.read_late.add(device);
     }
   });
   for (; overwritten != 0; overwritten &= overwritten - 1) {

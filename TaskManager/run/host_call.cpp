@@ -4,6 +4,7 @@
 #include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/kernel/reduction.hpp"
+#include "TaskManager/run/tiles.hpp"
 
 #include <cstring>
 #include <numeric>
@@ -39,6 +40,11 @@ bool is_private(const Work& work, const Argument& argument) {
          (argument.role == Role::local && work.worker_kernel() == nullptr);
 }
 
+std::size_t private_bytes(const Work& work, const Argument& argument) {
+  return work.kernel && sums_exactly(work, &work.kernel->cpu, argument) ? exact_bytes(argument)
+                                                                        : bytes_of(argument);
+}
+
 std::size_t private_alignment(const Argument& argument) {
   return std::max(alignment_of(*argument.type), 2 * cache_line);
 }
@@ -66,13 +72,14 @@ Range range_of_calls(const Work& work, Window window, std::size_t workers) {
 
 void HostCall::invoke(const TaskFrame& frame, Window window, Call call) const {
   if (work.worker_kernel() != nullptr) {
-    const auto& kernel = static_cast<const WorkerKernel&>(work.kernel->cpu.forms->with(checks));
+    const auto& kernel = static_cast<const WorkerKernel&>(work.kernel->cpu.forms->get({checks}));
     const auto [groups, own] = groups_of(work, window, whole.context.executor->workers());
     std::optional<Setting> setting;
     if (checks != Checks::none) {
       setting = setting_of({work, window, params}, work.kernel->cpu);
     }
-    WorkerLaunch launch{groups, work.arguments, setting ? &*setting : nullptr, &fault_flag};
+    WorkerLaunch launch{groups, work.arguments, setting ? &*setting : nullptr, &fault_flag,
+                        exact_sums(work, work.kernel->cpu)};
     call.context = &launch;
     shift(call.block, 0, own.begin);
     frame.call(kernel.invoke, const_cast<WorkerKernel*>(&kernel), call, &piece);
@@ -94,7 +101,9 @@ void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Bloc
   std::size_t bytes = 0;
   for (const Argument& argument : work.arguments) {
     cells.push_back(0);
-    bytes += is_private(work, argument) ? bytes_of(argument) + private_alignment(argument) : 0;
+    bytes += is_private(work, argument)
+                 ? private_bytes(work, argument) + private_alignment(argument)
+                 : 0;
   }
   Scratch<1024> scratch;
   void* room = scratch.take(bytes, 1);
@@ -110,12 +119,13 @@ void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Bloc
     const void* data = argument.data;
     if (is_private(work, argument)) {
       auto* own = static_cast<std::byte*>(std::align(private_alignment(argument), 0, room, bytes));
-      if (argument.role == Role::reduce) {
-        fill_identity(argument, own, argument.count);
+      const std::size_t size = private_bytes(work, work.arguments[index]);
+      if (argument.role == Role::reduce) {  // an exact sum's words are 0, as its identity is
+        fill_identity(argument, own, size / argument.type->size);
       }
       data = own;
-      room = own + bytes_of(argument);
-    } else if (!is_buffer(argument) && argument.role != Role::local) {
+      room = own + size;
+    } else if (!is_array(argument) && argument.role != Role::local) {
       data = value_of(work, argument, window, params, wanted, cells[index]);
     }
     slots.push_back(
@@ -124,9 +134,36 @@ void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Bloc
   invoke(frame, window, {block, slots.data()});
   for (std::size_t index = 0, reduction = 0; work.reduces && index < slots.size(); ++index) {
     if (work.arguments[index].role == Role::reduce) {
-      partials->merge(reduction++, static_cast<std::byte*>(slots[index].data));
+      partials->merge(reduction++, static_cast<std::byte*>(slots[index].data), variant);
     }
   }
+}
+
+void HostCall::call_tiles(const TaskFrame& frame, Window window, const Block& block,
+                          const Range& tile) const {
+  Partials own;
+  own.reset(work);
+  HostCall each = *this;
+  each.partials = &own;
+  const std::size_t last = work.range.dimensions - 1;
+  // The piece of a task that shares its range with devices may start anywhere.
+  const auto end_of = [&](std::size_t begin, std::size_t d) {
+    const std::size_t before = d == last ? window.begin : 0;
+    return std::min(round_up(before + begin + 1, tile[d]) - before, block.end[d]);
+  };
+  for (Block part{block.begin}; part.begin[2] < block.end[2] && !piece.has(Node::failing);) {
+    part.end = {end_of(part.begin[0], 0), end_of(part.begin[1], 1), end_of(part.begin[2], 2)};
+    if (is_called_by_piece(work)) {
+      const Window rows{window.begin + part.begin[last], window.begin + part.end[last]};
+      each.call_with_slots(frame, rows, {{}, range_of(work, rows).extent});
+    } else {
+      each.call_with_slots(frame, window, part);
+    }
+    for (std::size_t d = 0; (part.begin[d] = part.end[d]) == block.end[d] && d < 2; ++d) {
+      part.begin[d] = block.begin[d];
+    }
+  }
+  partials->merge(own);
 }
 
 void HostCall::operator()(Window window, const Block& block) const noexcept {
@@ -137,7 +174,11 @@ void HostCall::operator()(Window window, const Block& block) const noexcept {
     frame.call(work.closure_type->invoke, work.closure, {block}, &piece);
   } else {
     try {
-      call_with_slots(frame, window, block);
+      if (const std::optional<Range> tile = tile_of(work, window)) {
+        call_tiles(frame, window, block, *tile);
+      } else {
+        call_with_slots(frame, window, block);
+      }
     } catch (...) {
       piece.fail(current_failure());
     }

@@ -16,10 +16,12 @@ struct HostCall {
   Checks checks;
   std::atomic<std::uint32_t>& fault_flag;
 
-  /// Calls the CPU implementation once, for `block` of the piece `window`.
+  /// Calls the CPU implementation for `block` of the piece `window`.
   void operator()(Window window, const Block& block) const noexcept;
 
  private:
+  void call_tiles(const TaskFrame& frame, Window window, const Block& block,
+                  const Range& tile) const;
   void call_with_slots(const TaskFrame& frame, Window window, const Block& block) const;
   void invoke(const TaskFrame& frame, Window window, Call call) const;
 };

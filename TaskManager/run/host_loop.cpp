@@ -2,6 +2,7 @@
 
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/run/host_call.hpp"
+#include "TaskManager/run/tiles.hpp"
 
 namespace ceria::detail {
 
@@ -29,21 +30,28 @@ HostLoop::Plan HostLoop::plan_for(const Work& work, Window window, std::size_t w
     return {false, 0, unit, divide_up(range[0], unit)};
   }
   const std::size_t last = range.dimensions - 1;
-  const std::size_t granules = divide_up(range[last], work.granule);
+  const std::optional<Range> tile = tile_of(work, window);
+  const std::size_t granule = tile ? (*tile)[last] : work.granule;
+  const std::size_t granules = divide_up(range[last], granule);
   if (work.split && work.worker_kernel() == nullptr &&
-      (!work.takes_block || granules >= 4 * workers)) {
-    return {true, last, work.granule, granules};
+      (tile ? is_called_by_piece(work) : !work.takes_block || granules >= 4 * workers)) {
+    return {true, last, granule, granules};
   }
   if (!work.takes_block) {
     return {};
   }
-  // The outermost dimension that has enough indices, or else the longest.
+  const auto parts = [&](std::size_t d) {
+    return tile ? divide_up(range[d], (*tile)[d]) : range[d];
+  };
+  // The outermost dimension that has enough parts, or else the one with the most.
   std::size_t dimension = last;
-  for (std::size_t inner = last; inner-- > 0 && range[dimension] < 4 * workers;) {
-    dimension = range[inner] > range[dimension] ? inner : dimension;
+  for (std::size_t inner = last; inner-- > 0 && parts(dimension) < 4 * workers;) {
+    dimension = parts(inner) > parts(dimension) ? inner : dimension;
   }
   // Parts of a row start on cache lines of their own, where there are enough.
-  const std::size_t unit = dimension == 0 && range[0] >= 256 * workers ? 16 : 1;
+  const std::size_t unit = tile                                          ? (*tile)[dimension]
+                           : dimension == 0 && range[0] >= 256 * workers ? 16
+                                                                         : 1;
   return {false, dimension, unit, divide_up(range[dimension], unit)};
 }
 
@@ -68,9 +76,7 @@ void HostLoop::begin(const Run& run) {
       task.kernel ? static_cast<const void*>(task.kernel.get()) : task.closure_type,
       range_of(task, run.window).count());
   // Each call starts and merges its own copy of a reduction, so large ones get few calls.
-  const bool costly = std::ranges::any_of(task.arguments, [](const Argument& a) {
-    return a.role == Role::reduce && bytes_of(a) > 16 * tuning::kib;
-  });
+  const bool costly = has_costly_copy(task);
   const bool fine = plan.units >= std::max<std::size_t>(256, 16 * stretches_.size());
   const bool alone = !costly && (fine || memory_.has_short_units(key_));
   const std::size_t done = alone ? start_alone(!fine) : 0;

@@ -2,6 +2,7 @@
 
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/coherence/storage.hpp"
+#include "TaskManager/device/late.hpp"
 #include "TaskManager/device/verdicts.hpp"
 #include "TaskManager/run/host_call.hpp"
 
@@ -50,11 +51,49 @@ bool Launch::place() {
   return !run_in_pieces(plan);
 }
 
+bool Launch::look_at_late() {
+  SmallVector<DataAccess, 4> late;
+  for (const Argument& argument : work->arguments) {
+    if (argument.late != Late::no) {
+      late.push_back(access_of(argument));
+    }
+  }
+  const Directory::Outcome outcome =
+      scheduler.data.directory.acquire(late, nullptr, *this, Directory::Spoiled::stop);
+  if (!outcome.usable) {
+    return false;
+  }
+  try {
+    if (outcome.spoiled) {
+      fail(outcome.spoiled);
+    } else {
+      window = read_late(*work, variant(), window);
+    }
+  } catch (const Error&) {
+    fail(current_failure());
+  }
+  if (device != nullptr && window.size() == 0) {
+    pass_through();
+    return false;
+  }
+  return true;
+}
+
+const Variant* Launch::variant() const {
+  return device != nullptr ? work->variant(device->index)
+         : work->kernel    ? &work->kernel->cpu
+                           : nullptr;
+}
+
 void Launch::dispatch(Handover handover) {
   if (!placed_ && !has(failing) && !place()) {
     return;
   }
   placed_ = true;
+  if (work->has_late && !has(failing) && (device == nullptr || !reads_late(device->index)) &&
+      !look_at_late()) {
+    return;
+  }
   if (device == nullptr) {
     send_to_host(handover);
     return;
@@ -99,7 +138,7 @@ void Launch::on_refused(const FailurePtr& cause) {
 
 void Launch::on_fetched(std::size_t reduction, const std::byte* copy) {
   const FloatScope mode(float_mode);
-  whole().partials->merge(reduction, copy);
+  whole().partials->merge(reduction, copy, variant());
 }
 
 void Launch::call(Window part, const Block& block) noexcept {
@@ -108,7 +147,7 @@ void Launch::call(Window part, const Block& block) noexcept {
 }
 
 void Launch::run_on_host() noexcept {
-  if (!start() || work->range.count() == 0) {
+  if (!start() || range_of(*work, window).count() == 0) {
     finish_on_host(!has(failed));
     return;
   }

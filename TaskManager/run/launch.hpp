@@ -44,6 +44,10 @@ class Launch : public DeviceNode, private HostLoop::Body {
  private:
   /// False if it goes on by other means.
   bool place();
+  /// Brings its late arguments home, and reads them. False if it goes on by other means.
+  bool look_at_late();
+  /// Of its kernel, where it is placed; null for other work.
+  [[nodiscard]] const Variant* variant() const;
   void send_to_host(Handover handover);
   void run_on_host() noexcept;
   void finish_on_host(bool ran) noexcept;

@@ -51,7 +51,8 @@ Preparation::Preparation(const Submission& submission) : submission_(submission)
           submission.range == nullptr;
   for (const Argument& argument : submission.arguments) {
     buffers_ += is_buffer(argument) ? 1 : 0;
-    plain &= (argument.role < Role::reduce && !argument.split) || argument.role == Role::captured;
+    plain &= (argument.role < Role::reduce && !argument.split && argument.late == Late::no) ||
+             argument.role == Role::captured;
   }
   if (closure != nullptr) {
     accesses_at_ = round_up(closure->size, alignof(DataAccess));
@@ -99,11 +100,15 @@ void Preparation::fill_in_details(Work& work, std::byte* room, const Context& ma
   for (const Argument& argument : work.arguments) {
     work.split |= argument.split;
     work.reduces |= argument.role == Role::reduce;
-    work.needs_slots |=
-        argument.split || (argument.role >= Role::reduce && argument.role != Role::captured);
+    work.has_late |= argument.late != Late::no;
+    work.needs_slots |= argument.late == Late::value || argument.split ||
+                        (argument.role >= Role::reduce && argument.role != Role::captured);
   }
   check_sizes(work);
   check_buffers(work, work.arguments, manager);
+  if (work.has_late) {
+    check_late(work);
+  }
   if (work.split) {
     check_split(work);
   }

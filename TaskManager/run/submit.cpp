@@ -68,7 +68,7 @@ void note_earlier_users(Admission& admission, const Node& task, Node& node) {
   tail.own.clear();
   std::size_t bytes = 0;
   if (reducer != nullptr) {
-    add_tail_accesses(*reducer->work, copies, Role::in, tail.own);
+    add_tail_accesses(*reducer->work, copies, Role::inout, tail.own);
     std::ranges::for_each(tail.own, [&](const DataAccess& access) { bytes += bytes_of(access); });
   }
   tail.own.insert(tail.own.end(), shared.begin(), shared.end());

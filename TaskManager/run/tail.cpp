@@ -14,7 +14,8 @@ std::vector<Memory> allocate_copies(HostAllocator& allocator, Work& work) {
                     std::ranges::none_of(work.accesses, unsuitable);
   for (const Argument& argument : work.combinable ? work.arguments : std::span<Argument>()) {
     if (argument.role == Role::reduce) {
-      copies.push_back(allocator.allocate(bytes_of(argument), argument.type->size, Usage::scratch));
+      copies.push_back(
+          allocator.allocate(work.copy_bytes(argument), sizeof(std::uint64_t), Usage::scratch));
     }
   }
   return copies;
@@ -87,7 +88,8 @@ void Tail::combine_on_host() noexcept {
   if (start() && reducer_ != nullptr) {
     const FloatScope mode(float_mode);
     for (std::size_t index = 0; index < kept; ++index) {
-      reducer_->partials->merge(index, span_of(accesses()[reductions_ + index]).data());
+      reducer_->partials->merge(index, span_of(accesses()[reductions_ + index]).data(),
+                                work->variant(reducer_->device->index));
     }
     reducer_->partials->apply();
   }

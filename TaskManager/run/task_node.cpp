@@ -26,6 +26,9 @@ DataAccesses TaskNode::keep_copies() {
 }
 
 void TaskNode::dispatch(Handover handover) {
+  if (work->has_late && !placed_) {
+    window = whole_window(*work);  // an earlier run may have left its count
+  }
   if (work->reduces && !placed_ && !has(failing)) {
     if (!partials) {
       partials = std::make_unique<Partials>();
@@ -37,8 +40,8 @@ void TaskNode::dispatch(Handover handover) {
 
 // One device keeps the order by itself.
 bool TaskNode::can_queue_behind(const Node& earlier) {
-  const bool bound =
-      !work->on_cpu && work->devices.size() == 1 && !work->split && !work->is_built_in();
+  const bool bound = !work->on_cpu && work->devices.size() == 1 && !work->split &&
+                     !work->is_built_in() && !work->has_late;
   const auto* ahead =
       bound && &earlier.context == &context && earlier.released() ? earlier.job() : nullptr;
   if (ahead == nullptr || ahead->position.number == 0 ||

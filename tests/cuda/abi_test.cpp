@@ -50,6 +50,12 @@ template <>
 struct Ours<CUDA_MEMSET_NODE_PARAMS> {
   using Type = FillNode;
 };
+#if CUDA_VERSION >= 13000
+template <>
+struct Ours<CUgraphEdgeData> {
+  using Type = EarlyEdge;
+};
+#endif
 template <>
 struct Ours<CUDA_MEMCPY3D> {
   using Type = CopyNode;
@@ -65,6 +71,12 @@ struct Ours<CUDA_MEMCPY3D> {
 TEST(CudaAbi, FunctionsHaveTheToolkitsSymbolsAndTypes) {
   CERIA_CUDA_FUNCTIONS(EXPECT_FUNCTION);
   CERIA_NVRTC_FUNCTIONS(EXPECT_FUNCTION);
+#if CUDA_VERSION >= 13000
+  CERIA_CUDA_EDGE_FUNCTIONS(EXPECT_FUNCTION);
+  EXPECT_EQ(sizeof(EarlyEdge), sizeof(CUgraphEdgeData));
+  EXPECT_EQ(EarlyEdge().from_port, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC);
+  EXPECT_EQ(EarlyEdge().type, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
+#endif
 }
 
 TEST(CudaAbi, ConstantsAndStructsAreTheToolkits) {

@@ -1,6 +1,6 @@
 #include "tests/support/fake_device.hpp"
 
-#include "Gpu/combiner.hpp"
+#include "Gpu/chores.hpp"
 #include "Runtime/assemble.hpp"
 #include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/reduction.hpp"
@@ -24,10 +24,12 @@ Device::Device(const Options& options) : machine_(std::make_shared<Machine>(opti
     target.reduction = static_cast<Reduction>(call.value<std::uint32_t>(5));
     detail::combine(target, &call.arguments[0][call.value<std::uint32_t>(2)],
                     call.arguments[1].data());
+    detail::fill_identity(target, call.arguments[1].data(), target.count);
   };
   add_kernel("combine",
-             {buffer<std::byte>(), buffer<const std::byte>(), number, number, number, number},
-             combine, detail::Combiner::file);
+             {buffer<std::byte>(), buffer<std::byte>(), number, number, number, number,
+              value<std::uint64_t>(), buffer<const std::byte>()},
+             combine, detail::Chores::file);
 }
 
 void Device::add_kernel(std::string name, std::vector<detail::Parameter> parameters, Body body,

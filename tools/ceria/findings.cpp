@@ -76,9 +76,6 @@ KernelFindings::KernelFindings(detail::Signature described, bool is_drivers,
   }
   const Facts& facts = read->facts;
   for (const Facts::Array& array : facts.arrays) {
-    if (array.name.starts_with("ceria_")) {
-      continue;  // of <ceria/reduce.h>
-    }
     if (array.read) {
       reads.push_back(array.name);
     }

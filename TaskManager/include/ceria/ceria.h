@@ -238,6 +238,9 @@ CERIA_API ceria_status ceria_set_buffer(ceria_builder* builder, int index,
 CERIA_API ceria_status ceria_set_value(ceria_builder* builder, int index, ceria_type type,
                                        const void* value);
 CERIA_API ceria_status ceria_set_param(ceria_builder* builder, int index, const ceria_param* param);
+/* The value in a buffer of one element, in the task's place in the order. */
+CERIA_API ceria_status ceria_set_value_of(ceria_builder* builder, int index,
+                                          const ceria_buffer* buffer);
 CERIA_API ceria_status ceria_set_local(ceria_builder* builder, int index, ceria_type type,
                                        size_t count);
 CERIA_API ceria_status ceria_set_piece(ceria_builder* builder, int index, ceria_piece piece);
@@ -260,6 +263,9 @@ CERIA_API ceria_status ceria_wait_for(ceria_builder* builder, const ceria_task* 
 CERIA_API ceria_status ceria_spawn(ceria_builder* builder, ceria_task** task);
 CERIA_API ceria_status ceria_iterate(ceria_builder* builder, int dimensions, const size_t* extents,
                                      ceria_task** task);
+/* A loop over as many indices as a buffer of one integer says then: from 0 to `capacity`. */
+CERIA_API ceria_status ceria_iterate_up_to(ceria_builder* builder, size_t capacity,
+                                           const ceria_buffer* count, ceria_task** task);
 
 /* Waits, and returns the task's failure. Moves no data that has a handle. */
 CERIA_API ceria_status ceria_task_wait(const ceria_task* task);
@@ -286,6 +292,10 @@ CERIA_API ceria_status ceria_record(ceria_manager* manager, ceria_status (*body)
 
 /* Runs the tasks `count` times over. `task` is null if no handle is wanted. */
 CERIA_API ceria_status ceria_replay(const ceria_graph* graph, size_t count, ceria_task** task);
+/* Runs them while `flag`, a buffer of one integer, is not 0 before the round; at most `most` times.
+ */
+CERIA_API ceria_status ceria_replay_while(const ceria_graph* graph, const ceria_buffer* flag,
+                                          size_t most, ceria_task** task);
 CERIA_API void ceria_graph_destroy(ceria_graph* graph);
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ceria/detail/argument.hpp>
 #include <ceria/export.hpp>
 #include <ceria/range.hpp>
 #include <ceria/task.hpp>
@@ -20,6 +21,17 @@ class CERIA_API Graph {
 
   /// Runs the tasks `count` times over, as if they were submitted again now.
   Task replay(Size count = 1) const;  // NOLINT(modernize-use-nodiscard): the handle is optional
+
+  /// Runs them over and over while `flag`, a buffer of one integer, is not 0 before the round, and
+  /// at most `most` times.
+  template <std::integral T>
+  Task replay_while(const Buffer<T>& flag, Size most) const {  // NOLINT(modernize-use-nodiscard)
+    const detail::Argument erased = detail::erase_late(flag, detail::Late::value);
+    return replay_rounds(most, &erased);
+  }
+
+  /// For the library's own use. `flag` may be null.
+  Task replay_rounds(std::size_t most, const detail::Argument* flag) const;
 
   /// The number of recorded tasks.
   [[nodiscard]] std::size_t size() const;

@@ -70,13 +70,20 @@ class TaskBuilder {
 
   template <class... Arguments>
   Task spawn(Arguments&&... arguments) {
-    return detail::submit_body<false>(*core_, &options_, nullptr, next_body(),
+    return detail::submit_body<false>(*core_, &options_, {}, next_body(),
                                       std::forward<Arguments>(arguments)...);
   }
 
   template <class... Arguments>
   Task iterate(Range range, Arguments&&... arguments) {
-    return detail::submit_body<true>(*core_, &options_, &range, next_body(),
+    return detail::submit_body<true>(*core_, &options_, {&range}, next_body(),
+                                     std::forward<Arguments>(arguments)...);
+  }
+
+  template <class T, class... Arguments>
+  Task iterate(const UpTo<T>& range, Arguments&&... arguments) {
+    const detail::Argument count = detail::erase_late(range.count, detail::Late::count);
+    return detail::submit_body<true>(*core_, &options_, {&range.capacity, &count}, next_body(),
                                      std::forward<Arguments>(arguments)...);
   }
 

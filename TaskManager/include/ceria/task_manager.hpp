@@ -118,7 +118,7 @@ class CERIA_API TaskManager {
   /// Submits one call of `body`.
   template <class Body, class... Arguments>
   Task spawn(Body&& body, Arguments&&... arguments) {
-    return detail::submit_body<false>(*core_, nullptr, nullptr, std::forward<Body>(body),
+    return detail::submit_body<false>(*core_, nullptr, {}, std::forward<Body>(body),
                                       std::forward<Arguments>(arguments)...);
   }
 
@@ -126,14 +126,21 @@ class CERIA_API TaskManager {
   template <class Body, class... Arguments>
   Task spawn_io(Body&& body, Arguments&&... arguments) {
     const detail::TaskOptions options{.target = Target::io};
-    return detail::submit_body<false>(*core_, &options, nullptr, std::forward<Body>(body),
+    return detail::submit_body<false>(*core_, &options, {}, std::forward<Body>(body),
                                       std::forward<Arguments>(arguments)...);
   }
 
   /// Submits a loop over `range`. A callable takes a `Block` before its arguments.
   template <class Body, class... Arguments>
   Task iterate(Body&& body, Range range, Arguments&&... arguments) {
-    return detail::submit_body<true>(*core_, nullptr, &range, std::forward<Body>(body),
+    return detail::submit_body<true>(*core_, nullptr, {&range}, std::forward<Body>(body),
+                                     std::forward<Arguments>(arguments)...);
+  }
+  template <class Body, class T, class... Arguments>
+  Task iterate(Body&& body, const UpTo<T>& range, Arguments&&... arguments) {
+    const detail::Argument count = detail::erase_late(range.count, detail::Late::count);
+    return detail::submit_body<true>(*core_, nullptr, {&range.capacity, &count},
+                                     std::forward<Body>(body),
                                      std::forward<Arguments>(arguments)...);
   }
 

@@ -3,6 +3,7 @@
 #include <ceria/access.hpp>
 #include <ceria/detail/public_call.hpp>
 #include <ceria/detail/type.hpp>
+#include <ceria/late.hpp>
 #include <ceria/param.hpp>
 
 #include <array>
@@ -12,12 +13,16 @@
 
 namespace ceria::detail {
 
+/// What the one element of an `in` buffer stands for, if the task does not get the buffer itself.
+enum class Late : std::uint8_t { no, value, count };
+
 /// A task's argument with its type erased. It points into the caller's own arguments.
 struct Argument {
   Role role = Role::captured;
   Reduction reduction = Reduction::sum;
   bool split = false;
-  bool bare = false;           ///< a buffer whose `role` is the most that its kernel may need
+  bool bare = false;  ///< a buffer whose `role` is the most that its kernel may need
+  Late late = Late::no;
   const Type* type = nullptr;  ///< of one element, or of the value
   const void* data = nullptr;  ///< the elements, the value, or the `ParamCell`
   std::size_t count = 0;
@@ -32,6 +37,7 @@ Argument erase(const Access<T, Mode>& access) {
           access.reduction,
           access.split,
           false,
+          Late::no,
           &type_of<std::remove_const_t<T>>,
           BufferAccess::data(access.buffer),
           access.buffer.size(),
@@ -48,6 +54,20 @@ Argument erase(const Buffer<T>& buffer) {
           .data = BufferAccess::data(buffer),
           .count = buffer.size(),
           .storage = BufferAccess::storage(buffer)};
+}
+
+template <class T>
+Argument erase_late(const Buffer<T>& buffer, Late late) {
+  Argument argument = erase(buffer);
+  argument.role = Role::in;
+  argument.bare = false;
+  argument.late = late;
+  return argument;
+}
+
+template <class T>
+Argument erase(const ValueOf<T>& value) {
+  return erase_late(value.buffer, Late::value);
 }
 
 template <class T>

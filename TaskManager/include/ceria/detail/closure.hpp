@@ -123,6 +123,8 @@ template <Role Which>
 struct Bound<void, PieceValue<Which>> : BoundLate<PieceValue<Which>, std::size_t> {};
 template <class T>
 struct Bound<void, Param<T>> : BoundLate<Param<T>, T> {};
+template <class T>
+struct Bound<void, ValueOf<T>> : BoundLate<ValueOf<T>, T> {};
 
 template <class T>
 inline constexpr bool is_late = false;
@@ -130,6 +132,8 @@ template <Role Which>
 inline constexpr bool is_late<PieceValue<Which>> = true;
 template <class T>
 inline constexpr bool is_late<Param<T>> = true;
+template <class T>
+inline constexpr bool is_late<ValueOf<T>> = true;
 
 template <class Convention, class Given>
 using BoundFor =

@@ -21,13 +21,20 @@ struct Submission {
   std::span<const Argument> arguments{};
   const Kernel* kernel = nullptr;
   const ClosureType* closure_type = nullptr;
-  void* closure = nullptr;  ///< moved from
+  void* closure = nullptr;          ///< moved from
+  const Argument* count = nullptr;  ///< of `up_to`, whose capacity is the range
+};
+
+/// The indices of a task; none for `spawn`.
+struct Indices {
+  const Range* range = nullptr;
+  const Argument* count = nullptr;
 };
 
 CERIA_API Task submit(Core& core, const Submission& submission);
 
 template <class Convention, class Leading, class F, class... A>
-Task submit_closure(Core& core, const TaskOptions* options, const Range* range, F&& function,
+Task submit_closure(Core& core, const TaskOptions* options, Indices indices, F&& function,
                     A&&... arguments) {
   using Function = std::decay_t<F>;
   using C = Closure<Convention, Leading, Function, BoundFor<Convention, A>...>;
@@ -38,8 +45,9 @@ Task submit_closure(Core& core, const TaskOptions* options, const Range* range, 
   const auto erased = erase_all(Describe<Convention>{}, arguments...);
   C closure{std::forward<F>(function),
             {BoundFor<Convention, A>::make(std::forward<A>(arguments))...}};
-  return submit(core, {options, range, erased, nullptr,
-                       &closure_type<C, Convention, Leading, sizeof...(A)>, &closure});
+  return submit(core,
+                {options, indices.range, erased, nullptr,
+                 &closure_type<C, Convention, Leading, sizeof...(A)>, &closure, indices.count});
 }
 
 template <class Body>
@@ -51,19 +59,19 @@ struct Native<NativeCall<C, F>> : std::true_type {
 
 /// Submits a kernel, a native call or a callable. `Loop` is true for `iterate`.
 template <bool Loop, class Body, class... A>
-Task submit_body(Core& core, const TaskOptions* options, const Range* range, Body&& body,
+Task submit_body(Core& core, const TaskOptions* options, Indices indices, Body&& body,
                  A&&... arguments) {
   using Plain = std::decay_t<Body>;
   if constexpr (std::is_same_v<Plain, Kernel>) {
     const auto erased = erase_all([](const auto& given) { return erase(given); }, arguments...);
-    return submit(core, {options, range, erased, &body});
+    return submit(core, {options, indices.range, erased, &body, nullptr, nullptr, indices.count});
   } else if constexpr (Native<Plain>::value) {
     using Convention = typename Native<Plain>::Convention;
     return submit_closure<Convention, typename Convention::Context>(
-        core, options, range, std::forward<Body>(body).function, std::forward<A>(arguments)...);
+        core, options, indices, std::forward<Body>(body).function, std::forward<A>(arguments)...);
   } else {
     return submit_closure<CpuConvention, std::conditional_t<Loop, Block, void>>(
-        core, options, range, std::forward<Body>(body), std::forward<A>(arguments)...);
+        core, options, indices, std::forward<Body>(body), std::forward<A>(arguments)...);
   }
 }
 

@@ -11,4 +11,10 @@ namespace ceria::detail {
 /// The kernel's `text` must be known.
 BuildRequest request_for_pieces(const BuildRequest& request, const CompiledKernel& kernel);
 
+/// The same for a late form. After its own parameters, whose late values it ignores, the kernel
+/// takes the buffer of each of those. For a count it then takes that buffer, the capacity in 64
+/// bits and the launch's number in 32. With a count or a gate, the `FaultFlags` come last.
+BuildRequest request_for_late(const BuildRequest& request, const CompiledKernel& kernel,
+                              const LateForm& form);
+
 }  // namespace ceria::detail
