@@ -76,3 +76,9 @@ static float square(float x) { return x * x; }
 MEND(float, exp, _Z3expf, x < -87.3f ? square(libclc_exp_float(x / 2)) : libclc_exp_float(x))
 MEND(float, exp2, _Z4exp2f, x < -126 ? libclc_exp2_float(x + 64) * 0x1p-64f : libclc_exp2_float(x))
 MEND(float, erfc, _Z4erfcf, x > 9 ? erfc((double)x) : libclc_erfc_float(x))
+
+// For the kernels of <ceria/algorithms.hpp>. All 32 threads of a warp must make each call.
+uint vote_ballot(uint mask, bool yes) __asm__("llvm.nvvm.vote.ballot.sync");
+void warp_barrier(uint mask) __asm__("llvm.nvvm.bar.warp.sync");
+OVERLOAD uint ceria_ballot(int yes) { return vote_ballot(~0u, yes != 0); }
+OVERLOAD void ceria_warp_barrier(void) { warp_barrier(~0u); }
