@@ -24,6 +24,7 @@ expect_refused(OpenClInPublicHeader TaskManager/include/ceria/task.hpp <CL/cl.h>
 expect_refused(BackEndInScheduler Gpu/scheduler.cpp \"cuda/driver.hpp\")
 expect_refused(RelativePath Gpu/opencl/device.cpp \"../../Cpu/workers.hpp\")
 expect_refused(LlvmInClient Compiler/client/messages.cpp <llvm/IR/Module.h>)
+expect_refused(InternalsInAlgorithms TaskManager/algorithms/sort.cpp \"TaskManager/api/core.hpp\")
 expect_refused(InternalsInExample examples/twice/main.cpp \"TaskManager/api/core.hpp\")
 
 expect_refused(HigherLayer TaskManager/order/order.hpp \"TaskManager/data/data.hpp\"

@@ -5,8 +5,9 @@ include(${CMAKE_CURRENT_LIST_DIR}/cycles.cmake)
 
 # Each room, and what its files may include besides their own room, the public headers and the
 # system's other headers. A file belongs to the first room that holds it.
-set(rooms TaskManager/include TaskManager/bindings TaskManager/mpi TaskManager Cpu
-  Gpu/opencl Gpu/cuda Gpu Runtime Compiler/client Compiler/library Compiler examples tools tests)
+set(rooms TaskManager/include TaskManager/algorithms TaskManager/bindings TaskManager/mpi
+  TaskManager Cpu Gpu/opencl Gpu/cuda Gpu Runtime Compiler/client Compiler/library Compiler examples tools
+  tests)
 set(uses_TaskManager/include mpi)
 set(uses_TaskManager/mpi mpi)
 set(uses_Cpu TaskManager tbb hwloc)

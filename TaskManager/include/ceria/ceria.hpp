@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ceria/access.hpp>
+#include <ceria/algorithms.hpp>
 #include <ceria/buffer.hpp>
 #include <ceria/completion.hpp>
 #include <ceria/config.hpp>
