@@ -38,6 +38,26 @@
       import
       type(c_ptr), value :: manager, from, to
     end function
+    integer(c_int) function ceria_exclusive_scan(manager, from, to, task) bind(c)
+      import
+      type(c_ptr), value :: manager, from, to
+      type(c_ptr), intent(out), optional :: task
+    end function
+    integer(c_int) function ceria_compact(manager, from, flags, to, count, task) bind(c)
+      import
+      type(c_ptr), value :: manager, from, flags, to, count
+      type(c_ptr), intent(out), optional :: task
+    end function
+    integer(c_int) function ceria_sort(manager, keys, task) bind(c)
+      import
+      type(c_ptr), value :: manager, keys
+      type(c_ptr), intent(out), optional :: task
+    end function
+    integer(c_int) function ceria_sort_by_key(manager, keys, values, task) bind(c)
+      import
+      type(c_ptr), value :: manager, keys, values
+      type(c_ptr), intent(out), optional :: task
+    end function
     integer(c_int) function ceria_release(buffer) bind(c)
       import
       type(c_ptr), value :: buffer

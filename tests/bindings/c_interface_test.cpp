@@ -390,6 +390,55 @@ TEST_F(CInterface, AThreadJoinsItsTask) {
   EXPECT_TRUE(fails(ceria_this_task(&none), CERIA_INVALID_STATE, "running CPU task"));
 }
 
+TEST_F(CInterface, SortsScansAndCompacts) {
+  std::array<int, 4> keys{2, 0, -1, 0};
+  std::array<double, 4> masses{1, 2, 3, 4};
+  std::array<char, 12> names{'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j', 'k', 'l'};
+  std::array<char, 13> kept{};
+  std::uint32_t count = 0;
+  std::array<Buffer, 5> all;
+  auto& [of_keys, of_masses, of_names, of_kept, of_count] = all;
+  ASSERT_OK(ceria_wrap(manager, keys.data(), CERIA_I32, 4, &of_keys.handle));
+  ASSERT_OK(ceria_wrap(manager, masses.data(), CERIA_F64, 4, &of_masses.handle));
+  ASSERT_OK(ceria_wrap(manager, names.data(), CERIA_STRUCT(3), 4, &of_names.handle));
+  ASSERT_OK(ceria_wrap(manager, kept.data(), CERIA_STRUCT(3), 4, &of_kept.handle));
+  ASSERT_OK(ceria_wrap(manager, &count, CERIA_U32, 1, &of_count.handle));
+  Task task;
+  ASSERT_OK(ceria_sort_by_key(manager, of_keys, of_masses, &task.handle));
+  ASSERT_OK(ceria_task_wait(task));
+  ASSERT_OK(ceria_exclusive_scan(manager, of_masses, of_masses, nullptr));
+  ASSERT_OK(ceria_compact(manager, of_names, of_keys, of_kept, of_count, nullptr));
+  ASSERT_OK(ceria_wait(manager));
+  EXPECT_EQ(keys, (std::array{-1, 0, 0, 2}));
+  EXPECT_EQ(masses, (std::array<double, 4>{0, 3, 5, 9}));
+  EXPECT_STREQ(kept.data(), "abcjkl");
+  EXPECT_EQ(count, 2U);
+  masses = {4, -3, 2, 1};
+  ASSERT_OK(ceria_sort(manager, of_masses, nullptr));
+  ASSERT_OK(ceria_wait(manager));
+  EXPECT_EQ(masses, (std::array<double, 4>{-3, 1, 2, 4}));
+}
+
+TEST_F(CInterface, AlgorithmsRefuseTypesThatCppWouldNotCompile) {
+  Buffer shorts;
+  Buffer structs;
+  Buffer floats;
+  ASSERT_OK(ceria_allocate(manager, CERIA_I16, values.size(), &shorts.handle));
+  ASSERT_OK(ceria_allocate(manager, CERIA_STRUCT(4), values.size(), &structs.handle));
+  ASSERT_OK(ceria_allocate(manager, CERIA_F32, values.size(), &floats.handle));
+  EXPECT_TRUE(refused(ceria_sort(manager, shorts, nullptr), "keys must hold numbers of 32 or 64"));
+  EXPECT_TRUE(refused(ceria_sort_by_key(manager, structs, buffer, nullptr), "must hold numbers"));
+  EXPECT_TRUE(refused(ceria_exclusive_scan(manager, shorts, shorts, nullptr), "must hold numbers"));
+  EXPECT_TRUE(refused(ceria_exclusive_scan(manager, floats, buffer, nullptr), "different types"));
+  EXPECT_TRUE(refused(ceria_compact(manager, floats, buffer, structs, buffer, nullptr),
+                      "from and to have different types"));
+  EXPECT_TRUE(refused(ceria_compact(manager, buffer, floats, buffer, buffer, nullptr),
+                      "flags must hold integers of 32 bits"));
+  EXPECT_TRUE(refused(ceria_compact(manager, buffer, buffer, buffer, shorts, nullptr),
+                      "count must hold integers of 32 bits"));
+  EXPECT_TRUE(refused(ceria_sort_by_key(manager, buffer, nullptr, nullptr), "values is null"));
+}
+
 TEST_F(CInterface, AnUnheardFailureEndsTheProgram) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto fail_and_leave = [&] {

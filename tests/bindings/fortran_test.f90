@@ -108,6 +108,7 @@ program fortran_test
   call ceria_buffer_destroy(buffer)
 
   call discard_and_copy()
+  call sort_scan_and_compact()
   call add_a_function_to_a_file()
   call act_as_part_of_a_task()
 
@@ -182,6 +183,32 @@ contains
     cells%mass = 0
     call fill_with_five(ceria_wrap(manager, cells(2, 1)%mass, buffer))
     call expect(nint(cells(2, 1)%mass) == 5 .and. nint(sum(cells%mass)) == 5, 'one number')
+  end subroutine
+
+  subroutine sort_scan_and_compact()
+    integer(c_int32_t), target :: cells(4), found(1)
+    real(c_double), target :: masses(4), kept(4)
+    type(c_ptr) :: keys, values, to, found_buffer
+    cells = [2, 0, 1, 0]
+    masses = [1, 2, 3, 4]
+    kept = -1
+    call ceria_check(ceria_wrap(manager, cells, keys))
+    call ceria_check(ceria_wrap(manager, masses, values))
+    call ceria_check(ceria_wrap(manager, kept, to))
+    call ceria_check(ceria_wrap(manager, found, found_buffer))
+    call ceria_check(ceria_sort_by_key(manager, keys, values))
+    call ceria_check(ceria_exclusive_scan(manager, values, values))
+    call ceria_check(ceria_compact(manager, values, keys, to, found_buffer))
+    call ceria_check(ceria_sort(manager, to, task))
+    call ceria_check(ceria_task_wait(task))
+    call ceria_check(ceria_wait(manager))
+    call expect(all(cells == [0, 0, 1, 2]) .and. all(nint(masses) == [0, 2, 6, 9]), 'sorted sums')
+    call expect(found(1) == 2 .and. all(nint(kept) == [-1, -1, 6, 9]), 'two sums are kept')
+    call ceria_task_destroy(task)
+    call ceria_buffer_destroy(keys)
+    call ceria_buffer_destroy(values)
+    call ceria_buffer_destroy(to)
+    call ceria_buffer_destroy(found_buffer)
   end subroutine
 
   subroutine discard_and_copy()

@@ -277,6 +277,27 @@ CERIA_API void ceria_running_task_destroy(ceria_running_task* task);
 CERIA_API ceria_status ceria_in_task_create(const ceria_running_task* task, ceria_in_task** inside);
 CERIA_API void ceria_in_task_destroy(ceria_in_task* inside);
 
+/* ---- Algorithms ---- */
+
+/* Each submits a few tasks, as its namesake in <ceria/algorithms.hpp> does. `task` is null if no
+ * handle is wanted. Keys, and what is scanned, are numbers of 32 or 64 bits. */
+
+/* Sets each element of `to` to the sum of those of `from` before it. The two may be identical. */
+CERIA_API ceria_status ceria_exclusive_scan(ceria_manager* manager, const ceria_buffer* from,
+                                            const ceria_buffer* to, ceria_task** task);
+
+/* Copies the elements whose flag is not 0 to the front of `to`, in order, and sets the one element
+ * of `count` to their number. `flags` and `count` are CERIA_U32 or CERIA_I32. */
+CERIA_API ceria_status ceria_compact(ceria_manager* manager, const ceria_buffer* from,
+                                     const ceria_buffer* flags, const ceria_buffer* to,
+                                     const ceria_buffer* count, ceria_task** task);
+
+/* Ascending and stable. Values of any type move with their keys. */
+CERIA_API ceria_status ceria_sort(ceria_manager* manager, const ceria_buffer* keys,
+                                  ceria_task** task);
+CERIA_API ceria_status ceria_sort_by_key(ceria_manager* manager, const ceria_buffer* keys,
+                                         const ceria_buffer* values, ceria_task** task);
+
 /* ---- Record and replay ---- */
 
 /* Captures the tasks that `body` submits from this thread, and runs none of them. A status other
