@@ -2,6 +2,7 @@
 
 // The CPU implementations of the kernels in sort.cl.
 
+#include "TaskManager/algorithms/digit_writer.hpp"
 #include "TaskManager/algorithms/steps.hpp"
 #include "TaskManager/algorithms/words.hpp"
 
@@ -45,7 +46,7 @@ class Radix {
   static void move_keys(Block block, std::span<const Key> keys, std::span<Key> sorted_keys,
                         std::span<const std::uint32_t> table, std::uint32_t /*size*/,
                         std::uint32_t length, std::uint32_t shift) {
-    move(Groups(block), keys, sorted_keys, table, length, shift, [](std::size_t, std::size_t) {});
+    move(Groups(block), keys, sorted_keys, table, length, shift);
   }
 
   static void move_pairs(Block block, std::span<const Key> keys, std::span<Key> sorted_keys,
@@ -54,14 +55,18 @@ class Radix {
                          std::uint32_t length, std::uint32_t shift) {
     with_element_size(values.size() / size, [&](auto bytes) {
       move(Groups(block), keys, sorted_keys, table, length, shift,
-           [bytes, from = values.data(), to = sorted_values.data()](std::size_t at,
-                                                                    std::size_t place) {
-             std::memcpy(to + place * bytes, from + at * bytes, bytes);
-           });
+           Values<decltype(bytes)>{values.data(), bytes, {sorted_values.data(), bytes}});
     });
   }
 
  private:
+  template <class Bytes>
+  struct Values {
+    const std::byte* from;
+    Bytes bytes;
+    DigitWriter<digits, Bytes> writer;
+  };
+
   /// A number that is ordered as the key is.
   static Key ordered(Key key) {
     constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
@@ -80,10 +85,10 @@ class Radix {
   }
 
   // A tile's keys of one digit follow those of the tile before, so one column serves them all.
-  template <class MoveValue>
+  template <class... Bytes>
   static void move(Groups tiles, std::span<const Key> keys, std::span<Key> sorted_keys,
                    std::span<const std::uint32_t> table, std::size_t length, std::uint32_t shift,
-                   MoveValue move_value) {
+                   Values<Bytes>&&... values) {
     if (tiles.begin == tiles.end) {
       return;
     }
@@ -91,12 +96,27 @@ class Radix {
     for (std::size_t digit = 0; digit < digits; ++digit) {
       places[digit] = table[digit * (table.size() / digits) + tiles.begin];
     }
+    DigitWriter<digits, std::integral_constant<std::size_t, sizeof(Key)>> writer(
+        std::as_writable_bytes(sorted_keys).data(), {});
+    std::array<std::uint32_t, digits> seen{};
+    const auto flush = [&](std::size_t digit, std::size_t count) {
+      writer.flush(digit, places[digit], count);
+      (values.writer.flush(digit, places[digit], count), ...);
+      places[digit] += count;
+    };
     const std::size_t end = std::min(tiles.end * length, keys.size());
     for (std::size_t at = tiles.begin * length; at < end; ++at) {
       const Key key = keys[at];
-      const std::size_t place = places[digit_of(key, shift)]++;
-      sorted_keys[place] = key;
-      move_value(at, place);
+      const std::size_t digit = digit_of(key, shift);
+      const std::size_t waiting = seen[digit]++ % writer.batch;
+      writer.put(digit, places[digit], waiting, &key);
+      (values.writer.put(digit, places[digit], waiting, values.from + at * values.bytes), ...);
+      if (waiting == writer.batch - 1) {
+        flush(digit, writer.batch);
+      }
+    }
+    for (std::size_t digit = 0; digit < digits; ++digit) {
+      flush(digit, seen[digit] % writer.batch);
     }
   }
 };
