@@ -3,12 +3,12 @@
 // it from the posts of earlier tiles. That sum is always added up from left to right, so its bits
 // do not depend on which posts were there yet. scan.cpp makes the same additions on the CPU.
 //
-// The host defines BITS, the unsigned type of a Sum's size; PIECES, its number of 16-bit pieces;
-// RUN, an odd number of elements for each work-item; and for floating point, NAN_BITS.
+// The host defines PIECES, a Sum's number of 16-bit pieces; RUN, an odd number of elements for each
+// work-item; and for floating point, NAN_BITS and their unsigned type BITS.
 
 #define TILE (GROUP * RUN)
 #define WINDOW 64      // posts that a group reads at once
-#define PATIENCE 4096  // its looks at them: some milliseconds on a GPU
+#define PATIENCE 4096  // its looks at them, before it stops waiting
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
