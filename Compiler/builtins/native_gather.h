@@ -14,7 +14,10 @@
     const T##2 two = COMBINE(four.lo, four.hi);                                                  \
     return COMBINE(two.lo, two.hi);                                                              \
   }                                                                                              \
-  void ceria_offer_##op##_##T(local T* room, T value) { room[OWN_ITEM] = value; }                \
+  void ceria_offer_##op##_##T(local T* room, T value) {                                          \
+    room[(get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +           \
+         get_local_id(0)] = value;                                                               \
+  }                                                                                              \
   void ceria_gather_##op##_##T(local T* room, global char* start, ulong offset, uint is_exact) { \
     if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) != 0) {                            \
       return;                                                                                    \

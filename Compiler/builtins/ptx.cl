@@ -32,17 +32,6 @@ OVERLOAD void mem_fence(cl_mem_fence_flags flags) {
   }
 }
 
-// For <ceria/reduce.h>.
-uint shuffle_down(uint mask, uint value, uint distance,
-                  uint last) __asm__("llvm.nvvm.shfl.sync.down.i32");
-OVERLOAD uint ceria_shuffle_down(uint mask, uint value, uint distance) {
-  return shuffle_down(mask, value, distance, 31);
-}
-OVERLOAD ulong ceria_shuffle_down(uint mask, ulong value, uint distance) {
-  return (ulong)shuffle_down(mask, value >> 32, distance, 31) << 32 |
-         shuffle_down(mask, value, distance, 31);
-}
-
 // Without libdevice, maths is libclc's, with these mends.
 
 #define MEND(T, name, mangled, value)       \

@@ -23,10 +23,8 @@ WIDE_ATOMICS(ulong)
 #define MINIMUM(a, b) ((b) < (a) ? (b) : (a))
 #define MAXIMUM(a, b) ((a) < (b) ? (b) : (a))
 
-#define GROUP_ITEMS ((uint)(get_local_size(0) * get_local_size(1) * get_local_size(2)))
-#define OWN_ITEM                                                                        \
-  ((uint)((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + \
-          get_local_id(0)))
+#define EXTENT(d) ((uint)get_local_size(d))
+#define GROUP_ITEMS (EXTENT(0) * EXTENT(1) * EXTENT(2))
 
 // Each `commit_OP_T` combines a value into the total that lies `offset` bytes from `start`. Some
 // work-items, `step` in all, may call it together with the same value.

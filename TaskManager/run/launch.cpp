@@ -72,11 +72,18 @@ bool Launch::look_at_late() {
   } catch (const Error&) {
     fail(current_failure());
   }
-  if (device != nullptr && window.size() == 0) {
-    pass_through();
-    return false;
+  if (device == nullptr || window.size() != 0) {
+    return true;
   }
-  return true;
+  // No device takes an empty range. The data stays where it is, unless the host must mend some.
+  device = nullptr;
+  if (std::ranges::any_of(accesses(), [&](const DataAccess& access) {
+        return is_data(access) && scheduler.data.directory.spoiled(span_of(access));
+      })) {
+    return true;
+  }
+  pass_through();
+  return false;
 }
 
 const Variant* Launch::variant() const {

@@ -147,6 +147,32 @@ TEST_F(CInterface, ReplayReadsParametersAnew) {
   EXPECT_TRUE(refused(ceria_replay(graph, -1, nullptr), "count is -1"));
 }
 
+TEST_F(CInterface, ALoopTakesItsFlagItsCountAndAValueFromBuffers) {
+  std::array numbers{1, 1000, 5};
+  Buffer all, flag, count, term, real;
+  ASSERT_OK(ceria_wrap(manager, numbers.data(), CERIA_I32, numbers.size(), &all.handle));
+  ASSERT_OK(ceria_slice(all, 0, 1, &flag.handle));
+  ASSERT_OK(ceria_slice(all, 1, 1, &count.handle));
+  ASSERT_OK(ceria_slice(all, 2, 1, &term.handle));
+  ASSERT_OK(ceria_set_value_of(builder, 1, term));
+  std::pair task{builder.handle, count.handle};
+  const auto body = [](void* given) {
+    const auto [step, size] = *static_cast<decltype(task)*>(given);
+    return ceria_iterate_up_to(step, 1000, size, nullptr);
+  };
+  Graph graph;
+  ASSERT_OK(ceria_record(manager, body, &task, &graph.handle));
+  ASSERT_OK(ceria_replay_while(graph, flag, 3, nullptr));
+  const int zero = 0;
+  ASSERT_OK(ceria_fill(manager, flag, &zero));
+  ASSERT_OK(ceria_replay_while(graph, flag, 3, nullptr));
+  expect_all(15);
+  ASSERT_OK(ceria_allocate(manager, CERIA_F32, 1, &real.handle));
+  EXPECT_TRUE(
+      refused(ceria_replay_while(graph, real, 3, nullptr), "flag is not a buffer of integers"));
+  ASSERT_OK(ceria_release(all));
+}
+
 TEST_F(CInterface, AFailingBodyDropsTheRecording) {
   Graph graph;
   const auto body = [](void*) { return ceria_fail(CERIA_TASK_FAILED, "no mesh"); };

@@ -27,6 +27,8 @@ class EachExample : public Example, public testing::WithParamInterface<std::stri
         {"mandelbrot", {"--width", "31", "--height", "17", "--iterations", "30"}},
         {"heat", {"--width", "19", "--height", "7", "--steps", "5"}},
         {"conjugate_gradients", {"--side", "3", "--every", "2"}},
+        {"implicit_heat", {"--cells", "3"}},
+        {"particles", {"--particles", "37", "--steps", "2"}},
         {"nbody", {"--bodies", "67", "--steps", "1"}}};
     return Words{GetParam()} + arguments.at(GetParam());
   }
@@ -100,7 +102,8 @@ TEST_P(EachExample, ExplainsABadCommandLine) {
 
 INSTANTIATE_TEST_SUITE_P(Examples, EachExample,
                          testing::Values("twice", "multiply", "word_count", "fft", "mandelbrot",
-                                         "heat", "nbody", "conjugate_gradients"),
+                                         "heat", "nbody", "conjugate_gradients", "implicit_heat",
+                                         "particles"),
                          parameter_name);
 
 TEST_F(Example, NumbersAreDecimalAndWithinTheirBounds) {

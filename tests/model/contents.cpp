@@ -32,13 +32,15 @@ void Contents::compute(const Step& step, Word salt) {
     return std::ranges::any_of(states(slice), &State::unknown);
   };
   const bool blurred =
-      has_unknown(step.from) || (step.action == Action::stencil && has_unknown(step.table));
+      has_unknown(step.from) ||
+      ((step.action == Action::stencil || step.late_salt) && has_unknown(step.table));
+  salt = step.late_salt ? words(step.table)[0] : salt;
   const std::span<State> all = states(step.to);
   for (Word i = 0; i < to.size(); ++i) {
     State& state = all[i];
     if (step.action == Action::copy) {
       state.unknown = states(step.from)[i].unknown;
-    } else if (step.rows != 0 && !is_hole(i, form)) {
+    } else if ((step.up_to ? i < step.rows : step.rows != 0) && !is_hole(i, form)) {
       state.unknown = blurred || (form.keeps != 0 && state.unknown);
     } else if (step.discards && step.rows != 0) {
       state.unknown = true;

@@ -172,6 +172,9 @@ class Generator {
     step.form.count = step.to.count;
     step.split = (action == Action::stencil || action == Action::total) && chance(75);
     step.shared_param = action != Action::call && !built_in && chance(30);
+    if (action == Action::blend) {
+      add_late_arguments(step, context);
+    }
     if (!built_in) {
       choose_options(step, context);
     }
@@ -191,6 +194,17 @@ class Generator {
     step.cancels = fallible_ && !context.recording && chance(context.may_block ? 6 : 20);
     context.tasks.push_back(step.id);
     return step;
+  }
+
+  void add_late_arguments(Step& step, Context& context) {
+    if (const Slice table = slice_beside(step.to, false, context); table.count != 0 && chance(25)) {
+      step.late_salt = true;
+      step.table = {table.region, table.offset, 1};
+    }
+    if (step.rows != 0 && !step.discards && !step.from.overlaps(step.to) && chance(25)) {
+      step.up_to = true;
+      step.rows = step.form.count = chance(10) ? 0 : 1 + below(step.rows);
+    }
   }
 
   void choose_options(Step& step, const Context& context) {
@@ -227,6 +241,7 @@ class Generator {
     }
     ++inner.depth;
     step.body = make_steps(inner, 1 + below(5));
+    step.loops = !shape_.for_faults && chance(50);  // a fault would spoil the flag
     context.graphs.push_back(step.id);
     return step;
   }
@@ -237,6 +252,7 @@ class Generator {
     step.rounds = context.depth == 0 && shape_.words < 1024 && !shape_.for_faults && chance(3)
                       ? below(140)
                       : 1 + below(context.recording ? 2 : 4);
+    step.loops = step.rounds != 0 && chance(70);
     if (!context.recording) {
       step.cancels = fallible_ && chance(6);
       context.tasks.push_back(step.id);

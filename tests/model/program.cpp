@@ -47,8 +47,8 @@ void simplify(std::vector<Step>& steps, const std::function<void()>& found) {
     attempt(step.manner, Manner::directly);
     attempt(step.form.holes, Word{0});
     attempt(step.rounds, std::min(step.rounds, step.rounds / 2 + step.rounds % 2));
-    for (bool* option :
-         {&step.split, &step.discards, &step.shared_param, &step.cancels, &step.joins}) {
+    for (bool* option : {&step.split, &step.discards, &step.shared_param, &step.cancels,
+                         &step.joins, &step.loops}) {
       attempt(*option, false);
     }
   }
@@ -90,7 +90,9 @@ void print(std::ostream& out, const std::vector<Step>& steps, const std::string&
         << (step.priority != 0 ? " priority " + std::to_string(step.priority) : "")
         << (step.pieces != 0 ? " listed " + std::to_string(step.pieces) : "")
         << (step.shared_param ? " param" : "") << (step.form.doom != 0 ? " throws" : "")
-        << (step.cancels ? " cancel" : "") << (step.joins ? " joins" : "") << '\n';
+        << (step.cancels ? " cancel" : "") << (step.joins ? " joins" : "")
+        << (step.late_salt ? " value_of" : "") << (step.up_to ? " up_to" : "")
+        << (step.loops ? " while" : "") << '\n';
     print(out, step.body, indent + "  ");
   }
 }

@@ -91,8 +91,12 @@ struct Step {
   bool cancels = false;       ///< the task is cancelled right after its submission
   bool joins = false;         ///< a call waits for its children, and changes `to` again
   bool counted = false;       ///< a recorded call that may be skipped: a task counts its turns
-  Word pieces = 0;            ///< a call takes `from` as a list of so many, and `table` lazily
-  Word subject = 0;           ///< steps that no longer exist are ignored, here and in `after`
+  bool late_salt = false;     ///< a blend's salt is `value_of` its table
+  bool up_to = false;         ///< a blend's `rows` are a count, with `to` as the capacity
+  bool loops =
+      false;         ///< a replay's `rounds` are those of a `replay_while`; a recording allows that
+  Word pieces = 0;   ///< a call takes `from` as a list of so many, and `table` lazily
+  Word subject = 0;  ///< steps that no longer exist are ignored, here and in `after`
   Word rounds = 1;
   std::vector<Word> after;
   /// The program's own memory that it takes over after this step, as far as it has got it back.

@@ -40,6 +40,8 @@ void total_block(Block block, Inputs from, Words totals, Form form, Word salt, W
   meet_doom(form);
 }
 
+void count_down_block(Block /*block*/, Words left) { --left[0]; }
+
 template <class T>
 struct FakeParameter {
   static detail::Parameter describe() { return fake::value<T>(); }
@@ -83,6 +85,7 @@ fake::Device make_fake(const fake::Options& options) {
   teach(device, "blend", blend_block);
   teach(device, "stencil", stencil_block);
   teach(device, "total", total_block);
+  teach(device, "count_down", count_down_block);
   return device;
 }
 
@@ -91,7 +94,7 @@ Rig::Rig(const Config& config, const std::string& file) : manager(config) {
   register_kernels();
   if (!file.empty()) {
     compiled = {manager.register_task(file, "blend"), manager.register_task(file, "stencil"),
-                manager.register_task(file, "total")};
+                manager.register_task(file, "total"), manager.register_task(file, "count_down")};
   }
 }
 
@@ -103,8 +106,9 @@ Rig::Rig(std::vector<fake::Device> devices, const detail::Settings& settings)
 void Rig::register_kernels() {
   kernels = {manager.register_task("blend", blend_block),
              manager.register_task("stencil", stencil_block),
-             manager.register_task("total", total_block)};
-  for (Kernel kernel : {kernels.blend, kernels.stencil, kernels.total}) {
+             manager.register_task("total", total_block),
+             manager.register_task("count_down", count_down_block)};
+  for (Kernel kernel : {kernels.blend, kernels.stencil, kernels.total, kernels.count_down}) {
     kernel.add("steps.cl", kernel.name()).add("steps.cu", kernel.name());
   }
 }

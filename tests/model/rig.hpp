@@ -13,7 +13,7 @@ fake::Device make_fake(const fake::Options& options);
 /// A manager with the kernels of the model's programs.
 struct Rig {
   struct Kernels {
-    Kernel blend, stencil, total;
+    Kernel blend, stencil, total, count_down;
   };
 
   /// With a `file`, the workers run its code, unless a step is to throw.

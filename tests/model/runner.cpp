@@ -13,10 +13,17 @@ namespace {
 using Words = std::span<Word>;
 using Inputs = std::span<const Word>;
 
+/// A graph, followed by a task that counts `left` down.
+struct Loop {
+  Graph round;
+  Buffer<Word> left;
+};
+
 /// What a thread or a running task has made.
 struct Handles {
   std::map<Word, Task> tasks;
   std::map<Word, Graph> graphs;
+  std::map<Word, Loop> loops;
   Recordings recordings;
   Param<Word> param;
   bool recording = false;
@@ -28,6 +35,13 @@ struct Views {
   View<const Word> reading;
   View<Word> writing;
 };
+
+/// With the last task of a recording, if that is on a device: the loop may then be one batch.
+Where place_for_count(const Step& record) {
+  return !record.body.empty() && record.body.back().where >= Where::device
+             ? record.body.back().where
+             : Where::any;
+}
 
 class Runner {
  public:
@@ -178,7 +192,13 @@ class Runner {
           task.iterate(form.other, from, discard(middle), first_half(form), salt);
       from.buffer = middle;
     }
-    return task.iterate(step.rows, from, to, form, salt);
+    const auto with = [&](const auto& range) {
+      return step.late_salt
+                 ? task.iterate(range, from, to, form, value_of(buffer(step, step.table)))
+                 : task.iterate(range, from, to, form, salt);
+    };
+    return step.up_to ? with(up_to(step.to.count, manager_.wrap(std::span(&step.rows, 1))))
+                      : with(Range{step.rows});
   }
 
   Task spawn_reduction(const Step& step, Handles& handles) {
@@ -198,6 +218,13 @@ class Runner {
     if (step.action == Action::replay) {
       if (!handles.recording) {
         handles.param.set(step.salt);
+      }
+      if (const auto loop = handles.loops.find(step.subject);
+          step.loops && loop != handles.loops.end()) {
+        // Either the flag ends it, or the limit.
+        const bool by_flag = step.salt % 3 != 0;
+        manager_.fill(loop->second.left, step.rounds + (by_flag ? 0 : 5));
+        return loop->second.round.replay_while(loop->second.left, by_flag ? SIZE_MAX : step.rounds);
       }
       const auto graph = handles.graphs.find(step.subject);
       return graph != handles.graphs.end() ? graph->second.replay(step.rounds) : Task();
@@ -345,9 +372,18 @@ class Runner {
 
   void run(const Step& step, Handles& handles) {
     if (step.action == Action::record) {
-      Handles inner{{}, handles.graphs, {}, handles.param, true};
+      Handles inner{{}, handles.graphs, handles.loops, {}, handles.param, true};
       handles.graphs[step.id] = manager_.record([&] { run(step.body, inner); });
       handles.recordings[step.id] = &step;
+      if (step.loops) {
+        Loop& loop = handles.loops[step.id] = {{}, manager_.allocate<Word>(1)};
+        loop.round = manager_.record([&] {
+          handles.graphs[step.id].replay();
+          Step counting;
+          counting.where = place_for_count(step);
+          builder(rig_.kernels_for(step).count_down, counting, handles).spawn(loop.left);
+        });
+      }
     } else if (step.action == Action::prefetch) {
       buffer(step, step.from).prefetch();
     } else if (step.action == Action::read || step.action == Action::write) {

@@ -26,3 +26,5 @@ kernel void total(global const Word* from, global Word* totals, Form form, Word 
     atomic_max(cell, term);
   }
 }
+
+kernel void count_down(global Word* left) { --*left; }

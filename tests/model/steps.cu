@@ -35,3 +35,5 @@ extern "C" __global__ void total(const Word* from, Word* totals, Form form, Word
     atomicMax(cell, term);
   }
 }
+
+extern "C" __global__ void count_down(Word* left) { --*left; }

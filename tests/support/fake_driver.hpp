@@ -190,8 +190,7 @@ class Driver final : public detail::Device, private detail::PtxTarget {
       if (flags != nullptr && extent.memory == alarm.flags.memory) {
         operation.uses.push_back(use(extent, false));
         call.report = [flags, alarm, number = launch.number](detail::Fault fault) {
-          *flags = {1, number};
-          *alarm.report = {fault.encode(), number};
+          *flags = *alarm.report = {1, number, fault.encode()};
         };
       } else if (argument.kind != Passed::buffer) {
         call.arguments.emplace_back(owned->emplace_back(extent.bytes, fake::Device::poison));

@@ -1,37 +1,11 @@
 #include "solver/cuda_solver.hpp"
 
-#include <cuda_runtime.h>
-
 #include <map>
-#include <stdexcept>
-#include <string>
 
 #include "solver/cg_kernels.cuh"
+#include "solver/cuda_support.cuh"
 
 namespace bench::solver {
-namespace {
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) {
-    throw std::runtime_error(std::string("the CUDA solver failed: ") + cudaGetErrorString(status));
-  }
-}
-
-template <class T>
-struct DeviceArray {
-  explicit DeviceArray(std::size_t count) { check(cudaMalloc(&data, count * sizeof(T))); }
-  explicit DeviceArray(const std::vector<T>& values) : DeviceArray(values.size()) { set(values); }
-  DeviceArray(const DeviceArray&) = delete;
-  ~DeviceArray() { cudaFree(data); }
-
-  void set(std::span<const T> values) {
-    check(cudaMemcpy(data, values.data(), values.size_bytes(), cudaMemcpyHostToDevice));
-  }
-
-  T* data = nullptr;
-};
-
-}  // namespace
 
 struct CudaSolver::State {
   explicit State(const cg::Matrix& matrix)

@@ -8,6 +8,7 @@
 #include "examples/conjugate_gradients/solver.hpp"
 #include "harness/bench.hpp"
 #include "solver/cuda_solver.hpp"
+#include "solver/parts.hpp"
 
 namespace bench::solver {
 namespace {
@@ -101,7 +102,8 @@ class OnCeria {
 };
 
 void against_cuda([[maybe_unused]] Session& session, [[maybe_unused]] std::size_t side,
-                  [[maybe_unused]] Repeats repeats, [[maybe_unused]] Bar replay_bar) {
+                  [[maybe_unused]] Repeats repeats, [[maybe_unused]] Bar replay_bar,
+                  [[maybe_unused]] Bar submit_bar = {}) {
 #if BENCH_HAS_CUDA
   const ceria::DeviceInfo device = session.device(ceria::Api::cuda);
   const Problem problem(side);
@@ -131,7 +133,9 @@ void against_cuda([[maybe_unused]] Session& session, [[maybe_unused]] std::size_
                       .ceria = times[2 + index] / timed_iterations,
                       .baseline_name = baseline == 0 ? "CUDA loop" : "hand-captured graph",
                       .baseline = times[baseline] / timed_iterations,
-                      .bar = replayed && baseline == 0 ? replay_bar : Bar{}});
+                      .bar = baseline != 0 ? Bar{}
+                             : replayed    ? replay_bar
+                                           : submit_bar});
     }
   }
 #else
@@ -152,13 +156,18 @@ void on_opencl(Session& session, std::size_t side, Repeats repeats) {
 void run(Session& session) {
   const std::size_t small = session.size(32, 12);
   const std::size_t large = session.size(256, 16);
-  session.work("Poisson 32^3, CUDA", [&] { against_cuda(session, small, {15, 5}, at_most(1)); });
+  session.work("Poisson 32^3, CUDA", [&] {
+    against_cuda(session, small, {15, 5}, at_most(1), at_most(1.5));
+  });
   session.work("Poisson 256^3, CUDA", [&] { against_cuda(session, large, {3, 1}, at_most(1.05)); });
   session.work("Poisson 32^3, OpenCL", [&] { on_opencl(session, small, {15, 5}); });
   session.work("Poisson 256^3, OpenCL", [&] { on_opencl(session, large, {3, 1}); });
+  measure_small_steps(session);
+  measure_sums(session);
 }
 
-const Suite suite{"solver", "the conjugate_gradients example beside hand-written CUDA", run};
+const Suite suite{"solver", "solvers, their small steps and their sums, beside hand-written CUDA",
+                  run};
 
 }  // namespace
 }  // namespace bench::solver

@@ -1,0 +1,2 @@
+ceria_add_example_library(implicit_heat_work SOURCES conduction.cpp KERNELS implicit_heat.cl)
+ceria_add_example(implicit_heat SOURCES main.cpp LIBRARIES implicit_heat_work)
