@@ -24,7 +24,8 @@ target_compile_definitions(ceria_compiler_library PRIVATE
   CERIA_LIB_TO_BIN="${lib_to_bin}" CERIA_STATIC_FOLDERS="${static_folders}")
 
 # The built-in functions are compiled for NVPTX whatever their target, as kernels are.
-file(GLOB builtin_headers CONFIGURE_DEPENDS builtins/*.h ../TaskManager/base/exact_sum.h)
+file(GLOB builtin_headers CONFIGURE_DEPENDS builtins/*.h
+  ../TaskManager/include/ceria/detail/exact_sum.h)
 set(bitcode)
 foreach(name IN ITEMS common native ptx libdevice)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/builtins/${name}.cl)

@@ -23,7 +23,7 @@ struct JobList {
   static JobList from_stack(Job* top) {
     JobList list{nullptr, top};
     for (; top != nullptr; ++list.size) {
-      Job* below = std::exchange(top->next, list.head);
+      Job* below = std::exchange(top->link, list.head);
       list.head = std::exchange(top, below);
     }
     return list;
@@ -31,7 +31,7 @@ struct JobList {
 
   void append(JobList other) {
     if (other.size != 0) {
-      (size != 0 ? tail->next : head) = other.head;
+      (size != 0 ? tail->link : head) = other.head;
       tail = other.tail;
       size += other.size;
     }
@@ -41,10 +41,10 @@ struct JobList {
   JobList take(std::size_t count) {
     JobList front{head, head, count};
     for (std::size_t taken = 1; taken < count; ++taken) {
-      front.tail = front.tail->next;
+      front.tail = front.tail->link;
     }
     size -= count;
-    head = size != 0 ? front.tail->next : nullptr;
+    head = size != 0 ? front.tail->link : nullptr;
     return front;
   }
 };
@@ -56,7 +56,7 @@ class JobStack {
   bool push(Job& job) {
     Job* top = nullptr;
     do {
-      job.next = top;
+      job.link = top;
     } while (!top_.compare_exchange_weak(top, &job));
     return top == nullptr;
   }

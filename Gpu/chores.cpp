@@ -1,6 +1,6 @@
 #include "Gpu/chores.hpp"
 
-#include "TaskManager/base/exact_sum.h"
+#include <ceria/detail/exact_sum.h>
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/reduction.hpp"

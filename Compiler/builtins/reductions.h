@@ -7,7 +7,7 @@
 //     ceria_gather_OP_T   and this after it, which commits the group's result
 #pragma once
 
-#include "../../TaskManager/base/exact_sum.h"
+#include "../../TaskManager/include/ceria/detail/exact_sum.h"
 #include "widths.h"
 
 // Clang declares these only for 32 bits; atomics.h defines them.

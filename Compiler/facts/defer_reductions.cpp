@@ -204,9 +204,12 @@ void defer_reductions(llvm::Function& function, Kernel& kernel) {
       start.CreateStore(identity_of(use), own);
       builder.CreateStore(combine(builder, use, builder.CreateLoad(type, own)), own);
       llvm::Value* first = end.builder.CreateAddrSpaceCast(use.parameter, total->getType());
+      // `CreatePtrDiff` would divide by a size that is spelled as an address, and so forbid cuts.
+      llvm::Value* address = end.builder.CreatePtrToInt(total, builder.getInt64Ty());
+      llvm::Value* offset =
+          end.builder.CreateSub(address, end.builder.CreatePtrToInt(first, address->getType()));
       gathers.push_back({(gather_prefix + use.name()).str(),
-                         {builder.getInt32(use.parameter->getArgNo()),
-                          end.builder.CreatePtrDiff(builder.getInt8Ty(), total, first),
+                         {builder.getInt32(use.parameter->getArgNo()), offset,
                           end.builder.CreateLoad(type, own), identity_of(use)}});
     }
   }

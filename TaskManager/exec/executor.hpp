@@ -16,7 +16,7 @@ struct Job {
   static constexpr std::uint16_t any_lane = 0xffff;
 
   void (*run)(Job& job) noexcept = nullptr;
-  Job* next = nullptr;  ///< the executor's own link
+  Job* link = nullptr;  ///< the executor's own
   int priority = 0;
   /// Jobs with the same number use the same data, and do best on one worker.
   std::uint16_t lane = any_lane;

@@ -84,10 +84,10 @@ void Recording::join_items(const Node& handle, const Submission& waiting) {
   }
 }
 
-/// The items that stand for those of `tasks` that have not ended well.
-std::vector<std::size_t> Recording::items_for(std::span<const Task> tasks) {
+/// The items that stand for those of `awaited` that have not ended well.
+std::vector<std::size_t> Recording::items_for(std::span<const Task> awaited) {
   std::vector<std::size_t> items;
-  for (const Task& task : tasks) {
+  for (const Task& task : awaited) {
     if (const Node* node = task.node(); node != nullptr && node->traits.recorded) {
       items.push_back(static_cast<const RecordedNode*>(node)->items.begin);
     } else if (node != nullptr && (!node->done() || node->has(Node::failed))) {
@@ -171,12 +171,11 @@ void Recording::write_out(const Sequence& other) {
   }
 }
 
-std::vector<DataAccess> Recording::accesses_of(const Rounds& rounds) const {
-  std::vector<DataAccess> accesses = *data;
+void Recording::list_accesses(const Rounds& rounds, std::vector<DataAccess>& accesses) const {
+  accesses = *data;
   if (rounds.flag) {
     accesses.push_back(*rounds.flag);
   }
-  return accesses;
 }
 
 void Recording::add_repeat(Recording& body, const Rounds& rounds) {
@@ -184,7 +183,8 @@ void Recording::add_repeat(Recording& body, const Rounds& rounds) {
     kept_.insert(rounds.flag->storage->handle());
   }
   Item& item = sequence.items.emplace_back();
-  auto& repeat = item.what.emplace<Repeat>(Repeat{&body, rounds, {}, body.accesses_of(rounds)});
+  auto& repeat = item.what.emplace<Repeat>(Repeat{&body, rounds, {}, {}});
+  body.list_accesses(rounds, repeat.accesses);
   for (const Recording* caller : body.turns) {
     for (const Item& inner : caller->sequence.items) {
       if (const auto* task = std::get_if<RecordedTask>(&inner.what); task && task->work.closure) {

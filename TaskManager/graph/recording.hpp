@@ -39,7 +39,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
     return replays_.lock()->planner.as_loop(fused, flag);
   }
   /// What a node that stands for some of its rounds declares.
-  [[nodiscard]] std::vector<DataAccess> accesses_of(const Rounds& rounds) const;
+  void list_accesses(const Rounds& rounds, std::vector<DataAccess>& accesses) const;
   PlanPtr unfused(Window items) { return replays_.lock()->planner.unfused(items); }
   /// An idle instance of the plan, now marked as busy.
   Instance& instance(const PlanPtr& plan, std::size_t rounds,
@@ -79,7 +79,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   template <class Add>
   auto append(Add add);
   void join_items(const Node& handle, const Submission& waiting);
-  std::vector<std::size_t> items_for(std::span<const Task> tasks);
+  std::vector<std::size_t> items_for(std::span<const Task> awaited);
   Task add_task(const Submission& submission, const std::vector<std::size_t>& awaited);
   void write_out(const Sequence& other);
   void add_repeat(Recording& body, const Rounds& rounds);

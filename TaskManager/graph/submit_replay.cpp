@@ -46,7 +46,7 @@ class SubmittedReplay final : public Replay {
   }
 
   void declare_data(const Rounds& rounds) {
-    own_ = recording_->accesses_of(rounds);
+    recording_->list_accesses(rounds, own_);
     set_accesses(own_);
   }
 

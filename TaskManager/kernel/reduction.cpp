@@ -1,11 +1,12 @@
 #include "TaskManager/kernel/reduction.hpp"
 
-#include "TaskManager/base/exact_sum.h"
+#include <ceria/detail/exact_sum.h>
 #include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/number.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <cfenv>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -32,6 +33,34 @@ void combine_as(Reduction reduction, T* totals, const T* parts, std::size_t coun
   }
 }
 
+void add_term(long* words, double term) {
+  const auto bits = std::bit_cast<unsigned long>(term);
+  for (const int which : {0, 1, 2}) {
+    words[exact_first_word(bits) + which] += exact_digit(bits, which);
+  }
+}
+
+template <class T>
+T nearest(const long* words) {
+  std::array<long, exact_words> copy{};
+  std::copy_n(words, copy.size(), copy.begin());
+  const unsigned long bits = exact_round(copy.data(), 0, exact_infinities - 2, sizeof(T) == 4);
+  T value{};
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/// In this thread's direction of rounding, which the addition of what is left over brings in.
+template <class T>
+T rounded(long* words) {
+  const T most = nearest<T>(words);
+  if (std::fegetround() == FE_TONEAREST || !std::isfinite(most)) {
+    return most;
+  }
+  add_term(words, -most);
+  return most + nearest<T>(words);
+}
+
 }  // namespace
 
 void combine(const Argument& argument, std::byte* totals, const std::byte* parts) {
@@ -52,14 +81,9 @@ std::size_t exact_bytes(const Argument& argument) {
 
 void add_exactly(const Argument& argument, std::byte* words, const std::byte* parts) {
   for (std::size_t index = 0; index < argument.count; ++index) {
-    const auto bits = std::bit_cast<unsigned long>(
-        argument.type->scalar == Scalar::f32 ? reinterpret_cast<const float*>(parts)[index]
-                                             : reinterpret_cast<const double*>(parts)[index]);
-    long* const first =
-        reinterpret_cast<long*>(words) + index * exact_words + exact_first_word(bits);
-    for (const int which : {0, 1, 2}) {
-      first[which] += exact_digit(bits, which);
-    }
+    add_term(reinterpret_cast<long*>(words) + index * exact_words,
+             argument.type->scalar == Scalar::f32 ? reinterpret_cast<const float*>(parts)[index]
+                                                  : reinterpret_cast<const double*>(parts)[index]);
   }
 }
 
@@ -72,10 +96,12 @@ void add_words(const Argument& argument, std::byte* words, const std::byte* othe
 void round_into(const Argument& argument, std::byte* totals, std::byte* words) {
   add_exactly(argument, words, totals);
   for (std::size_t index = 0; index < argument.count; ++index) {
-    const unsigned long bits =
-        exact_round(reinterpret_cast<long*>(words) + index * exact_words, 0, exact_infinities - 2,
-                    argument.type->scalar == Scalar::f32 ? 1 : 0);
-    std::memcpy(totals + index * argument.type->size, &bits, argument.type->size);
+    long* const own = reinterpret_cast<long*>(words) + index * exact_words;
+    if (argument.type->scalar == Scalar::f32) {
+      reinterpret_cast<float*>(totals)[index] = rounded<float>(own);
+    } else {
+      reinterpret_cast<double*>(totals)[index] = rounded<double>(own);
+    }
   }
 }
 

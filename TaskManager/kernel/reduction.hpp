@@ -15,7 +15,7 @@ void combine(const Argument& argument, std::byte* totals, const std::byte* parts
 
 /// Whether it is a sum of a few floats. Its copies are added exactly, so in any order.
 bool is_exact(const Argument& argument);
-/// For such a one: the size of the words of `base/exact_sum.h` for all elements. They start as 0.
+/// For such a one: the size of the words of `exact_sum.h` for all elements. They start as 0.
 std::size_t exact_bytes(const Argument& argument);
 
 /// These add to the words: a copy of the argument, or other words.

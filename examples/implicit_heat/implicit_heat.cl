@@ -15,12 +15,13 @@ static bool is_in(double x, double y, double left, double right, double bottom, 
 kernel void start(int n, global double* density, global double* u) {
   const double x = (get_global_id(0) + 0.5) * 10 / n;
   const double y = (get_global_id(1) + 0.5) * 10 / n;
-  const bool pipe = is_in(x, y, 1, 6, 1, 2) || is_in(x, y, 5, 6, 1, 8) || is_in(x, y, 5, 10, 7, 8);
+  const bool in_pipe =
+      is_in(x, y, 1, 6, 1, 2) || is_in(x, y, 5, 6, 1, 8) || is_in(x, y, 5, 10, 7, 8);
   const bool source = is_in(x, y, 0, 1, 1, 2);
   const size_t i = get_global_id(1) * n + get_global_id(0);
-  const double dense = pipe || source ? 0.1 : 100;
+  const double dense = in_pipe || source ? 0.1 : 100;
   density[i] = dense;
-  u[i] = dense * (pipe ? 0.1 : source ? 25 : 1e-4);
+  u[i] = dense * (in_pipe ? 0.1 : source ? 25 : 1e-4);
 }
 
 // What the left and the lower face of each cell pass in a step. A wall passes nothing.

@@ -146,7 +146,7 @@ TEST(ItemLoops, AreVectorisedWithoutGathers) {
         "vectorise", std::string("kernel void k(global float* a, global const float* b, int n) {"
                                  "int i = get_global_id(0);") +
                          body + "}");
-    EXPECT_THAT(ir, ContainsRegex("(fadd|fmul|call) <8 x float>( %| @llvm.fmuladd)")) << body;
+    EXPECT_THAT(ir, ContainsRegex("(fadd|fmul|call) <8 x float>( %| @llvm.fma)")) << body;
     EXPECT_THAT(ir, Not(ContainsRegex("gather|scatter"))) << body;
   }
 }

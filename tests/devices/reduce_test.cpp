@@ -276,8 +276,8 @@ TEST_F(FakeReduction, SubmittedStepsGatherOnOneQueue) {
     busiest = std::max(busiest, device.queue_use(fake::Op::launch)[queue] - before[queue] +
                                     device.queue_use(fake::Op::fill)[queue] - fills_before[queue]);
   }
-  // Each step is two fills, two kernels and the combining.
-  EXPECT_GE(busiest, 5U * (steps - 2));
+  // Each step is a fill, two kernels and the combining.
+  EXPECT_GE(busiest, 4U * (steps - 2));
 }
 
 TEST_F(FakeReduction, ATinyTaskBetweenTwoOnTheDeviceJoinsThem) {

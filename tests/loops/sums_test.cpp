@@ -167,6 +167,25 @@ TYPED_TEST(FileSums, AreRightAndTheSameOnAnyNumberOfWorkers) {
   }
 }
 
+TEST(FileSum, IntoALaterElementCanBeCut) {
+  if (std::ranges::count(devices(), Api::opencl, &DeviceInfo::api) == 0) {
+    GTEST_SKIP() << "no such device";
+  }
+  TaskManager manager{{.devices = "opencl:0", .device_memory = 512 << 10}};
+  const Kernel kernel = manager.register_source(R"(
+    #include <ceria/reduce.h>
+    kernel void k(global const float* x, global float* s) {
+      CERIA_SUM(float, s + 1, x[get_global_id(0)]);
+    })",
+                                                "k");
+  const std::vector<float> ones(1 << 20, 1);
+  const auto sums = manager.allocate<float>(2);
+  manager.create_task(kernel)
+      .on(Target::device)
+      .iterate(ones.size(), manager.wrap(ones), reduce(sums, sum));
+  EXPECT_EQ(sums.read()[1], 1 << 20);
+}
+
 TYPED_TEST(FileSums, AreTheWorkersOnCuda) {
   if (std::ranges::count(devices(), Api::cuda, &DeviceInfo::api) == 0) {
     GTEST_SKIP() << "no such device";

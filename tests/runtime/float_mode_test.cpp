@@ -64,7 +64,11 @@ TEST_F(FloatMode, AReductionIsCombinedInIt) {
   std::fesetround(FE_UPWARD);
   manager.spawn([](std::span<float> part) { part[0] = 1e-20F; }, reduce(total, sum));
   std::fesetround(FE_TONEAREST);
-  EXPECT_GT(total.read()[0], 1.F);
+  EXPECT_EQ(total.read()[0], 1 + 0x1p-23F);
+  std::fesetround(FE_TOWARDZERO);
+  manager.spawn([](std::span<float> part) { part[0] = -1e-20F; }, reduce(total, sum));
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(total.read()[0], 1.F);
 }
 
 #if defined(__x86_64__)

@@ -184,7 +184,8 @@ TEST_F(Workers, RunPiecesWithHalos) {
 TEST_F(Workers, ReduceInBothLanguages) {
   const Kernel from_opencl = manager.register_source(R"(
     #include <ceria/reduce.h>
-    kernel void k(global const float* v, global double* sum, global float* least, global long* most) {
+    kernel void k(ulong n, global const float* v, global double* sum, global float* least,
+                  global long* most) {
       const size_t at = get_global_id(0);
       CERIA_SUM(double, sum, v[at]);
       CERIA_MINIMUM(float, least, at % 3 == 0 ? NAN : v[at]);
@@ -193,8 +194,9 @@ TEST_F(Workers, ReduceInBothLanguages) {
                                                      "k");
   const Kernel from_cuda = manager.register_source(R"(
     #include <ceria/reduce.h>
-    __global__ void k(const float* v, double* sum, float* least, long long* most) {
+    __global__ void k(size_t n, const float* v, double* sum, float* least, long long* most) {
       const size_t at = blockIdx.x * blockDim.x + threadIdx.x;
+      if (at >= n) return;
       CERIA_SUM(double, sum, v[at]);
       CERIA_MINIMUM(float, least, at % 3 == 0 ? NAN : v[at]);
       CERIA_MAXIMUM(long long, most, -(long long)v[at] - 5);
@@ -207,7 +209,7 @@ TEST_F(Workers, ReduceInBothLanguages) {
       std::vector<float> least{99};
       std::vector<std::int64_t> most{-99};
       // The groups of all workers share what is passed with `inout`.
-      manager.iterate(kernel, count, in(manager.wrap(values)), inout(manager.wrap(total)),
+      manager.iterate(kernel, count, count, in(manager.wrap(values)), inout(manager.wrap(total)),
                       reduce(manager.wrap(least), minimum), reduce(manager.wrap(most), maximum));
       manager.wait();
       EXPECT_EQ(total[0], 7 + 0.5 * count * (count - 1));
