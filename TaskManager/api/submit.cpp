@@ -36,6 +36,7 @@ Task pass_on_late(Core& core, Submission submission) {
     const Memory& copy = copies.emplace_back(
         core.allocator.allocate(bytes_of(late), alignment_of(*late.type), Usage::scratch));
     late.storage = copy.storage.get();
+    late.storage->is_late_copy = true;
     late.data = copy.storage->span().data();
     const std::array both{Argument{.role = Role::discard,
                                    .type = late.type,

@@ -57,6 +57,7 @@ class Storage {
 
   Context& context;
   std::unique_ptr<Foreign> foreign;
+  bool is_late_copy = false;  ///< holds the old value of a late argument that its task writes
   HistorySegment<Node>* segment = nullptr;  ///< of all of it, if known; guarded by the order's lock
 
  private:

@@ -33,6 +33,13 @@ bool can_count(const Work& work, const Variant& variant) {
          (variant.is_own || kernel.facts.asks_size[0].empty());
 }
 
+/// After a `return` that comes before a barrier, PoCL may send all work-items of a group down the
+/// first one's branch. The host is close at hand for such a device.
+bool may_return_early(const Variant& variant) {
+  const Facts& facts = variant.judge->kernel.facts;
+  return !variant.on_cpu_device || (!facts.talks && facts.reductions.empty());
+}
+
 }  // namespace
 
 LateForm late_form(const Work& work, const Variant& variant) {
@@ -54,7 +61,8 @@ LateForm late_form(const Work& work, const Variant& variant) {
 }
 
 bool build_late_form(const Work& work, const Variant& variant, bool gated) try {
-  if (!variant.forms || (work.count() != nullptr && !can_count(work, variant))) {
+  if (!variant.forms || (work.count() != nullptr && !can_count(work, variant)) ||
+      ((gated || work.count() != nullptr) && !may_return_early(variant))) {
     return false;
   }
   LateForm form = late_form(work, variant);

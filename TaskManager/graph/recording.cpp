@@ -240,7 +240,7 @@ void Recording::finish() {
       outside.push_back(check->task);
     }
     for (const DataAccess& access : item.use.accesses) {
-      if (item.is_tail() && access.role == Role::discard) {
+      if (access.role == Role::discard && (item.is_tail() || access.storage->is_late_copy)) {
         copies.insert(access.storage);
       }
     }

@@ -35,6 +35,7 @@ struct Variant {
   std::shared_ptr<Forms> forms;        ///< with `judge`
   std::string why_not_cut;             ///< whatever the task; not empty if there are no facts
   bool is_own = false;                 ///< Ceria's own compiler has made `kernel`
+  bool on_cpu_device = false;
   bool checked = true;
 
   explicit operator bool() const { return signature != nullptr; }

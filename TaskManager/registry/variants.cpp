@@ -60,6 +60,7 @@ Variant driver_variant(Accelerator& device, const std::string& entry, const Buil
   }
   variant.kernel = &find_kernel(*variant.program, entry, request);
   variant.signature = &variant.kernel->signature;
+  variant.on_cpu_device = device.info().type == DeviceType::cpu;
   for (const Parameter& parameter : variant.signature->parameters) {
     if (parameter.kind == Parameter::Kind::unsupported) {
       throw Error(

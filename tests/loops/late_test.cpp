@@ -3,6 +3,8 @@
 
 #include <ceria/opencl.hpp>
 
+#include <latch>
+
 namespace ceria::test {
 namespace {
 
@@ -40,6 +42,31 @@ TEST_P(Late, AValueThatItsParameterCannotHoldFailsTheTask) {
   const Task failing = task("add").spawn(values, value_of(holding(4'000'000'000U)));
   EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"term", "cannot hold 4000000000"},
                          [&] { failing.wait(); }));
+}
+
+TEST_P(Late, AValueThatACallableCannotHoldFailsTheTask) {
+  int seen = 0;
+  const auto take = [&](int number) { seen = number; };
+  manager().spawn(take, value_of(holding(2.F))).wait();
+  EXPECT_EQ(seen, 2);
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"argument 1", "cannot hold 3.5"},
+                         [&] { manager().spawn(take, value_of(holding(3.5F))).wait(); }));
+  const Param<long> wide{1L << 32};
+  const Graph graph = manager().record([&] { manager().spawn(take, wide); });
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"cannot hold 4294967296"},
+                         [&] { graph.replay().wait(); }));
+  EXPECT_EQ(seen, 2);
+}
+
+TEST_P(Late, AParentNeedNotDeclareTheCopyOfAValue) {
+  const Buffer<int> value = cell(1);
+  const Graph twice = manager().record([&] { task("add").spawn(value, value_of(value)); });
+  std::latch followed{1};
+  manager().spawn([&](std::span<int> /*value*/) { followed.wait(), twice.replay(); }, inout(value));
+  twice.replay();
+  followed.count_down();
+  manager().wait();
+  EXPECT_EQ(value.read()[0], 4);
 }
 
 TEST_P(Late, AValueMayLieAnywhereInABuffer) {

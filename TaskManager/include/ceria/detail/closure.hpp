@@ -115,6 +115,8 @@ struct Bound<CpuConvention, Local<T>> {
 /// A value that always comes from its slot.
 template <class Source, class T>
 struct BoundLate {
+  static constexpr bool is_late = true;
+
   static Bound<void, Source> make(const Source& /*source*/) { return {}; }
   static Argument describe(const Source& source) { return erase(source); }
   T get(const Slot* slot) { return *static_cast<const T*>(slot->data); }
@@ -158,6 +160,35 @@ std::size_t slots_of([[maybe_unused]] const B& bound) {
   }
 }
 
+/// Refuses numbers that a callable's parameters would change, as C++ alone would not.
+template <std::size_t Skip, class... P, class... A>
+void check_numbers(TypeList<P...> /*parameters*/, const A&... arguments) {
+  if constexpr (sizeof...(P) == Skip + sizeof...(A)) {
+    [[maybe_unused]] const auto check = []<std::size_t I, class From>(const From& value) {
+      using To = std::tuple_element_t<Skip + I, std::tuple<std::type_identity<P>...>>;
+      if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<typename To::type> &&
+                    scalar_of<From>() != scalar_of<typename To::type>()) {
+        check_number(I, type_of<From>, &value, type_of<typename To::type>);
+      }
+    };
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (check.template operator()<I>(arguments), ...);
+    }
+    (std::index_sequence_for<A...>{});
+  }
+}
+
+/// The value of a late argument, and no number for any other.
+template <class B>
+auto late_value([[maybe_unused]] B& bound, [[maybe_unused]] const Slot* slots,
+                [[maybe_unused]] std::size_t index) {
+  if constexpr (requires { B::is_late; }) {
+    return bound.get(slots + index);
+  } else {
+    return nullptr;
+  }
+}
+
 /// A callable with its arguments. `Leading` is `Block`, a native context, or `void`.
 template <class Convention, class Leading, class F, class... B>
 struct Closure {
@@ -189,6 +220,10 @@ struct Closure {
     [[maybe_unused]] std::size_t next = 0;
     [[maybe_unused]] const std::array<std::size_t, sizeof...(I)> first{
         std::exchange(next, next + slots_of(std::get<I>(bound)))...};
+    if constexpr (HasSignature<F>) {
+      check_numbers<std::is_void_v<Leading> ? 0 : 1>(
+          typename Parameters<F>::List{}, late_value(std::get<I>(bound), call.slots, first[I])...);
+    }
     const auto with = [&](auto&... leading) {
       function(leading..., pass(std::get<I>(bound).get(call.slots != nullptr ? call.slots + first[I]
                                                                              : nullptr))...);
@@ -218,23 +253,5 @@ inline constexpr ClosureType closure_type{
     std::is_trivially_destructible_v<C> ? nullptr
                                         : +[](void* closure) { static_cast<C*>(closure)->~C(); },
     &typeid(C)};
-
-/// Refuses numbers that a callable's parameters would change, as C++ alone would not.
-template <std::size_t Skip, class... P, class... A>
-void check_numbers(TypeList<P...> /*parameters*/, const A&... arguments) {
-  if constexpr (sizeof...(P) == Skip + sizeof...(A)) {
-    [[maybe_unused]] const auto check = []<std::size_t I, class From>(const From& value) {
-      using To = std::tuple_element_t<Skip + I, std::tuple<std::type_identity<P>...>>;
-      if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<typename To::type> &&
-                    scalar_of<From>() != scalar_of<typename To::type>()) {
-        check_number(I, type_of<From>, &value, type_of<typename To::type>);
-      }
-    };
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (check.template operator()<I>(arguments), ...);
-    }
-    (std::index_sequence_for<A...>{});
-  }
-}
 
 }  // namespace ceria::detail
