@@ -80,7 +80,7 @@ void set_buffer(ceria_builder& builder, int index, const ceria_buffer* buffer, c
     if (type->scalar == detail::Scalar::none || split != nullptr) {
       refuse("a buffer that is reduced holds numbers and is not split");
     }
-    argument.reduction = std::array{sum, minimum, maximum}[mode - CERIA_REDUCE_SUM];
+    argument.reduction = std::array{sum, minimum, maximum}.at(mode - CERIA_REDUCE_SUM);
   }
   if (split != nullptr) {
     argument.split = true;
