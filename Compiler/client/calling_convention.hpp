@@ -87,8 +87,8 @@ struct PtxLaunch {
   std::uint64_t number = 0;    ///< among the launches that share those; 0 if there are none
   // For a `LateForm`.
   std::uint64_t count = 0;  ///< the address of the range's size
-  /// The address of `FaultFlags::over`, or 0: where the launch before this has not written that,
-  /// and where it may have.
+  /// The address of `FaultFlags::over`, or 0. The early one is read while the launch before this
+  /// may still run, and so suits only one that does not write it.
   std::uint64_t early_gate = 0;
   std::uint64_t late_gate = 0;
 

@@ -58,8 +58,7 @@ void add_gate(llvm::Function& entry, Kernel& kernel, int compute_capability) {
       std::string(
           "{ .reg .pred early, late; setp.ne.u64 early, $1, 0; setp.ne.u64 late, $2, 0; "
           "mov.u32 $0, 0; @early ld.volatile.global.u32 $0, [$1]; ") +
-      (kernel.ptx.starts_early ? "griddepcontrol.wait; " : "") +
-      "@late ld.volatile.global.u32 $0, [$2]; }";
+      (kernel.ptx.starts_early ? "griddepcontrol.wait; " : "") + "@late ld.global.u32 $0, [$2]; }";
   llvm::IRBuilder<> builder(&*entry.front().getFirstNonPHIOrDbgOrAlloca());
   auto* type = llvm::FunctionType::get(builder.getInt32Ty(),
                                        {builder.getInt64Ty(), builder.getInt64Ty()}, false);

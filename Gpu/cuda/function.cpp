@@ -4,6 +4,7 @@
 #include "Gpu/cuda/memory.hpp"
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
+#include "TaskManager/base/tuning.hpp"
 
 namespace ceria::detail::cuda {
 
@@ -114,7 +115,9 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
     part.report = reinterpret_cast<Address>(launch.alarm.report);
     part.number = launch.number;
     part.count = address_of(launch.count);
-    (launch.follows_test ? part.late_gate : part.early_gate) = over;
+    // Only the first blocks start early, and only a late load may come from their own cache.
+    const bool is_late = launch.follows_test || launch.range.count() > tuning::loop_items;
+    (is_late ? part.late_gate : part.early_gate) = over;
     for (std::size_t d = 0; d < 3; ++d) {
       node.blocks[d] =
           static_cast<unsigned>(std::min(divide_up(part.items[d], group[d]), max_blocks[d]));

@@ -43,14 +43,14 @@ class OnEach : public testing::TestWithParam<std::string> {
 
   /// A buffer of one element, which a kernel has written.
   Buffer<int> cell(int value) {
-    const Buffer<int> made = owner->allocate<int>(1);
+    Buffer<int> made = owner->allocate<int>(1);
     task("set").spawn(discard(made), value);
     return made;
   }
 
   template <class T>
   Buffer<T> holding(T value) {
-    const Buffer<T> made = owner->allocate<T>(1);
+    Buffer<T> made = owner->allocate<T>(1);
     made.write()[0] = value;
     return made;
   }

@@ -36,7 +36,11 @@ __global__ void dot_product(const double* x, const double* y, double* total) {
 struct Steps {
   Steps() = default;
   Steps(const Steps&) = delete;
-  ~Steps() { cudaGraphExecDestroy(executable); }
+  ~Steps() {
+    if (executable != nullptr) {  // the error for none would stay, and fail CUB's next call
+      cudaGraphExecDestroy(executable);
+    }
+  }
 
   void finish(cudaGraph_t graph) {
     check(cudaGraphInstantiate(&executable, graph));
