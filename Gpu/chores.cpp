@@ -86,7 +86,7 @@ EventPtr Chores::run(std::size_t queue, const char* name, std::size_t items, Tra
       return {LaunchArgument::Kind::value, {nullptr, 0, sizeof argument}, &argument};
     }
   };
-  std::array all{describe(arguments)..., describe(gate_.flags)};
+  std::array all{describe(arguments)..., describe(gate_.alarm.flags)};
   find_whole_buffers(all);
   const auto kernel = std::ranges::find_if(
       program_->kernels, [&](const auto& each) { return each->signature.name == name; });
@@ -99,7 +99,7 @@ EventPtr Chores::run(std::size_t queue, const char* name, std::size_t items, Tra
 }
 
 bool Chores::takes_kernel(Extent to) const {
-  return to.bytes != 0 && (gate_.flags.memory != nullptr ||
+  return to.bytes != 0 && (gate_.alarm.flags.memory != nullptr ||
                            (in_batch && is_own_ && to.bytes <= tuning::largest_chore));
 }
 
@@ -139,12 +139,12 @@ EventPtr Chores::combine(std::size_t queue, const Argument& target, bool is_exac
              static_cast<std::uint32_t>(target.reduction), identity_of(target));
 }
 
-void Chores::begin_round(std::size_t queue, Extent flag, std::size_t most, const Alarm& alarm) {
-  gate_ = {};
+void Chores::begin_round(std::size_t queue, Extent flag, std::size_t most) {
+  const Alarm alarm = std::exchange(gate_, {}).alarm;
   run(queue, "begin_round", 1, Track::none, flag, skip(flag),
       static_cast<std::uint32_t>(flag.bytes), alarm.flags, most,
       reinterpret_cast<std::uint64_t>(alarm.report));
-  gate_ = {alarm.flags, true};
+  gate_ = {alarm, true};
 }
 
 }  // namespace ceria::detail

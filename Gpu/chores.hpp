@@ -12,12 +12,15 @@ namespace ceria::detail {
 struct Gate {
   /// Gives a launch the gate, as it is for the next one.
   void guard(Launch& launch) {
-    launch.gate = flags;
-    launch.follows_test = std::exchange(is_fresh, false);
+    launch.gate = alarm.flags;
+    launch.loop_flag = std::exchange(loop_flag, {});
+    launch.alarm = launch.loop_flag.bytes != 0 ? alarm : launch.alarm;
+    launch.follows_test = std::exchange(is_fresh, launch.loop_flag.bytes != 0);
   }
 
-  Extent flags;           ///< `FaultFlags`; empty outside such a batch
+  Alarm alarm;            ///< empty outside such a batch
   bool is_fresh = false;  ///< the last launch may have closed it
+  Extent loop_flag{};     ///< for the next launch to test, in place of `Chores::begin_round`
 };
 
 /// Ceria's own kernels on one device, from `chores.cl`. Only the device's thread calls.
@@ -43,7 +46,7 @@ class Chores {
                    Extent copy, Track track);
 
   /// Closes the gate if the flag is 0, after `most` rounds, or after a fault. Else counts a round.
-  void begin_round(std::size_t queue, Extent flag, std::size_t most, const Alarm& alarm);
+  void begin_round(std::size_t queue, Extent flag, std::size_t most);
 
   bool in_batch = false;
 

@@ -100,6 +100,7 @@ struct Launch {
   Extent count{};                ///< of `up_to`, for a form that reads it
   Extent gate{};                 ///< `FaultFlags`, for a gated form; it may be empty
   bool follows_test = false;     ///< the launch before it may have closed that gate
+  Extent loop_flag{};            ///< if it begins a round: closes the gate when this is 0
 };
 
 /// A `cuda_call` or `opencl_call`. The device gives `invoke` its context, and one slot for each

@@ -42,17 +42,39 @@ EventPtr Launcher::launch_member(Reservation& task, const Batch::Member& member,
   return combine(work, task.queue, extents_, traced ? Track::none : track);
 }
 
+/// Whether the next stretch of a loop needs a launch of its own for each test. Code of Ceria's
+/// compiler can do that as it starts, unless it changes the flag or the rounds may run out.
+bool Launcher::tests_apart(const Reservation& task) const {
+  const DeviceJob& job = *task.job;
+  if (!job.batch->is_loop()) {
+    return false;
+  }
+  const Work& first = *job.batch->members.front().work;
+  const auto changes_flag = [&](const DataAccess& access) {
+    return !only_reads(access) && span_of(access).overlaps(job.batch->flag);
+  };
+  const bool launches =
+      first.is_built_in() ? bytes_of(first.accesses[0]) != 0 : first.range.count() != 0;
+  return !context_.accelerator.runs_own_code() || !launches ||
+         job.repeat - task.rounds < rounds_at_once(job) ||
+         std::ranges::any_of(first.accesses, changes_flag);
+}
+
 EventPtr Launcher::launch_members(Reservation& task, Track track) {
   const Batch& batch = *task.job->batch;
   if (batch.gated) {
     watch_for(task).launches.clear();
-    gate_ = {task.watch->alarm.flags};
+    gate_ = {task.watch->alarm};
   }
   EventPtr event;
   for (std::size_t round = 0, rounds = rounds_at_once(*task.job); round < rounds; ++round) {
     if (batch.is_loop()) {
       const Extent flag = task.blocks[batch.stretch_of(batch.flag)]->extent(batch.flag);
-      chores_.begin_round(task.queue, flag, task.job->repeat, task.watch->alarm);
+      if (tests_apart(task)) {
+        chores_.begin_round(task.queue, flag, task.job->repeat);
+      } else {
+        gate_.loop_flag = flag;
+      }
       touched_ = true;
     }
     if (batch.is_loop() && track == Track::timed) {
@@ -67,11 +89,14 @@ EventPtr Launcher::launch_members(Reservation& task, Track track) {
   return event;
 }
 
-Launcher::BatchGraph& Launcher::find_graph(const DeviceJob& job) {
+Launcher::BatchGraph& Launcher::find_graph(const Reservation& task) {
   constexpr std::size_t most_graphs = 256;
+  const DeviceJob& job = *task.job;
+  const bool apart = tests_apart(task);
   const std::size_t rounds = rounds_at_once(job);
   const auto found = std::find_if(graphs_.begin(), graphs_.end(), [&](const BatchGraph& known) {
-    return known.address == job.batch && known.rounds == rounds && !known.batch.expired();
+    return known.address == job.batch && known.rounds == rounds && known.tests_apart == apart &&
+           !known.batch.expired();
   });
   if (found != graphs_.end()) {
     graphs_.splice(graphs_.begin(), graphs_, found);
@@ -85,6 +110,7 @@ Launcher::BatchGraph& Launcher::find_graph(const DeviceJob& job) {
   fresh.batch = job.batch->weak_from_this();
   fresh.address = job.batch;
   fresh.rounds = rounds;
+  fresh.tests_apart = apart;
   return fresh;
 }
 
@@ -109,7 +135,7 @@ EventPtr Launcher::launch_batch(Reservation& task, Track track) {
   for (const ParamCell* cell : batch.params) {
     values_.insert(values_.end(), job.params.of(*cell), job.params.of(*cell) + cell->size);
   }
-  BatchGraph& built = find_graph(job);
+  BatchGraph& built = find_graph(task);
   if (!built.graph || built.places != places_ || built.values != values_ ||
       (task.watch && task.watch != built.watch)) {
     try {

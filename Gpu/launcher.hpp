@@ -32,6 +32,7 @@ class Launcher {
     std::weak_ptr<const Batch> batch;
     const Batch* address = nullptr;
     std::size_t rounds = 0;
+    bool tests_apart = false;
     std::vector<std::uint64_t> places;
     std::vector<std::byte> values;
     std::unique_ptr<DeviceGraph> graph;
@@ -57,7 +58,8 @@ class Launcher {
                          Track track);
   EventPtr launch_members(Reservation& task, Track track);
   EventPtr launch_batch(Reservation& task, Track track);
-  BatchGraph& find_graph(const DeviceJob& job);
+  BatchGraph& find_graph(const Reservation& task);
+  [[nodiscard]] bool tests_apart(const Reservation& task) const;
 
   DeviceContext& context_;
   Alarms& alarms_;

@@ -20,9 +20,9 @@ struct Hazards {
   std::uint64_t written = 0;
 };
 
-/// A device's command queues: one for uploads, one for downloads, and the rest for kernels, or a
-/// single one for all. Each numbers its operations from 1, and gets events only where something
-/// waits. Only the device's thread calls. A failure here means that the device is lost.
+/// A device's command queues: one for uploads, one for large downloads, and the rest for kernels,
+/// or a single one for all. Each numbers its operations from 1, and gets events only where
+/// something waits. Only the device's thread calls. A failure here means that the device is lost.
 class Queues {
  public:
   using Timing = std::function<void(Interval)>;

@@ -27,15 +27,27 @@ bool Transfers::is_pinned(Storage& storage, std::size_t bytes) {
   return false;
 }
 
-std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::byte* host) {
+/// A small result is fetched right behind the launch that makes it, which needs no event between.
+std::size_t Transfers::choose_queue(bool up, const DeviceBlock& block, Span span) const {
+  const Queues& queues = context_.queues;
+  const Hazards& hazards = block.allocation.hazards;
+  if (up) {
+    return queues.upload();
+  }
+  const bool is_last = hazards.written == queues.latest(hazards.writer);
+  return is_last && span.size() <= tuning::small_download ? hazards.writer : queues.download();
+}
+
+QueuePosition Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::byte* host) {
   Queues& queues = context_.queues;
-  const std::size_t queue = up ? queues.upload() : queues.download();
+  const std::size_t queue = choose_queue(up, block, span);
   const bool sample = span.size() >= tuning::mib && (up ? up_ : down_).operations++ % 8 == 0;
   const bool traced = context_.manager.tracer && trace::wants_timing(context_);
   const Track track = sample || traced ? Track::timed : Track::end;
   queues.prepare(queue, block.allocation.hazards, up);
-  EventPtr event = up ? context_.device.upload(queue, block.extent(span), host, track)
-                      : context_.device.download(queue, host, block.extent(span), track);
+  const Extent extent = block.extent(span);
+  EventPtr event = up ? context_.device.upload(queue, extent, host, track)
+                      : context_.device.download(queue, host, extent, track);
   Queues::Timing timing;
   if (sample) {
     Link& link = context_.accelerator.link;
@@ -50,7 +62,7 @@ std::uint64_t Transfers::enqueue(bool up, DeviceBlock& block, Span span, std::by
   const std::uint64_t number = queues.note(queue, std::move(event), std::move(timing));
   queues.stamp(queue, block.allocation.hazards, up);
   (up ? context_.counters.uploaded : context_.counters.downloaded) += span.size();
-  return number;
+  return {queue, number};
 }
 
 void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
@@ -69,10 +81,10 @@ void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
     return;
   }
   try {
-    const std::uint64_t number = enqueue(true, block, span, span.data());
+    const QueuePosition position = enqueue(true, block, span, span.data());
     const auto done = [&directory, transfer = directory.begin_upload(span, &storage)](
                           const FailurePtr&) { directory.finish(*transfer, nullptr); };
-    persist([&] { up_.direct.push_back({number, done}); });
+    persist([&] { up_.direct.push_back({position, done}); });
     sent(nullptr);
   } catch (...) {
     sent(local_failure());
@@ -161,10 +173,10 @@ bool Transfers::send_stages() {
   for (; !up_.first.empty() && up_.first.front()->copy.done(); any = true) {
     Stage& stage = *up_.first.front();
     Job& job = *stage.job;
-    stage.number = 0;
+    stage.position = {};
     try {
       const std::uintptr_t begin = job.span.begin + stage.offset;
-      stage.number = enqueue(true, *job.block, {begin, begin + stage.bytes}, stage.memory->data);
+      stage.position = enqueue(true, *job.block, {begin, begin + stage.bytes}, stage.memory->data);
     } catch (...) {
       job.failure = local_failure();
     }
@@ -173,9 +185,7 @@ bool Transfers::send_stages() {
     up_.first.pop_front();
     up_.second.push_back(&stage);
   }
-  const Queues& queues = context_.queues;
-  for (; !up_.second.empty() && queues.reached(queues.upload(), up_.second.front()->number);
-       any = true) {
+  for (; !up_.second.empty() && reached(up_.second.front()->position); any = true) {
     up_.free.push_back(up_.second.front());
     up_.second.pop_front();
   }
@@ -197,13 +207,13 @@ bool Transfers::start_downloads() {
       any = true;
       try {
         if (job->pinned) {
-          const std::uint64_t number = enqueue(false, *job->block, job->span, job->host);
-          down_.direct.push_back({number, std::move(job->done)});
+          const QueuePosition position = enqueue(false, *job->block, job->span, job->host);
+          down_.direct.push_back({position, std::move(job->done)});
           down_.jobs.erase(job);
           break;
         }
         const std::uintptr_t begin = job->span.begin + stage->offset;
-        stage->number =
+        stage->position =
             enqueue(false, *job->block, {begin, begin + stage->bytes}, stage->memory->data);
         down_.first.push_back(stage);
       } catch (...) {
@@ -221,9 +231,7 @@ bool Transfers::start_downloads() {
 
 bool Transfers::receive_stages() {
   bool any = false;
-  const Queues& queues = context_.queues;
-  for (; !down_.first.empty() && queues.reached(queues.download(), down_.first.front()->number);
-       any = true) {
+  for (; !down_.first.empty() && reached(down_.first.front()->position); any = true) {
     down_.second.push_back(down_.first.front());
     down_.first.pop_front();
     start_copy(*down_.second.back(), false);
@@ -263,10 +271,10 @@ bool Transfers::finish_jobs(Direction& direction) {
   return any;
 }
 
-bool Transfers::finish_direct(Direction& direction, std::size_t queue) {
+bool Transfers::finish_direct(Direction& direction) {
   bool any = false;
   auto& copies = direction.direct;
-  for (; !copies.empty() && context_.queues.reached(queue, copies.front().number); any = true) {
+  for (; !copies.empty() && reached(copies.front().position); any = true) {
     const Done done = std::move(copies.front().done);
     copies.pop_front();
     done(nullptr);
@@ -278,8 +286,8 @@ bool Transfers::advance() {
   if (idle()) {
     return false;
   }
-  bool any = finish_direct(up_, context_.queues.upload());
-  any |= finish_direct(down_, context_.queues.download());
+  bool any = finish_direct(up_);
+  any |= finish_direct(down_);
   any |= receive_stages();
   any |= start_downloads();
   any |= finish_jobs(down_);

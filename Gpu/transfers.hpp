@@ -57,12 +57,12 @@ class Transfers {
     Job* job = nullptr;
     std::size_t offset = 0;  ///< within the job
     std::size_t bytes = 0;
-    std::uint64_t number = 0;  ///< of its operation in the queue
+    QueuePosition position;
   };
 
   /// A copy straight to or from pinned memory.
   struct Direct {
-    std::uint64_t number;  ///< of its operation in the queue
+    QueuePosition position;
     Done done;
   };
 
@@ -79,7 +79,11 @@ class Transfers {
   };
 
   bool is_pinned(Storage& storage, std::size_t bytes);
-  std::uint64_t enqueue(bool up, DeviceBlock& block, Span span, std::byte* host);
+  [[nodiscard]] std::size_t choose_queue(bool up, const DeviceBlock& block, Span span) const;
+  [[nodiscard]] bool reached(QueuePosition position) const {
+    return context_.queues.reached(position.queue, position.number);
+  }
+  QueuePosition enqueue(bool up, DeviceBlock& block, Span span, std::byte* host);
   Stage* take_stage(Direction& direction, Job& job);
   void start_copy(Stage& stage, bool up);
   bool start_uploads();
@@ -87,7 +91,7 @@ class Transfers {
   bool start_downloads();
   bool receive_stages();
   bool finish_jobs(Direction& direction);
-  bool finish_direct(Direction& direction, std::size_t queue);
+  bool finish_direct(Direction& direction);
   void measure_copying(const Copier::Copy& copy);
 
   DeviceContext& context_;

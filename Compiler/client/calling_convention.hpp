@@ -76,21 +76,23 @@ using NativeEntry = std::uint64_t(const Grid* grid, const void* const* arguments
 struct PtxLaunch {
   /// Of one launch in each dimension, so that a thread finds its place with 32 bits.
   static constexpr std::uint64_t most_items = std::uint64_t{1} << 31U;
+  // The bits of `gate`. Without the first it is read while the launch before may still run.
+  static constexpr std::uint64_t reads_late = 1;
+  static constexpr std::uint64_t begins_round = 2;
 
   Grid grid;
   // Worked out here, so that no thread has to.
   Grid::Extent first_group{};  ///< the work-group that CUDA's block 0 stands for
   Grid::Extent first_id{};     ///< the global id of its first work-item
   Grid::Extent items{};        ///< how many are to run from there
-  std::uint64_t flags = 0;     ///< the address of `FaultFlags`
-  std::uint64_t report = 0;    ///< and of their copy in the host's memory
-  std::uint64_t number = 0;    ///< among the launches that share those; 0 if there are none
+  std::uint64_t gate = 0;    ///< for a gated form: 0, or the address of `FaultFlags::over` and bits
+  std::uint64_t flags = 0;   ///< the address of `FaultFlags`
+  std::uint64_t report = 0;  ///< and of their copy in the host's memory
+  std::uint64_t number = 0;  ///< among the launches that share those; 0 if there are none
   // For a `LateForm`.
-  std::uint64_t count = 0;  ///< the address of the range's size
-  /// The address of `FaultFlags::over`, or 0. The early one is read while the launch before this
-  /// may still run, and so suits only one that does not write it.
-  std::uint64_t early_gate = 0;
-  std::uint64_t late_gate = 0;
+  std::uint64_t count = 0;      ///< the address of the range's size
+  std::uint64_t loop_word = 0;  ///< the address of 64 bits
+  std::uint64_t loop_mask = 0;  ///< those of them that are a loop's flag
 
   /// For the work-items from `first` up to `end`, or as many as may be. If the kernel
   /// `sees_groups`, those are whole groups.

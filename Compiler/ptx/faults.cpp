@@ -21,17 +21,6 @@ bool is_pending_fault(const llvm::Value& value) {
 
 bool is_print(const llvm::Value& value) { return callee_name(value) == "vprintf"; }
 
-void only_if(llvm::IRBuilder<>& builder, llvm::Value* condition) {
-  builder.SetInsertPoint(
-      llvm::SplitBlockAndInsertIfThen(condition, &*builder.GetInsertPoint(), false));
-}
-
-llvm::Value* place_in(llvm::IRBuilder<>& builder, std::size_t field, std::size_t offset) {
-  return at_offset(
-      builder, builder.CreateIntToPtr(launch_field(builder, field), builder.getPtrTy(global_space)),
-      offset);
-}
-
 llvm::Value* own_number(llvm::IRBuilder<>& builder) {
   return builder.CreateTrunc(launch_field(builder, offsetof(PtxLaunch, number)),
                              builder.getInt32Ty());
@@ -87,6 +76,11 @@ void merge_reports(llvm::Function& entry) {
 }
 
 }  // namespace
+
+void only_if(llvm::IRBuilder<>& builder, llvm::Value* condition) {
+  builder.SetInsertPoint(
+      llvm::SplitBlockAndInsertIfThen(condition, &*builder.GetInsertPoint(), false));
+}
 
 void branch_off(llvm::IRBuilder<>& builder, llvm::Value* condition) {
   llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(

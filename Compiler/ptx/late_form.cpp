@@ -8,6 +8,7 @@
 namespace ceria::compiler {
 namespace {
 
+using detail::FaultFlags;
 using detail::Scalar;
 
 /// Loads an integer or a float, and widens it.
@@ -20,6 +21,40 @@ llvm::Value* load_number(llvm::IRBuilder<>& builder, llvm::Value* address, Scala
   const unsigned rank = static_cast<unsigned>(scalar) - static_cast<unsigned>(Scalar::i8);
   return builder.CreateIntCast(builder.CreateLoad(builder.getIntNTy(8U << rank / 2), address),
                                wanted, rank % 2 == 0);
+}
+
+/// As the kernel `begin_round` of Gpu/chores.cl, but with no limit on the rounds. The launch does
+/// not write the flag, so all its threads agree on it, and the first tells the later launches.
+void begin_round(llvm::IRBuilder<>& builder) {
+  constexpr std::size_t flags = offsetof(PtxLaunch, flags);
+  constexpr std::size_t report = offsetof(PtxLaunch, report);
+  constexpr std::size_t word = offsetof(PtxLaunch, loop_word);
+  llvm::Type* wide = builder.getInt64Ty();
+  llvm::Instruction* rest = &*builder.GetInsertPoint();
+  llvm::Value* ends = builder.CreateIsNull(
+      builder.CreateAnd(builder.CreateLoad(wide, place_in(builder, word, 0)),
+                        launch_field(builder, offsetof(PtxLaunch, loop_mask))));
+  llvm::Value* place = builder.getInt32(0);
+  for (const unsigned d : {0, 1, 2}) {
+    place = builder.CreateOr(
+        {read_register(builder, "tid", d), read_register(builder, "ctaid", d), place});
+  }
+  only_if(builder, builder.CreateIsNull(place));
+  llvm::Value* counter = place_in(builder, flags, offsetof(FaultFlags, rounds));
+  llvm::Value* rounds = builder.CreateLoad(wide, counter);
+  llvm::Value* failed = builder.CreateLoad(builder.getInt32Ty(),
+                                           place_in(builder, flags, offsetof(FaultFlags, launch)));
+  llvm::Value* closes = builder.CreateOr(ends, builder.CreateIsNotNull(failed));
+  builder.CreateStore(
+      builder.CreateAdd(rounds, builder.CreateZExt(builder.CreateNot(closes), wide)), counter);
+  only_if(builder, closes);
+  builder.CreateStore(rounds, place_in(builder, report, offsetof(FaultFlags, rounds)), true);
+  for (const std::size_t copy : {flags, report}) {
+    builder.CreateStore(builder.getInt32(1), place_in(builder, copy, offsetof(FaultFlags, over)),
+                        true);
+  }
+  builder.SetInsertPoint(rest);
+  branch_off(builder, ends);
 }
 
 }  // namespace
@@ -54,19 +89,27 @@ llvm::Value* load_count(llvm::IRBuilder<>& builder, Scalar scalar) {
 // loads before it, as it would those of memory that it takes for constant.
 void add_gate(llvm::Function& entry, Kernel& kernel, int compute_capability) {
   kernel.ptx.starts_early = compute_capability >= 90;
-  const std::string code =
-      std::string(
-          "{ .reg .pred early, late; setp.ne.u64 early, $1, 0; setp.ne.u64 late, $2, 0; "
-          "mov.u32 $0, 0; @early ld.volatile.global.u32 $0, [$1]; ") +
-      (kernel.ptx.starts_early ? "griddepcontrol.wait; " : "") + "@late ld.global.u32 $0, [$2]; }";
+  const std::string code = std::string("{ mov.u32 $0, 0; @$2 ld.volatile.global.u32 $0, [$1]; ") +
+                           (kernel.ptx.starts_early ? "griddepcontrol.wait; " : "") +
+                           "@$3 ld.global.u32 $0, [$1]; }";
   llvm::IRBuilder<> builder(&*entry.front().getFirstNonPHIOrDbgOrAlloca());
-  auto* type = llvm::FunctionType::get(builder.getInt32Ty(),
-                                       {builder.getInt64Ty(), builder.getInt64Ty()}, false);
-  llvm::Value* over =
-      builder.CreateCall(llvm::InlineAsm::get(type, code, "=&r,l,l,~{memory}", true),
-                         {launch_field(builder, offsetof(PtxLaunch, early_gate)),
-                          launch_field(builder, offsetof(PtxLaunch, late_gate))});
+  llvm::Value* gate = launch_field(builder, offsetof(PtxLaunch, gate));
+  const auto has = [&](std::uint64_t bit) {
+    return builder.CreateIsNotNull(builder.CreateAnd(gate, bit));
+  };
+  llvm::Value* address =
+      builder.CreateAnd(gate, ~(PtxLaunch::reads_late | PtxLaunch::begins_round));
+  llvm::Value* is_late = has(PtxLaunch::reads_late);
+  llvm::Value* is_early = builder.CreateXor(builder.CreateIsNotNull(gate), is_late);
+  auto* type = llvm::FunctionType::get(
+      builder.getInt32Ty(), {address->getType(), is_early->getType(), is_late->getType()}, false);
+  llvm::Value* over = builder.CreateCall(
+      llvm::InlineAsm::get(type, code, "=&r,l,b,b,~{memory}", true), {address, is_early, is_late});
+  llvm::Instruction* rest = &*builder.GetInsertPoint();
   branch_off(builder, builder.CreateIsNotNull(over));
+  builder.SetInsertPoint(rest);
+  only_if(builder, has(PtxLaunch::begins_round));
+  begin_round(builder);
 }
 
 }  // namespace ceria::compiler

@@ -14,9 +14,12 @@ llvm::Value* load_late_value(llvm::IRBuilder<>& builder, llvm::Value* address,
                              detail::Scalar scalar, const llvm::Argument& parameter);
 /// Emits the load of `up_to`'s count. A thread ends there if that is too large, with a fault.
 llvm::Value* load_count(llvm::IRBuilder<>& builder, detail::Scalar scalar);
-/// Makes an entry that is optimised wait for the launch before it, and end at a closed gate.
+/// Makes an entry that is optimised wait for the launch before it, and end at a closed gate. One
+/// that begins a round of a loop also counts that, or closes the gate.
 void add_gate(llvm::Function& entry, Kernel& kernel, int compute_capability);
 
+/// Moves the builder to a new block, after which the code goes on as before.
+void only_if(llvm::IRBuilder<>& builder, llvm::Value* condition);
 /// Moves the builder to a new block, which is rarely entered and ends the thread.
 void branch_off(llvm::IRBuilder<>& builder, llvm::Value* condition);
 /// In such a block: tells of an encoded `Fault`.
@@ -32,6 +35,13 @@ inline llvm::Value* launch_field(llvm::IRBuilder<>& builder, std::size_t offset)
   llvm::Function& entry = *builder.GetInsertBlock()->getParent();
   return builder.CreateExtractValue(entry.getArg(entry.arg_size() - 1),
                                     offset / sizeof(std::uint64_t));
+}
+
+/// The address of a member of the `FaultFlags` that a field of the `PtxLaunch` points to.
+inline llvm::Value* place_in(llvm::IRBuilder<>& builder, std::size_t field, std::size_t offset) {
+  return at_offset(
+      builder, builder.CreateIntToPtr(launch_field(builder, field), builder.getPtrTy(global_space)),
+      offset);
 }
 
 /// After the fault of an earlier launch with the same flags, an entry's input may be anything. Its

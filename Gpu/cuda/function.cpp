@@ -109,6 +109,7 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
   whole.exact_sums = launch.exact_sums;
   const Address over =
       launch.gate.memory != nullptr ? address_of(launch.gate) + offsetof(FaultFlags, over) : 0;
+  Extent flag = launch.loop_flag;
   for (Extents at = first; at[2] < end[2];) {
     compiler::PtxLaunch part(whole, at, end);
     part.flags = address_of(launch.alarm.flags);
@@ -116,8 +117,14 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
     part.number = launch.number;
     part.count = address_of(launch.count);
     // Only the first blocks start early, and only a late load may come from their own cache.
-    const bool is_late = launch.follows_test || launch.range.count() > tuning::loop_items;
-    (is_late ? part.late_gate : part.early_gate) = over;
+    const bool is_late =
+        launch.follows_test || at != first || launch.range.count() > tuning::early_gate_items;
+    part.gate = over | (over != 0 && is_late ? compiler::PtxLaunch::reads_late : 0);
+    if (const Address address = address_of(flag); flag.bytes != 0) {
+      part.gate |= compiler::PtxLaunch::begins_round;
+      part.loop_word = address / 8 * 8;
+      part.loop_mask = UINT64_MAX >> (64 - 8 * std::exchange(flag.bytes, 0)) << address % 8 * 8;
+    }
     for (std::size_t d = 0; d < 3; ++d) {
       node.blocks[d] =
           static_cast<unsigned>(std::min(divide_up(part.items[d], group[d]), max_blocks[d]));

@@ -125,6 +125,10 @@ inline constexpr std::size_t loop_launches = 48;
 inline constexpr std::size_t loop_items = std::size_t{1} << 18U;
 /// In a graph, a fill or a copy up to this size is a kernel, which can be launched early.
 inline constexpr std::size_t largest_chore = mib;
+/// Up to so many work-items read a gate while the launch before runs. More would queue up for it.
+inline constexpr std::size_t early_gate_items = 4096;
+/// A download up to this size takes no longer than starting it does.
+inline constexpr std::size_t small_download = 4 * kib;
 /// A larger reduction is combined on the host: a round trip is small beside its transfer.
 inline constexpr std::size_t largest_kept_copy = 4 * mib;
 

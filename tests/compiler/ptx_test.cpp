@@ -122,6 +122,11 @@ TEST(Ptx, IsAcceptedByTheToolkitsAssembler) {
   const std::string fast = ptx_of(maths, 80, toolkit_file("nvvm/libdevice/libdevice.10.bc")).ptx;
   check(fast);
   check(ptx_of(maths).ptx);
+  check(compile({.file = "k.cl",
+                 .embedded = {{"k.cl", kernel_with_everything}},
+                 .compute_capability = 80,
+                 .late = {.gated = true}})
+            .ptx);
   EXPECT_THAT(fast, HasSubstr("trig_reduction_slowpath"));
 }
 

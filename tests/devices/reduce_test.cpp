@@ -280,6 +280,19 @@ TEST_F(FakeReduction, SubmittedStepsGatherOnOneQueue) {
   EXPECT_GE(busiest, 4U * (steps - 2));
 }
 
+TEST_F(FakeReduction, ASmallResultComesHomeOnTheQueueThatMadeIt) {
+  const auto downloads_on_their_own_queue = [&](const Buffer<int>& result) {
+    const std::size_t before = device.queue_use(fake::Op::download).back();
+    manager.create_task(loop.spread)
+        .on(Target::device)
+        .iterate(result.size(), in(loop.total), inout(result));
+    EXPECT_EQ(result.read().size(), result.size());
+    return device.queue_use(fake::Op::download).back() - before;
+  };
+  EXPECT_EQ(downloads_on_their_own_queue(manager.allocate<int>(1)), 0U);
+  EXPECT_EQ(downloads_on_their_own_queue(manager.allocate<int>(4096)), 1U);
+}
+
 TEST_F(FakeReduction, ATinyTaskBetweenTwoOnTheDeviceJoinsThem) {
   constexpr int steps = 400;
   loop.spread.add([](Block /*all*/, ConstInts total, Ints values) { spread_total(total, values); });
