@@ -12,16 +12,16 @@ target_include_directories(ceria_compiler_client INTERFACE
 target_link_libraries(ceria_compiler_client INTERFACE ${CMAKE_DL_LIBS})
 
 # A shared library finds the program from its own place. A static one has none, and goes by
-# the run path that its package gives, or else by these folders.
+# the run path that its package gives, or else by this folder.
 file(RELATIVE_PATH lib_to_bin ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
-set(static_folders "")
+set(static_folder "")
 if(NOT BUILD_SHARED_LIBS)
   # An installed library must not run what someone may later put in the build folder.
-  set(static_folders
+  set(static_folder
     "$<IF:$<BOOL:${CERIA_INSTALL}>,${CMAKE_INSTALL_FULL_BINDIR},$<TARGET_FILE_DIR:ceria-compiler>>")
 endif()
 target_compile_definitions(ceria_compiler_library PRIVATE
-  CERIA_LIB_TO_BIN="${lib_to_bin}" CERIA_STATIC_FOLDERS="${static_folders}")
+  CERIA_LIB_TO_BIN="${lib_to_bin}" CERIA_STATIC_FOLDER="${static_folder}")
 
 # The built-in functions are compiled for NVPTX whatever their target, as kernels are.
 file(GLOB builtin_headers CONFIGURE_DEPENDS builtins/*.h

@@ -6,6 +6,7 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ceria::compiler {
 
@@ -125,6 +126,23 @@ std::vector<llvm::GlobalVariable*> variables_of(llvm::Function& function) {
     }
   }
   return {variables.begin(), variables.end()};
+}
+
+llvm::Function* copy_with_parameters(llvm::Function& function, std::size_t count,
+                                     llvm::Type* type) {
+  std::vector<llvm::Type*> types = function.getFunctionType()->params();
+  types.resize(types.size() + count, type);
+  llvm::Function* copy =
+      llvm::Function::Create(llvm::FunctionType::get(function.getReturnType(), types, false),
+                             function.getLinkage(), "", function.getParent());
+  llvm::ValueToValueMapTy copies;
+  for (const llvm::Argument& argument : function.args()) {
+    copies[&argument] = copy->getArg(argument.getArgNo());
+  }
+  llvm::SmallVector<llvm::ReturnInst*> returns;
+  llvm::CloneFunctionInto(copy, &function, copies, llvm::CloneFunctionChangeType::LocalChangesOnly,
+                          returns);
+  return copy;
 }
 
 }  // namespace ceria::compiler

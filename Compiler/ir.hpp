@@ -39,6 +39,9 @@ struct NotTaken : std::runtime_error {
 /// The function of kernel number `index`, from the front end to the output.
 inline std::string kernel_symbol(std::size_t index) { return "kernel." + std::to_string(index); }
 
+/// What code uses in place of one of the request's `symbols`, until that is a parameter.
+inline std::string stand_in_symbol(const std::string& variable) { return "symbol." + variable; }
+
 /// Built-ins are written in terms of a few functions that only passes define, all named so.
 inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
 inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
@@ -107,6 +110,9 @@ std::vector<llvm::GlobalVariable*> variables_of(llvm::Instruction& instruction);
 
 /// The same for a whole function, each once.
 std::vector<llvm::GlobalVariable*> variables_of(llvm::Function& function);
+
+/// A nameless copy of a function, with `count` more parameters of a type.
+llvm::Function* copy_with_parameters(llvm::Function& function, std::size_t count, llvm::Type* type);
 
 /// The size of all of a function's variables that are not in registers.
 std::uint64_t private_array_bytes(llvm::Function& function);

@@ -60,6 +60,7 @@ void compile(const Request& request, Result& result) {
     shared.run("gpu-results", [&] { define_as_on_gpu(module); });
   }
   shared.run("flatten", [&] { flatten_kernels(module, result.kernels.size(), machine); });
+  shared.run_on_kernels("symbols", pass_symbols);
   shared.run_on_kernels("screen", screen_kernel);
   shared.run_on_kernels("groups", describe_groups);
   machine.optimise(module, "globaldce");

@@ -63,6 +63,7 @@ struct LaunchArgument {
   bool whole = false;           ///< no other argument uses another part of the same memory
   /// For a kernel of Ceria's own compiler: how many bytes its pointer lies before the extent.
   std::size_t before = 0;
+  bool is_written = false;  ///< a buffer that the task may change
 };
 
 /// Sets `whole` for each of a launch's arguments.

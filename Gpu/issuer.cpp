@@ -33,12 +33,15 @@ bool Issuer::follows_queue(const Reservation& task, std::size_t queue) const {
 }
 
 /// A chain stays on one queue, where it needs no events. So do the pieces of a loop, whose times
-/// would mean nothing if they overlapped. Brief tasks that depend on each other gather on one.
+/// would mean nothing if they overlapped, and launches that must not. Brief tasks that depend on
+/// each other gather on one.
 std::size_t Issuer::choose_queue(const Reservation& task) const {
   const DeviceJob& job = *task.job;
   const Blocks& blocks = task.blocks;
   const Queues& queues = context_.queues;
-  if (job.is_piece) {
+  const Implementations* kernel = job.work != nullptr ? job.work->kernel.get() : nullptr;
+  if (job.is_piece || (job.batch != nullptr && job.batch->runs_alone) ||
+      (kernel != nullptr && kernel->runs_alone(context_.accelerator.index))) {
     return 0;
   }
   if (job.is_brief && follows_queue(task, last_queue_)) {

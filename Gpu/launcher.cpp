@@ -125,7 +125,8 @@ void Launcher::list_arguments(const DeviceJob& job, const Work& work, Window win
     if (argument.late == Late::count) {
       count_ = extent;
     } else if (is_array(argument) || (is_buffer(argument) && reads_late && variant->is_own)) {
-      arguments_.push_back({Passed::buffer, extent});
+      arguments_.push_back(
+          {.kind = Passed::buffer, .extent = extent, .is_written = writes(argument)});
     } else if (is_buffer(argument) && reads_late) {
       arguments_.push_back({Passed::value, {nullptr, 0, type->size}, ignored.data()});
       late_.push_back({Passed::buffer, extent});

@@ -61,11 +61,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Result::Status, {{Result::Status::failed, "failed"}
                                               {Result::Status::compiled, "compiled"}})
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, file, language, embedded, defines,
-                                   include_dirs, options, instances, cpu_level, facts,
+                                   include_dirs, options, instances, symbols, cpu_level, facts,
                                    compute_capability, checks, group_size, late, libdevice,
                                    most_seconds, print_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, type_name, scalar, lanes, size, is_const,
-                                   constant_memory)
+                                   constant_memory, variable_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeKernel, not_taken, entry, group_bytes, item_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol, launch_words, guarded_dimensions,
                                    starts_early)
@@ -77,7 +77,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, cpu_level, imports, pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileRead, path, hash, embedded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NamedHeader, header, condition)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, version, language, status, reason, log, files, absent,
-                                   headers, kernels, image, ptx, ir)
+                                   headers, kernels, variables, image, ptx, ir)
 
 namespace {
 

@@ -33,6 +33,7 @@ struct Request {
   std::vector<std::string> include_dirs{};
   std::vector<std::string> options{};    ///< flags, one to an element
   std::vector<std::string> instances{};  ///< of CUDA templates, such as "scale<float>"
+  std::vector<std::string> symbols{};  ///< CUDA variables that become each kernel's last parameters
   int cpu_level = 0;           ///< native code for x86-64 level 1 to 4; 0 for no native code
   bool facts = false;          ///< wanted even without native code
   int compute_capability = 0;  ///< or else PTX for such a card, as 90 for 9.0
@@ -56,6 +57,7 @@ struct Parameter {
   std::uint64_t size = 0;  ///< 0 for `void` and incomplete types
   bool is_const = false;   ///< a pointer to const, or into constant memory
   bool constant_memory = false;
+  std::uint64_t variable_bytes = 0;  ///< of the variable that it stands for
 };
 
 struct NativeKernel {
@@ -129,6 +131,7 @@ struct Result {
   std::vector<std::string> absent;  ///< paths that would have been read, had they existed
   std::map<std::string, NamedHeader> headers;  ///< by site; also for a file with errors
   std::vector<Kernel> kernels;
+  std::vector<std::string> variables;  ///< those that could be among the request's `symbols`
   Image image;
   std::string ptx;
   std::string ir;

@@ -7,26 +7,9 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/MDBuilder.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ceria::compiler {
 namespace {
-
-llvm::Function* copy_with_sizes(llvm::Function& function, std::size_t arrays) {
-  std::vector<llvm::Type*> types = function.getFunctionType()->params();
-  types.resize(types.size() + 2 * arrays + 1, llvm::Type::getInt64Ty(function.getContext()));
-  llvm::Function* copy =
-      llvm::Function::Create(llvm::FunctionType::get(function.getReturnType(), types, false),
-                             function.getLinkage(), "", function.getParent());
-  llvm::ValueToValueMapTy copies;
-  for (const llvm::Argument& argument : function.args()) {
-    copies[&argument] = copy->getArg(argument.getArgNo());
-  }
-  llvm::SmallVector<llvm::ReturnInst*> returns;
-  llvm::CloneFunctionInto(copy, &function, copies, llvm::CloneFunctionChangeType::LocalChangesOnly,
-                          returns);
-  return copy;
-}
 
 /// With a check for each access, unrolled loops gain a CPU little and are slow to compile.
 void keep_loops_rolled(llvm::Function& function) {
@@ -251,7 +234,8 @@ llvm::Value* encode_fault(llvm::IRBuilder<>& builder, llvm::Value* access, llvm:
 }
 
 void add_checks(llvm::Function& function, const Kernel& kernel, Checks checks, bool for_gpu) {
-  llvm::Function* copy = copy_with_sizes(function, kernel.facts.arrays.size());
+  llvm::Function* copy = copy_with_parameters(function, 2 * kernel.facts.arrays.size() + 1,
+                                              llvm::Type::getInt64Ty(function.getContext()));
   copy->takeName(&function);
   function.eraseFromParent();
   define_integers(*copy);

@@ -4,6 +4,7 @@
 #include "Compiler/front/flags.hpp"
 #include "Compiler/front/header_names.hpp"
 #include "Compiler/front/signatures.hpp"
+#include "Compiler/ir.hpp"
 
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
@@ -57,6 +58,7 @@ class Action : public clang::EmitLLVMOnlyAction {
       : EmitLLVMOnlyAction(&context), request_(request), result_(result) {}
 
   std::vector<FoundKernel> kernels;
+  std::vector<FoundVariable> variables;
 
  protected:
   void ExecuteAction() override {
@@ -68,6 +70,7 @@ class Action : public clang::EmitLLVMOnlyAction {
     clang::CompilerInstance& compiler = getCompilerInstance();
     if (compiler.hasASTContext() && !compiler.getDiagnostics().hasErrorOccurred()) {
       kernels = find_kernels(compiler.getASTContext(), request_);
+      variables = find_variables(compiler.getASTContext());
     }
     EmitLLVMOnlyAction::EndSourceFileAction();
   }
@@ -86,6 +89,30 @@ void name_kernels(llvm::Module& module, const std::vector<FoundKernel>& kernels,
       llvm::ValueToValueMapTy copies;
       llvm::CloneFunction(function, copies)->setName(kernel_symbol(result.kernels.size()));
       result.kernels.push_back(kernel);
+    }
+  }
+}
+
+/// Gives each kernel a parameter for each of the request's symbols that the file has. Until the
+/// kernels are flat, code uses a stand-in, whose contents an optimiser cannot know.
+void name_variables(llvm::Module& module, const std::vector<FoundVariable>& variables,
+                    const Request& request, Result& result) {
+  for (const FoundVariable& variable : variables) {
+    result.variables.push_back(variable.parameter.name);
+  }
+  for (const std::string& name : request.symbols) {
+    const auto found = llvm::find(result.variables, name);
+    if (found == result.variables.end()) {
+      continue;
+    }
+    const auto& [parameter, symbol] = variables[found - result.variables.begin()];
+    for (Kernel& kernel : result.kernels) {
+      kernel.parameters.push_back(parameter);
+    }
+    if (llvm::GlobalVariable* own = module.getNamedGlobal(symbol)) {
+      llvm::Constant* stand_in =
+          module.getOrInsertGlobal(stand_in_symbol(name), own->getValueType());
+      own->replaceAllUsesWith(llvm::ConstantExpr::getAddrSpaceCast(stand_in, own->getType()));
     }
   }
 }
@@ -125,8 +152,9 @@ std::unique_ptr<llvm::Module> parse(const Request& request, llvm::LLVMContext& c
   if (module == nullptr || !diagnostics.first_error.empty()) {
     // The toolkit knows many more names than Ceria does, so the verdict on CUDA is NVRTC's.
     if (request.language == Language::cuda) {
-      throw NotTaken(diagnostics.first_error +
-                     " (an error, or CUDA that only NVRTC knows; `ceria check` tells which)");
+      throw NotTaken(
+          diagnostics.first_error +
+          " (an error, or CUDA that only NVIDIA's compilers know; `ceria check` tells which)");
     }
     if (!diagnostics.first_lack.empty()) {
       throw NotTaken(diagnostics.first_lack);
@@ -134,6 +162,7 @@ std::unique_ptr<llvm::Module> parse(const Request& request, llvm::LLVMContext& c
     throw std::invalid_argument(diagnostics.first_error);
   }
   name_kernels(*module, action.kernels, result);
+  name_variables(*module, action.variables, request, result);
   return module;
 }
 

@@ -201,7 +201,44 @@ void collect(const clang::DeclContext& scope, const Request& request, KernelName
   }
 }
 
+void collect_variables(const clang::DeclContext& scope, std::vector<const clang::VarDecl*>& found) {
+  for (const clang::Decl* declared : scope.decls()) {
+    const auto* variable = llvm::dyn_cast<clang::VarDecl>(declared);
+    if (llvm::isa<clang::NamespaceDecl, clang::LinkageSpecDecl>(declared)) {
+      collect_variables(*llvm::cast<clang::DeclContext>(declared), found);
+    } else if (variable != nullptr && variable == variable->getDefinition() &&
+               (variable->hasAttr<clang::CUDAConstantAttr>() ||
+                variable->hasAttr<clang::CUDADeviceAttr>()) &&
+               !variable->hasAttr<clang::CUDASharedAttr>() &&
+               !variable->getType().isConstant(variable->getASTContext())) {
+      found.push_back(variable);
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<FoundVariable> find_variables(clang::ASTContext& tree) {
+  std::vector<const clang::VarDecl*> variables;
+  collect_variables(*tree.getTranslationUnitDecl(), variables);
+  clang::ASTNameGenerator symbols(tree);
+  clang::PrintingPolicy style = tree.getPrintingPolicy();
+  style.SuppressUnwrittenScope = true;
+  std::vector<FoundVariable> found;
+  for (const clang::VarDecl* variable : variables) {
+    Parameter parameter;
+    llvm::raw_string_ostream name(parameter.name);
+    variable->printQualifiedName(name, style);
+    parameter.kind = Parameter::Kind::buffer;
+    parameter.is_const = variable->hasAttr<clang::CUDAConstantAttr>();
+    parameter.variable_bytes = tree.getTypeSizeInChars(variable->getType()).getQuantity();
+    describe_type(tree, tree.getBaseElementType(variable->getType()), parameter);
+    if (!llvm::StringRef(parameter.name).starts_with(instance_prefix)) {
+      found.push_back({parameter, symbols.getName(variable)});
+    }
+  }
+  return found;
+}
 
 std::vector<FoundKernel> find_kernels(clang::ASTContext& tree, const Request& request) {
   KernelNames kernels;

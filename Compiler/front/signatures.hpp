@@ -16,6 +16,14 @@ struct FoundKernel {
   std::string symbol;  ///< its name in Clang's IR
 };
 
+struct FoundVariable {
+  Parameter parameter;  ///< that would stand for it
+  std::string symbol;
+};
+
+/// The `__constant__` and `__device__` variables that a CUDA file defines, but for `const` ones.
+std::vector<FoundVariable> find_variables(clang::ASTContext& tree);
+
 /// The kernels that a file defines, in its order. An instance is named as the request spells it.
 std::vector<FoundKernel> find_kernels(clang::ASTContext& tree, const Request& request);
 

@@ -48,6 +48,7 @@ class OwnCompiler : public detail::ProgramCompiler {
                                     ? load_code(result)
                                     : detail::Program{{}, refusal_of(result, binary.notes)};
       program.headers = headers_of(result, binary.notes);
+      program.variables = result.variables;
       return program;
     });
   }

@@ -73,7 +73,8 @@ detail::Signature signature_of(const Kernel& kernel) {
                                     parameter.type_name,
                                     {parameter.scalar, parameter.lanes, parameter.size},
                                     parameter.is_const,
-                                    parameter.constant_memory});
+                                    parameter.constant_memory,
+                                    parameter.variable_bytes});
   }
   return signature;
 }

@@ -97,7 +97,7 @@ Precompiled precompile(const std::filesystem::path& program, const BuildRequest&
 }
 
 std::optional<std::string> find_precompiled(const BuildRequest& request, int cpu_level) {
-  if (mark_of(request).exists()) {
+  if (request.symbols.empty() && mark_of(request).exists()) {
     const std::string key = key_of(request);
     for (int level = cpu_level; level > 0; --level) {
       if (const detail::SourcePlace place = place_of(key, level); place.exists()) {
@@ -111,6 +111,9 @@ std::optional<std::string> find_precompiled(const BuildRequest& request, int cpu
 std::string why_not_precompiled(const BuildRequest& request) {
   if (!mark_of(request).exists()) {
     return {};
+  }
+  if (!request.symbols.empty()) {
+    return request.source->name + " was compiled by ceria_embed_kernels, but not for symbols";
   }
   std::string flags;
   for (const std::string& flag : flags_of(request)) {

@@ -15,6 +15,7 @@ Request request_for(const detail::BuildRequest& build, int cpu_level) {
   Request request{.file = source_path,
                   .language = build.source->api == Api::cuda ? Language::cuda : Language::opencl,
                   .embedded = {{source_path, build.defines + build.source->text}},
+                  .symbols = build.symbols,
                   .cpu_level = cpu_level,
                   .checks = build.checks,
                   .group_size = build.group_size,

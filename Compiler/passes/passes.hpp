@@ -20,6 +20,9 @@ void define_as_on_gpu(llvm::Module& module);
 /// Inlines the file's own functions into its kernels, and removes all that they do not use.
 void flatten_kernels(llvm::Module& module, std::size_t kernels, const Machine& machine);
 
+/// Gives a flat kernel the parameters that stand for variables, and uses those in their place.
+void pass_symbols(llvm::Function& function, Kernel& kernel);
+
 /// Throws `NotTaken` for a kernel that needs what neither target has.
 void screen_kernel(llvm::Function& function, Kernel& kernel);
 

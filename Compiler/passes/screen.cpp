@@ -39,8 +39,11 @@ void screen_variable(const llvm::Instruction& user, const llvm::GlobalVariable& 
   const bool is_fixed =
       has_value && (variable.isConstant() || variable.getAddressSpace() == constant_space);
   if (!is_fixed && variable.getAddressSpace() != local_space) {
-    throw NotTaken(user, plain_name(variable.getName()) +
-                             " is a variable that outlives the kernel, or is set from outside");
+    const std::string name = plain_name(variable.getName());
+    throw NotTaken(user, name + " is a variable that outlives the kernel, or is set from outside" +
+                             (variable.isExternallyInitialized()
+                                  ? "; give it a buffer with ceria::symbol(\"" + name + "\", ...)"
+                                  : ""));
   }
 }
 

@@ -1,17 +1,19 @@
 #include "Gpu/cuda/compiler.hpp"
 
 #include "Gpu/cuda/declarations.hpp"
-#include "Gpu/cuda/nvrtc.hpp"
+#include "Gpu/cuda/mangling.hpp"
+#include "Gpu/cuda/notes.hpp"
+#include "Gpu/cuda/nvcc.hpp"
 #include "Gpu/cuda/probe.hpp"
 #include "Gpu/cuda/standard_headers.hpp"
-#include "Gpu/ptx.hpp"
+#include "Gpu/cuda/toolkit.hpp"
 #include "TaskManager/base/hash.hpp"
-#include "TaskManager/kernel/flags.hpp"
+#include "TaskManager/base/text.hpp"
+#include "TaskManager/kernel/source_text.hpp"
 
 #include <ceria/error.hpp>
 
 #include <algorithm>
-#include <sstream>
 
 namespace ceria::detail {
 namespace cuda {
@@ -19,115 +21,30 @@ namespace {
 
 constexpr std::size_t max_block_size = 1024;
 
-const Nvrtc& compiler() {
-  const Nvrtc* nvrtc = find_nvrtc();
-  if (nvrtc == nullptr) {
-    throw Error(ErrorCode::unsupported,
-                "CUDA files need NVRTC 12 or later, no newer than the driver, but there is no such "
-                "libnvrtc under CUDA_HOME, CUDA_PATH, the loader's path or /usr/local/cuda");
-  }
-  return *nvrtc;
-}
-
-/// Machine code for the card itself. A card newer than NVRTC gets PTX for the driver to finish.
-std::string target_for(const Nvrtc& nvrtc, int architecture) {
-  const auto& known = nvrtc.architectures;
-  const auto newer = std::upper_bound(known.begin(), known.end(), architecture);
-  if (newer == known.begin()) {
-    throw Error(ErrorCode::unsupported,
-                "NVRTC " + std::to_string(nvrtc.major) + " cannot compile for sm_" +
-                    std::to_string(architecture) + "; point CUDA_HOME at an older toolkit");
-  }
-  const int best = *std::prev(newer);
-  return (best == architecture ? "sm_" : "compute_") + std::to_string(best);
-}
-
-std::vector<std::string> options_for(const Nvrtc& nvrtc, const BuildRequest& request,
-                                     int architecture) {
-  const CompilerFlags given = parse_flags(request.options);
-  std::vector<std::string> options;
-  for (const Define& define : given.defines) {
-    options.push_back("-D" + define.name + "=" + define.value);
-  }
-  for (const std::filesystem::path& folder : given.include_dirs) {
-    options.push_back("--include-path=" + folder.string());
-  }
-  options.insert(options.end(), given.others.begin(), given.others.end());
-  const auto add_default = [&](std::string_view brief, std::string_view full,
-                               const std::string& value) {
-    if (std::none_of(options.begin(), options.end(), [&](const std::string& option) {
-          return option.starts_with(brief) || option.starts_with(full);
-        })) {
-      options.push_back(std::string(full) + value);
-    }
-  };
-  add_default("-arch", "--gpu-architecture", "=" + target_for(nvrtc, architecture));
-  add_default("-std", "--std", "=c++20");
-  // A header shared with host code has functions that are not marked __device__.
-  add_default("-default-device", "--device-as-default-execution-space", "");
-  if (!nvrtc.include_folder.empty()) {
-    options.emplace_back("--diag-suppress=47");  // libcu++ defines INT_MAX and its like again
-    options.push_back("--include-path=" + nvrtc.include_folder);
-    options.push_back("--include-path=" + nvrtc.include_folder + "/cccl");
-  }
-  return options;
-}
-
-/// Files written for nvcc take these two names from the host's headers.
-std::string text_of(const BuildRequest& request) {
-  return "typedef unsigned uint;\ntypedef unsigned short ushort;\n" + request.defines +
-         request.source->text;
-}
-
-/// Rewrites NVRTC's "file(12): error" as "file:12: error", which editors follow.
-std::string tidy_log(const std::string& log) {
-  std::istringstream lines(log);
-  std::string tidy;
-  for (std::string line; std::getline(lines, line);) {
-    const std::size_t close = line.find("): ");
-    if (close != std::string::npos && close > 0 && line[0] != ' ') {
-      const std::size_t open = line.find_last_not_of("0123456789", close - 1);
-      if (open != std::string::npos && open + 1 < close && line[open] == '(') {
-        line[open] = ':';
-        line.erase(close, 1);
-      }
-    }
-    if (!line.empty()) {
-      tidy += "\n" + line;
-    }
-  }
-  return tidy;
-}
-
 /// A kernel of the compiled code.
-struct Entry {
-  std::string symbol;
+struct Entry : Contents::Kernel {
   KernelName spelling;
-  std::string scope;  ///< where the source declares an `extern "C"` kernel, as in "a::b::"
+  std::string scope{};  ///< where the source declares an `extern "C"` kernel, as in "a::b::"
   bool overloaded = false;
-  Signature signature;
+  bool is_typed = false;  ///< its symbol tells all about its parameters
 };
 
-std::vector<Entry> find_entries(const std::string& ptx) {
-  constexpr std::string_view mark = ".entry ";
+/// Whether the toolkit's libraries or the compiler have put it there.
+bool is_toolkits(const std::string& name) {
+  return name.starts_with("cub::") || name.starts_with("thrust::") || name.starts_with("cuda::") ||
+         name.starts_with("__cudart") || name.starts_with("__ceria") || name.starts_with('$');
+}
+
+std::vector<Entry> entries_of(const Contents& contents) {
   std::vector<Entry> entries;
-  for (auto at = ptx.find(mark); at != std::string::npos; at = ptx.find(mark, at + 1)) {
-    const std::size_t line = ptx.rfind('\n', at) + 1;
-    const std::size_t start = at + mark.size();
-    const std::size_t end = ptx.find_first_of("{;", start);
-    const std::string_view before = std::string_view(ptx).substr(line, at - line);
-    if (before.find_first_of("\"/") != std::string_view::npos || end == std::string::npos ||
-        ptx[end] == ';') {
-      continue;  // a file's name, a comment or a forward declaration
+  for (const Contents::Kernel& kernel : contents.kernels) {
+    Entry entry{kernel, read_symbol(kernel.symbol)};
+    entry.is_typed = take_types(entry.spelling, entry.signature.parameters);
+    std::size_t& most = entry.signature.max_group_size;
+    most = most == 0 ? max_block_size : most;
+    if (!is_toolkits(entry.spelling.name)) {
+      entries.push_back(std::move(entry));
     }
-    const std::string_view head = std::string_view(ptx).substr(start, end - start);
-    Entry& entry = entries.emplace_back();
-    entry.symbol = head.substr(0, head.find_first_of("( \n"));
-    entry.spelling = read_symbol(entry.symbol);
-    entry.signature.required_group = read_extents(head, ".reqntid");
-    const auto bound = read_extents(head, ".maxntid");
-    entry.signature.max_group_size =
-        bound[0] == 0 ? max_block_size : bound[0] * bound[1] * bound[2];
   }
   return entries;
 }
@@ -171,41 +88,37 @@ void name_parameters(Entry& entry, const std::vector<Declaration>& declarations)
   }
 }
 
-/// Takes each kernel's type from its name, or with `by_symbol` from the types in its symbol.
-Output run_probes(const Nvrtc& nvrtc, const BuildRequest& request,
-                  const std::vector<std::string>& options, const std::vector<Entry>& entries,
-                  bool by_symbol) {
-  std::string text = std::string(probe_source()) + text_of(request) + "\n#line 1 \"<probe>\"\n";
+Output run_probes(const Compilation& compilation, const std::vector<Probe>& probes) {
+  std::string declarations;
   std::vector<std::string> expressions;
-  for (const Entry& entry : entries) {
-    const auto& [name, parameters] = entry.spelling;
-    const bool spelled = entry.overloaded || (by_symbol && !parameters.empty());
-    const std::string pointer = spelled ? "(void (*)" + parameters + ")0" : "&" + name;
-    const Probe probe = make_probe(expressions.size(), entry.scope, pointer);
-    text += probe.declaration;
+  for (const Probe& probe : probes) {
+    declarations += probe.declaration;
     expressions.push_back(probe.expression);
   }
-  return run_nvrtc(nvrtc, text, options, expressions);
+  return compilation.look_up(probe_source(), declarations, expressions);
 }
 
-/// Runs the compiler's front end once more, now that the kernels' names are known.
-void find_parameters(const Nvrtc& nvrtc, const BuildRequest& request,
-                     std::vector<std::string> options, std::vector<Entry>& entries) {
-  options.emplace_back("--disable-warnings");
-  if (nvrtc.major >= 13) {
-    options.emplace_back("--fdevice-syntax-only");
-  }
-  Output output = run_probes(nvrtc, request, options, entries, false);
-  if (!output.compiled) {  // a kernel may share its name with a function that is not one
-    output = run_probes(nvrtc, request, options, entries, true);
-  }
-  if (!output.compiled) {
-    throw Error(
-        ErrorCode::compile_failed,
-        request.source->name + ": cannot read the kernels' parameters:" + tidy_log(output.log));
-  }
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    entries[i].signature.parameters = read_probe(output.symbols[i]);
+/// Asks the compiler for the types that symbols do not tell. Kernels that it cannot be asked about,
+/// as for a type that has no name, keep what their code tells.
+void find_parameters(const Compilation& compilation, std::vector<Entry>& entries) {
+  // A kernel may share its name with a function that is not one; then its symbol must do.
+  for (const bool by_symbol : {false, true}) {
+    std::vector<Probe> probes;
+    std::vector<Entry*> asked;
+    for (Entry& entry : entries) {
+      const auto& [name, parameters] = entry.spelling;
+      const bool spelled = entry.overloaded || (by_symbol && !parameters.empty());
+      if (!entry.is_typed) {
+        probes.push_back(make_probe(probes.size(), entry.scope,
+                                    spelled ? "(void (*)" + parameters + ")0" : "&" + name));
+        asked.push_back(&entry);
+      }
+    }
+    const Output output = probes.empty() ? Output() : run_probes(compilation, probes);
+    for (std::size_t index = 0; index < output.symbols.size(); ++index) {
+      asked[index]->signature.parameters = read_probe(output.symbols[index]);
+      asked[index]->is_typed = true;
+    }
   }
 }
 
@@ -221,57 +134,168 @@ void add_instance(std::vector<Entry>& entries, const BuildRequest& request,
   found->spelling.name = request.instance;
 }
 
+/// Fills in the notes' variables, and returns a parameter for each that the request gives.
+/// `compilation` is null for a compiled file.
+std::vector<Parameter> find_variables(const Contents& contents, const BuildRequest& request,
+                                      const Compilation* compilation, Notes& notes) {
+  const auto name_of = [](const Contents::Variable& variable) { return demangle(variable.symbol); };
+  for (const Contents::Variable& variable : contents.variables) {
+    if (const std::string name = name_of(variable);
+        !is_toolkits(name) && name.find_first_of("( ") == std::string::npos) {
+      notes.variables.push_back(name);
+    }
+  }
+  check_symbols(notes.variables, request);
+  std::vector<Probe> probes;
+  for (const std::string& name : request.symbols) {
+    probes.push_back(make_variable_probe(probes.size(), name));
+  }
+  const bool can_ask = compilation != nullptr && !probes.empty();
+  const Output types = can_ask ? run_probes(*compilation, probes) : Output();
+  if (can_ask && !types.compiled) {
+    throw Error(ErrorCode::compile_failed,
+                request.source->name + ": cannot read the symbols' types:" + types.log);
+  }
+  std::vector<Parameter> parameters;
+  for (const std::string& name : request.symbols) {
+    const Contents::Variable& variable = *std::ranges::find(contents.variables, name, name_of);
+    Parameter parameter = can_ask ? read_probe(types.symbols[parameters.size()]).at(0)
+                                  : Parameter{Parameter::Kind::buffer, "", "void", {}};
+    if (parameter.is_const) {  // its uses may have become its value
+      std::erase(notes.variables, name);
+    }
+    parameter.name = name;
+    parameter.is_const = variable.is_constant;
+    parameters.push_back(parameter);
+    notes.given.push_back({variable.symbol, variable.bytes});
+  }
+  return parameters;
+}
+
+/// A variable that the kernel would find zero, since neither the file nor the task sets it.
+std::string find_unfilled(const Entry& entry, const BuildRequest& request) {
+  for (const std::string& symbol : entry.zeros) {
+    std::string name = demangle(symbol);
+    if (std::ranges::count(request.symbols, name) == 0 &&
+        declares_without_value(request.source->text, bare_name(name))) {
+      return name;
+    }
+  }
+  return {};
+}
+
+Binary make_binary(std::string code, const Contents& contents, std::vector<Entry>& entries,
+                   const BuildRequest& request, const Compilation* compilation) {
+  Notes notes;
+  const std::vector<Parameter> given = find_variables(contents, request, compilation, notes);
+  Binary binary{std::move(code), {}, {}};
+  for (Entry& entry : entries) {
+    entry.signature.parameters.insert(entry.signature.parameters.end(), given.begin(), given.end());
+    binary.signatures.push_back(std::move(entry.signature));
+    notes.kernels.push_back(
+        {entry.symbol, compilation != nullptr ? find_unfilled(entry, request) : ""});
+  }
+  notes.stamp = compilation != nullptr ? compilation->output.stamp : Stamp();
+  binary.notes = write_notes(notes);
+  return binary;
+}
+
+Binary compile_source(const BuildRequest& request, int architecture) {
+  const Compilation compilation(request, architecture);
+  const Output& output = compilation.output;
+  const Contents contents = read_ptx(output.ptx);
+  std::vector<Entry> entries = entries_of(contents);
+  const std::vector<Declaration> declarations = find_declarations(request.source->text);
+  name_entries(entries, declarations);
+  if (!request.instance.empty()) {
+    add_instance(entries, request, output.symbols.front());
+  }
+  find_parameters(compilation, entries);
+  for (Entry& entry : entries) {
+    name_parameters(entry, declarations);
+  }
+  return make_binary(output.code.empty() ? output.ptx : output.code, contents, entries, request,
+                     &compilation);
+}
+
+Binary describe_compiled(const BuildRequest& request, const ImageReader& read_image) {
+  const Source& file = *request.source;
+  if (!request.defines.empty() || !request.options.empty()) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        file.name +
+            " is compiled already, so defines and options would do nothing; give them to nvcc");
+  }
+  const bool is_image = is_whole_image(file.text, file.name);
+  if (is_image && !read_image) {
+    throw Error(ErrorCode::unsupported,
+                file.name + " is machine code, which only a CUDA device's driver can read");
+  }
+  if (!is_image && (file.text.find(".version") == std::string::npos ||
+                    file.text.find('\0') != std::string::npos)) {
+    throw Error(ErrorCode::compile_failed,
+                file.name + " is not what nvcc makes with -ptx, -cubin or -fatbin");
+  }
+  const Contents contents = is_image ? read_image(request) : read_ptx(file.text);
+  std::vector<Entry> entries = entries_of(contents);
+  name_entries(entries, {});
+  const auto without_blanks = [](std::string name) {
+    std::erase(name, ' ');
+    return name;
+  };
+  for (Entry& entry : entries) {
+    if (without_blanks(entry.signature.name) == without_blanks(request.instance)) {
+      entry.signature.name = request.instance;
+    }
+  }
+  return make_binary(file.text, contents, entries, request, nullptr);
+}
+
 }  // namespace
 }  // namespace cuda
 
 bool has_cuda_compiler() { return cuda::find_nvrtc() != nullptr; }
 
-int oldest_cuda_architecture() { return cuda::compiler().architectures.front(); }
+int oldest_cuda_architecture() { return cuda::need_nvrtc().architectures.front(); }
 
 std::string cuda_compiler_identity(int architecture) {
-  const cuda::Nvrtc& nvrtc = cuda::compiler();
   std::string own_source(cuda::probe_source());
   for (const cuda::Header& header : cuda::standard_headers()) {
     own_source += header.text;
   }
-  return "NVRTC " + std::to_string(nvrtc.major) + "." + std::to_string(nvrtc.minor) + " " +
-         cuda::target_for(nvrtc, architecture) + " " + nvrtc.include_folder + " " +
-         digest(own_source);
+  const cuda::Nvrtc* nvrtc = cuda::find_nvrtc();
+  return text(nvrtc != nullptr
+                  ? text("NVRTC ", nvrtc->major, ".", nvrtc->minor, " ", nvrtc->include_folder)
+                  : "no NVRTC",
+              " sm_", architecture, " ", digest(own_source));
 }
 
-Binary compile_cuda(const BuildRequest& request, int architecture) {
-  const cuda::Nvrtc& nvrtc = cuda::compiler();
-  const Source& source = *request.source;
-  const std::vector<std::string> options = cuda::options_for(nvrtc, request, architecture);
-  std::vector<std::string> instances;
-  if (!request.instance.empty()) {
-    instances.push_back(request.instance);
-  }
-  cuda::Output output = cuda::run_nvrtc(nvrtc, cuda::text_of(request), options, instances);
-  if (!output.compiled) {
-    const std::string what = instances.empty() ? "" : " with " + request.instance;
-    throw Error(ErrorCode::compile_failed,
-                source.name + " does not compile" + what + ":" + cuda::tidy_log(output.log));
-  }
+Binary compile_cuda(const BuildRequest& request, int architecture, const ImageReader& read_image) {
+  return request.source->is_compiled ? cuda::describe_compiled(request, read_image)
+                                     : cuda::compile_source(request, architecture);
+}
 
-  std::vector<cuda::Entry> entries = cuda::find_entries(output.ptx);
-  const std::vector<cuda::Declaration> declarations = cuda::find_declarations(source.text);
-  cuda::name_entries(entries, declarations);
-  if (!instances.empty()) {
-    cuda::add_instance(entries, request, output.symbols.front());
+Program describe_cuda(const Binary& binary) {
+  cuda::Notes notes = cuda::read_notes(binary.notes);
+  Program program;
+  for (std::size_t index = 0; index < binary.signatures.size(); ++index) {
+    DeviceKernel& kernel = *program.kernels.emplace_back(std::make_unique<DeviceKernel>());
+    kernel.signature = binary.signatures[index];
+    auto parameter = kernel.signature.parameters.end() - std::ssize(notes.given);
+    for (const cuda::Notes::Given& given : notes.given) {
+      parameter++->variable_bytes = given.bytes;
+    }
+    if (const std::string& name = notes.kernels.at(index).unfilled; !name.empty()) {
+      kernel.why_not =
+          text(kernel.signature.name, " reads the __constant__ variable ", name,
+               ", which has no value; give it a buffer with ceria::symbol(\"", name, "\", ...)");
+    }
   }
-  if (!entries.empty()) {
-    cuda::find_parameters(nvrtc, request, options, entries);
+  program.variables = std::move(notes.variables);
+  if (!notes.stamp.digest.empty()) {
+    program.is_current = [stamp = std::move(notes.stamp)] { return cuda::is_current(stamp); };
   }
-
-  Binary binary;
-  binary.code = std::move(output.cubin.empty() ? output.ptx : output.cubin);
-  for (cuda::Entry& entry : entries) {
-    cuda::name_parameters(entry, declarations);
-    binary.signatures.push_back(std::move(entry.signature));
-    binary.notes += entry.symbol + "\n";
-  }
-  return binary;
+  return program;
 }
 
 }  // namespace ceria::detail

@@ -5,6 +5,7 @@
 #include "Gpu/cuda/events.hpp"
 #include "Gpu/cuda/function.hpp"
 #include "Gpu/cuda/memory.hpp"
+#include "Gpu/cuda/notes.hpp"
 #include "Gpu/cuda/nvrtc.hpp"
 #include "TaskManager/base/text.hpp"
 
@@ -12,7 +13,6 @@
 #include <ceria/error.hpp>
 
 #include <deque>
-#include <sstream>
 
 namespace ceria::detail {
 namespace cuda {
@@ -86,7 +86,15 @@ class CudaDevice final : public Device, private PtxTarget {
   }
 
   Program compile(const BuildRequest& request, Binary& binary) override {
-    binary = compile_cuda(request, architecture_);
+    const Source& file = *request.source;
+    binary = compile_cuda(request, architecture_, [&](const BuildRequest& image) {
+      const Scope scope(*context_);
+      return read_module(driver_, *open_module(file.text, "loading " + file.name), image.symbols);
+    });
+    if (file.is_compiled && !is_whole_image(file.text, file.name)) {
+      const Scope scope(*context_);
+      binary.code = cuda::assemble(context_, file.text, file.name);
+    }
     Program program = load(binary);
     for (std::size_t i = 0; i < program.kernels.size(); ++i) {
       binary.signatures[i] = program.kernels[i]->signature;
@@ -95,13 +103,21 @@ class CudaDevice final : public Device, private PtxTarget {
   }
 
   Program load(const Binary& binary) override {
+    Program program = describe_cuda(binary);
+    const Notes notes = read_notes(binary.notes);
     std::vector<Entry> entries;
-    std::istringstream symbols(binary.notes);
-    for (const Signature& signature : binary.signatures) {
-      symbols >> entries.emplace_back(Entry{{}, signature}).symbol;
+    for (const auto& kernel : program.kernels) {
+      Entry entry{notes.kernels[entries.size()].symbol, kernel->signature};
+      std::ranges::transform(notes.given, std::back_inserter(entry.variables),
+                             &Notes::Given::symbol);
+      entries.push_back(std::move(entry));
     }
-    auto kernels = load_module(binary.code, entries, false);
-    return {{std::move_iterator(kernels.begin()), std::move_iterator(kernels.end())}};
+    auto described = program.kernels.begin();
+    for (auto& kernel : load_module(binary.code, entries, false)) {
+      kernel->why_not = (*described)->why_not;
+      *described++ = std::move(kernel);
+    }
+    return program;
   }
 
   PtxTarget* ptx_target() override { return this; }
@@ -111,7 +127,7 @@ class CudaDevice final : public Device, private PtxTarget {
 
   std::string assemble(const std::string& ptx) override {
     const Scope scope(*context_);
-    return cuda::assemble(context_, ptx);
+    return cuda::assemble(context_, ptx, "a program");
   }
 
   std::vector<std::unique_ptr<CompiledKernel>> load_code(
@@ -250,11 +266,17 @@ class CudaDevice final : public Device, private PtxTarget {
     info_.doubles = true;
   }
 
+  [[nodiscard]] std::shared_ptr<const Function::Module> open_module(
+      const std::string& code, const std::string& action) const {
+    const auto module = std::make_shared<Function::Module>(context_, driver_.module_unload);
+    check(driver_.module_load(&module->handle, code.c_str()), action.c_str());
+    return module;
+  }
+
   [[nodiscard]] std::vector<std::unique_ptr<CompiledKernel>> load_module(
       const std::string& code, const std::vector<Entry>& entries, bool is_own) const {
     const Scope scope(*context_);
-    const auto module = std::make_shared<Function::Module>(context_, driver_.module_unload);
-    check(driver_.module_load(&module->handle, code.c_str()), "loading a program");
+    const auto module = open_module(code, "loading a program");
     std::vector<std::unique_ptr<CompiledKernel>> kernels;
     kernels.reserve(entries.size());
     for (const Entry& entry : entries) {

@@ -99,4 +99,23 @@ std::vector<Declaration> find_declarations(std::string_view source) {
   return kernels;
 }
 
+bool declares_without_value(std::string_view source, std::string_view name) {
+  const std::string bare = bare_code(source);
+  std::string_view code = bare;
+  bool is_constant = false;  // the statement so far
+  bool is_named = false;     // the declarator so far
+  bool is_declared = false;
+  int depth = 0;
+  for (auto token = take_token(code); !token.empty(); token = take_token(code)) {
+    if (is_named && depth == 0 && is_one_of(token, "=", "{", "(")) {
+      return false;
+    }
+    depth += static_cast<int>(token == "[") - static_cast<int>(token == "]");
+    is_constant = token == "__constant__" || (is_constant && token != ";");
+    is_named = (is_constant && token == name) || (is_named && !is_one_of(token, ";", ","));
+    is_declared |= is_named;
+  }
+  return is_declared;
+}
+
 }  // namespace ceria::detail::cuda

@@ -17,4 +17,7 @@ struct Declaration {
 /// `extern "C"` kernel. It does not preprocess, so it misses a kernel that a macro declares.
 std::vector<Declaration> find_declarations(std::string_view source);
 
+/// Whether the source declares a `__constant__` variable of that name, and never gives it a value.
+bool declares_without_value(std::string_view source, std::string_view name);
+
 }  // namespace ceria::detail::cuda

@@ -16,23 +16,41 @@ std::optional<Driver> load_driver() {
     return std::nullopt;
   }
   driver.edges.find_all(library);
+  driver.listing.find_all(library);
   return driver;
 }
 
+}  // namespace
+
 ErrorCode code_of(Result result) {
   // After one of these, every later call in the context fails as well.
-  constexpr std::array sticky{error_deinitialized,       error_ecc,        error_nvlink,
-                              error_illegal_address,     error_timeout,    error_context_destroyed,
-                              error_illegal_instruction, error_assert,     error_stack,
-                              error_address_space,       error_misaligned, error_invalid_pc,
-                              error_launch_failed};
+  constexpr std::array sticky{error_deinitialized,
+                              error_ecc,
+                              error_nvlink,
+                              error_illegal_address,
+                              error_timeout,
+                              error_context_destroyed,
+                              error_illegal_instruction,
+                              error_assert,
+                              error_stack,
+                              error_address_space,
+                              error_misaligned,
+                              error_invalid_pc,
+                              error_launch_failed,
+                              error_contained,
+                              error_tensor_memory,
+                              error_client_ended,
+                              error_external_device};
   if (std::find(sticky.begin(), sticky.end(), result) != sticky.end()) {
     return ErrorCode::device_lost;
   }
-  return result == error_out_of_memory ? ErrorCode::out_of_memory : ErrorCode::device_error;
+  if (result == error_invalid_image || result == error_invalid_ptx) {
+    return ErrorCode::compile_failed;
+  }
+  return result == error_out_of_memory ? ErrorCode::out_of_memory
+         : result == error_other_card  ? ErrorCode::unsupported
+                                       : ErrorCode::device_error;
 }
-
-}  // namespace
 
 const Driver* find_driver() {
   static const std::optional<Driver> driver = load_driver();

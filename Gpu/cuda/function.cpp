@@ -1,6 +1,7 @@
 #include "Gpu/cuda/function.hpp"
 
 #include "Compiler/client/calling_convention.hpp"
+#include "Gpu/cuda/mangling.hpp"
 #include "Gpu/cuda/memory.hpp"
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
@@ -25,6 +26,11 @@ Function::Function(std::shared_ptr<const Module> module, const Driver& driver,
   check(driver.function_set(handle_, function_dynamic_shared,
                             static_cast<int>(shared_memory) - shared),
         action);
+  for (const std::string& symbol : entry.variables) {
+    check(driver.module_variable(&variables_.emplace_back(), nullptr, module_->handle,
+                                 symbol.c_str()),
+          action);
+  }
   signature = entry.signature;
   const std::size_t bound = signature.max_group_size != 0 ? signature.max_group_size : SIZE_MAX;
   signature.max_group_size = std::min(static_cast<std::size_t>(threads), bound);
@@ -89,7 +95,21 @@ void Function::launch(const Launch& launch, Commands& commands, Parameters& para
   if (is_own_) {
     launch_own(launch, commands, node, std::span(parameters.pointers).last(launch_words_.size()));
   } else {
-    start(commands, node);
+    launch_with_variables(launch, commands, node);
+  }
+}
+
+void Function::launch_with_variables(const Launch& launch, Commands& commands,
+                                     const KernelNode& node) const {
+  const std::span<const LaunchArgument> given = launch.arguments.last(variables_.size());
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    commands.copy(variables_[index], address_of(given[index].extent), given[index].extent.bytes);
+  }
+  start(commands, node);
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    if (given[index].is_written) {
+      commands.copy(address_of(given[index].extent), variables_[index], given[index].extent.bytes);
+    }
   }
 }
 
@@ -140,7 +160,44 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
   std::ranges::fill(words, nullptr);
 }
 
-std::string assemble(const ContextPtr& context, const std::string& ptx) {
+Contents read_module(const Driver& driver, const Function::Module& module,
+                     const std::vector<std::string>& variables) {
+  constexpr const char* action = "listing a file's kernels";
+  const Driver::Listing& listing = driver.listing;
+  if (listing.parameter == nullptr) {
+    throw Error(ErrorCode::unsupported,
+                "cubin and fatbin files need a driver for CUDA 12.4 or later; register PTX");
+  }
+  unsigned count = 0;
+  check(listing.count(&count, module.handle), action);
+  std::vector<CUfunc_st*> functions(count);
+  check(count == 0 ? success : listing.functions(functions.data(), count, module.handle), action);
+  Contents contents;
+  for (CUfunc_st* function : functions) {
+    const char* symbol = nullptr;
+    check(listing.name(&symbol, function), action);
+    check(driver.module_function(&function, module.handle, symbol), action);  // which loads it
+    std::vector<Parameter>& parameters =
+        contents.kernels.emplace_back(Contents::Kernel{symbol, {}}).signature.parameters;
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    Result result = success;
+    while ((result = listing.parameter(function, parameters.size(), &offset, &bytes)) == success) {
+      parameters.push_back(untyped_parameter(bytes));
+    }
+    check(result == error_invalid_value ? success : result, action);
+  }
+  for (const std::string& name : variables) {
+    Contents::Variable variable{mangle_variable(name)};
+    if (driver.module_variable(nullptr, &variable.bytes, module.handle, variable.symbol.c_str()) ==
+        success) {
+      contents.variables.push_back(variable);
+    }
+  }
+  return contents;
+}
+
+std::string assemble(const ContextPtr& context, const std::string& ptx, const std::string& name) {
   const Driver& driver = context->driver;
   std::string log(4096, '\0');
   std::array options{jit_errors, jit_errors_size};
@@ -155,7 +212,7 @@ std::string assemble(const ContextPtr& context, const std::string& ptx) {
                                   ptx.size() + 1, "kernels", 0, nullptr, nullptr);
   result = result == success ? driver.link_complete(linker.handle, &code, &bytes) : result;
   if (result != success) {
-    fail(result, text("assembling a program (", log.c_str(), ")").c_str());
+    fail(result, text("assembling ", name, " (", log.c_str(), ")").c_str());
   }
   return {static_cast<const char*>(code), bytes};
 }

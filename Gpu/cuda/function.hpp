@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Gpu/cuda/commands.hpp"
+#include "Gpu/cuda/contents.hpp"
 #include "Gpu/cuda/grid.hpp"
 
 #include <memory>
@@ -16,7 +17,8 @@ struct Parameters {
   std::vector<Address> cells;
 };
 
-/// A kernel that is loaded on a device. NVRTC's has only the signature of a `CompiledKernel`.
+/// A kernel that is loaded on a device. One of NVIDIA's compilers has only the signature of a
+/// `CompiledKernel`.
 class Function final : public CompiledKernel {
  public:
   using Module = Owned<CUmod_st*>;
@@ -35,10 +37,13 @@ class Function final : public CompiledKernel {
   std::size_t bind(const Launch& launch, Parameters& parameters) const;
   void launch_own(const Launch& launch, Commands& commands, KernelNode node,
                   std::span<void*> words) const;
+  void launch_with_variables(const Launch& launch, Commands& commands,
+                             const KernelNode& node) const;
   void start(Commands& commands, const KernelNode& node) const;
 
   std::shared_ptr<const Module> module_;
   CUfunc_st* handle_ = nullptr;
+  std::vector<Address> variables_;  ///< that a launch sets from its last arguments
   std::vector<unsigned> launch_words_;
   unsigned guarded_dimensions_;
   bool starts_early_;
@@ -50,7 +55,11 @@ class Function final : public CompiledKernel {
   mutable Grid grid_;
 };
 
+/// What a cubin or a fatbin holds, with those of its variables that are among `variables`.
+Contents read_module(const Driver& driver, const Function::Module& module,
+                     const std::vector<std::string>& variables);
+
 /// Has the driver compile PTX to machine code. The context is current.
-std::string assemble(const ContextPtr& context, const std::string& ptx);
+std::string assemble(const ContextPtr& context, const std::string& ptx, const std::string& name);
 
 }  // namespace ceria::detail::cuda

@@ -17,20 +17,6 @@ namespace fs = std::filesystem;
 constexpr int newest_major = 13;
 constexpr int oldest_major = 12;
 
-/// Where toolkits may be, in order. An empty path stands for the loader's own search.
-std::vector<fs::path> toolkit_roots() {
-  std::vector<fs::path> roots;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    const char* value = secure_getenv(variable);
-    if (value != nullptr && *value != '\0') {
-      roots.emplace_back(value);
-    }
-  }
-  roots.emplace_back();
-  roots.emplace_back("/usr/local/cuda");
-  return roots;
-}
-
 std::string find_headers(const fs::path& library_folder) {
   std::vector<fs::path> roots = toolkit_roots();
   roots.insert(roots.begin(), library_folder.parent_path());
@@ -114,6 +100,19 @@ std::string without_terminator(std::string text) {
 
 }  // namespace
 
+std::vector<fs::path> toolkit_roots() {
+  std::vector<fs::path> roots;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    const char* value = secure_getenv(variable);
+    if (value != nullptr && *value != '\0') {
+      roots.emplace_back(value);
+    }
+  }
+  roots.emplace_back();
+  roots.emplace_back("/usr/local/cuda");
+  return roots;
+}
+
 const Nvrtc* find_nvrtc() {
   // Never destroyed: a static manager may compile while the process exits.
   static const auto* const nvrtc = new std::optional<Nvrtc>(load_nvrtc());
@@ -157,7 +156,7 @@ Output run_nvrtc(const Nvrtc& nvrtc, const std::string& text,
   output.log = without_terminator(read(program, nvrtc.log_size, nvrtc.log));
   if (output.compiled) {
     output.ptx = without_terminator(read(program, nvrtc.ptx_size, nvrtc.ptx));
-    output.cubin = read(program, nvrtc.cubin_size, nvrtc.cubin);
+    output.code = read(program, nvrtc.cubin_size, nvrtc.cubin);
     for (const std::string& name : names) {
       const char* symbol = nullptr;
       require(nvrtc.lowered_name(program, name.c_str(), &symbol));

@@ -2,6 +2,7 @@
 
 #include "Gpu/cuda/driver.hpp"
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,9 @@ struct Nvrtc {
   std::string include_folder;      ///< the toolkit's headers; empty if there are none
 };
 
+/// Where toolkits may be, in order. An empty path stands for the system's own search.
+std::vector<std::filesystem::path> toolkit_roots();
+
 /// The newest NVRTC whose code the driver can load, or null. It is looked for under `CUDA_HOME`
 /// and `CUDA_PATH`, on the loader's path, and under /usr/local/cuda. It stays loaded.
 const Nvrtc* find_nvrtc();
@@ -44,13 +48,20 @@ const Nvrtc* find_nvrtc();
 /// The bitcode of a toolkit's maths functions, from the same places; empty if there is none.
 std::string find_libdevice();
 
-/// What one run of the compiler gave.
+/// The files that a compiler has read by itself, and a digest of them and of its surroundings.
+struct Stamp {
+  std::vector<std::string> files;
+  std::string digest;  ///< empty for NVRTC, whose version stands for its headers
+};
+
+/// What one run of a compiler gave.
 struct Output {
   bool compiled = false;
   std::string log;
   std::string ptx;
-  std::string cubin;                 ///< empty for a virtual architecture
+  std::string code;                  ///< empty for a virtual architecture
   std::vector<std::string> symbols;  ///< one for each name expression
+  Stamp stamp;
 };
 
 /// Compiles `text`, which may include the standard headers of `standard_headers()`.

@@ -1,11 +1,6 @@
 #include "Gpu/cuda/probe.hpp"
 
-#include "TaskManager/kernel/source_text.hpp"
-
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
+#include "Gpu/cuda/mangling.hpp"
 
 namespace ceria::detail::cuda {
 namespace {
@@ -59,41 +54,15 @@ template <class _Type> struct parameter<_Type&> : element<3, 0, _Type> {};
 template <class... _Type> struct list;
 template <class... _Type>
 __device__ list<typename parameter<_Type>::type...>* ceria_list(void (*)(_Type...));
+template <class _Type> struct flat { typedef _Type type; };
+template <class _Type, decltype(sizeof(0)) _Size> struct flat<_Type[_Size]> : flat<_Type> {};
+template <class _Type> __device__ void (*ceria_variable(_Type&))(typename flat<_Type>::type*);
 template <class _List> __global__ void ceria_tell() {}
 }
 )";
 
-std::string demangle(const std::string& symbol) {
-  int status = 0;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status)
-                               : nullptr,
-      std::free);
-  std::string text = plain ? plain.get() : symbol;
-  constexpr std::string_view anonymous = "(anonymous namespace)::";
-  for (auto at = text.find(anonymous); at != std::string::npos; at = text.find(anonymous, at)) {
-    text.erase(at, anonymous.size());
-  }
-  return text;
-}
-
-/// The arguments of the first template in `text`.
 std::vector<std::string> template_arguments(std::string_view text) {
-  std::vector<std::string> arguments;
-  std::size_t start = text.find('<') + 1;
-  int depth = 0;
-  for (std::size_t at = start; at < text.size() && depth >= 0; ++at) {
-    const char c = text[at];
-    depth += static_cast<int>(c == '<' || c == '(') - static_cast<int>(c == '>' || c == ')');
-    if (depth < 0 || (depth == 0 && c == ',')) {
-      const std::string_view argument = trim_blanks(text.substr(start, at - start));
-      if (!argument.empty()) {
-        arguments.emplace_back(argument);
-      }
-      start = at + 1;
-    }
-  }
-  return arguments;
+  return items_of(text.substr(std::min(text.find('<'), text.size())));
 }
 
 }  // namespace
@@ -111,6 +80,10 @@ Probe make_probe(std::size_t number, std::string_view scope, const std::string& 
   return {declaration, "ceria_probe::ceria_tell<" + std::string(scope) + alias + ">"};
 }
 
+Probe make_variable_probe(std::size_t number, const std::string& name) {
+  return make_probe(number, "", "::ceria_probe::ceria_variable(" + name + ")");
+}
+
 std::vector<Parameter> read_probe(const std::string& symbol) {
   std::vector<Parameter> parameters;
   for (const std::string& text : template_arguments(template_arguments(demangle(symbol)).at(0))) {
@@ -124,22 +97,6 @@ std::vector<Parameter> read_probe(const std::string& symbol) {
     parameter.type_name = facts.at(5);
   }
   return parameters;
-}
-
-KernelName read_symbol(const std::string& symbol) {
-  std::string text = demangle(symbol);
-  if (!text.ends_with(')')) {
-    return {text, {}};
-  }
-  if (text.starts_with("void ")) {
-    text.erase(0, 5);
-  }
-  std::size_t open = text.size() - 1;
-  for (int depth = 1; depth > 0 && open > 0;) {
-    --open;
-    depth += static_cast<int>(text[open] == ')') - static_cast<int>(text[open] == '(');
-  }
-  return {text.substr(0, open), text.substr(open)};
 }
 
 }  // namespace ceria::detail::cuda

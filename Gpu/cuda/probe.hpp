@@ -15,20 +15,16 @@ std::string_view probe_source();
 
 struct Probe {
   std::string declaration;  ///< goes after the user's source
-  std::string expression;   ///< for NVRTC to lower
+  std::string expression;   ///< for the compiler to lower
 };
 
 /// The probe for a kernel. `pointer` has its type when read inside `scope`, such as "a::b::".
 Probe make_probe(std::size_t number, std::string_view scope, const std::string& pointer);
 
+/// The probe for a kernel that would take a pointer to the elements of a variable.
+Probe make_variable_probe(std::size_t number, const std::string& name);
+
 /// The parameters, without names, in the symbol that such an expression was lowered to.
 std::vector<Parameter> read_probe(const std::string& symbol);
-
-/// A kernel's symbol as C++ spells it, without anonymous namespaces.
-struct KernelName {
-  std::string name;        ///< "a::scale<float>"
-  std::string parameters;  ///< "(float*, int)"; empty for an `extern "C"` kernel
-};
-KernelName read_symbol(const std::string& symbol);
 
 }  // namespace ceria::detail::cuda

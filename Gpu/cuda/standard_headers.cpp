@@ -161,6 +161,7 @@ constexpr std::array headers{
     Header{"stdbool.h", ""},
     CERIA_FORWARD("array"),
     CERIA_FORWARD("bit"),
+    CERIA_FORWARD("complex"),
     CERIA_FORWARD("concepts"),
     CERIA_FORWARD("functional"),
     CERIA_FORWARD("limits"),

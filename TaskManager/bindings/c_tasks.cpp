@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <vector>
 
 #include "TaskManager/bindings/handles.hpp"
@@ -12,6 +13,7 @@ struct ceria_builder {  // NOLINT(readability-identifier-naming): C's spelling
   ceria::detail::TaskOptions options{};
   std::vector<ceria::detail::Argument> arguments{};  ///< one without a type has not been set
   std::vector<std::shared_ptr<void>> owners{};       ///< what each argument points into
+  std::map<int, std::string> symbols{};              ///< by the argument's index
   ceria_status failure = CERIA_OK;                   ///< of the first setter that failed
   std::string reason{};
 };
@@ -55,6 +57,7 @@ void set_argument(ceria_builder& builder, int index, const detail::Argument& arg
   builder.arguments.resize(count);
   builder.arguments[index] = argument;
   builder.owners[index] = std::move(owner);
+  builder.symbols.erase(index);
 }
 
 /// The choice that a constant of the C interface stands for.
@@ -119,9 +122,16 @@ Task submit_built(const ceria_builder* builder, detail::Indices indices) {
       refuse("argument " + std::to_string(i) + " of " + builder->kernel.name() + " is not set");
     }
   }
+  std::vector<std::string_view> symbols;
+  for (const auto& [index, name] : builder->symbols) {
+    if (index + builder->symbols.size() < builder->arguments.size()) {
+      refuse("the symbol " + name + " must come after the kernel's arguments");
+    }
+    symbols.push_back(name);
+  }
   return detail::submit(manager_behind(*builder)->core(),
                         {&builder->options, indices.range, builder->arguments, &builder->kernel,
-                         nullptr, nullptr, indices.count});
+                         nullptr, nullptr, indices.count, symbols});
 }
 
 }  // namespace
@@ -173,6 +183,17 @@ ceria_status ceria_set_value_of(ceria_builder* builder, int index, const ceria_b
   return change(__func__, builder, [&](ceria_builder& task) {
     set_buffer(task, index, buffer, CERIA_IN, nullptr);
     task.arguments[index].late = ceria::detail::Late::value;
+  });
+}
+
+ceria_status ceria_set_symbol(ceria_builder* builder, int index, const char* name,
+                              const ceria_buffer* buffer, ceria_mode mode) {
+  return change(__func__, builder, [&](ceria_builder& task) {
+    if (mode != CERIA_IN && mode != CERIA_OUT && mode != CERIA_INOUT) {
+      refuse("the mode of a symbol is CERIA_IN, CERIA_OUT or CERIA_INOUT");
+    }
+    set_buffer(task, index, buffer, mode, nullptr);
+    task.symbols[index] = need(name, "name");
   });
 }
 

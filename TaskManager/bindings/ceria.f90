@@ -152,6 +152,13 @@ contains
     ceria_find_task = ceria_c_find_task(manager, to_c(name), kernel)
   end function
 
+  integer(c_int) function ceria_set_symbol(builder, index, name, buffer, mode)
+    type(c_ptr), intent(in) :: builder, buffer
+    integer(c_int), intent(in) :: index, mode
+    character(*), intent(in) :: name
+    ceria_set_symbol = ceria_c_set_symbol(builder, index, to_c(name), buffer, mode)
+  end function
+
   integer(c_int) function ceria_set_name(builder, name)
     type(c_ptr), intent(in) :: builder
     character(*), intent(in) :: name

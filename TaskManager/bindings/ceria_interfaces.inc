@@ -321,6 +321,13 @@
       character(kind=c_char), intent(in) :: name(*)
       type(c_ptr), intent(out) :: kernel
     end function
+    integer(c_int) function ceria_c_set_symbol(builder, index, name, buffer, mode) &
+        bind(c, name='ceria_set_symbol')
+      import
+      type(c_ptr), value :: builder, buffer
+      integer(c_int), value :: index, mode
+      character(kind=c_char), intent(in) :: name(*)
+    end function
     integer(c_int) function ceria_c_set_name(builder, name) bind(c, name='ceria_set_name')
       import
       type(c_ptr), value :: builder

@@ -39,6 +39,7 @@ struct Batch : std::enable_shared_from_this<Batch> {
   bool combines = false;                 ///< a member has copies
   bool has_built_ins = false;            ///< a member is a fill or a copy
   bool may_check = false;                ///< a member may need checks
+  bool runs_alone = false;               ///< a member's kernel does
   std::vector<const ParamCell*> params;  ///< the members' values that may change
 };
 

@@ -175,8 +175,11 @@ const void* value_of(const Work& work, const Argument& argument, Window window,
   if (argument.type->scalar == wanted.scalar || !is_number(*argument.type) || !is_number(wanted)) {
     return value;
   }
-  convert_number(argument.type->scalar, value, wanted.scalar, cell);  // checked at submission
-  return &cell;
+  // Submission has let only an untyped parameter of its own size have a number that does not fit.
+  std::uint64_t converted = 0;
+  return convert_number(argument.type->scalar, value, wanted.scalar, converted)
+             ? &(cell = converted)
+             : value;
 }
 
 }  // namespace ceria::detail

@@ -156,6 +156,7 @@ std::shared_ptr<Batch> make_batch(const Accelerator& device, const Sequence& seq
       }
       seen[stretch] = true;
     }
+    batch->runs_alone |= work != nullptr && work->kernel && work->kernel->runs_alone(device.index);
     if ((batch->gated && !can_gate(work, device)) ||
         (work != nullptr && !add_member(*batch, device, sequence, {part.begin, index + 1}))) {
       return nullptr;

@@ -48,7 +48,8 @@ std::string type_of_parameter(const Parameter& parameter) {
   if (parameter.type_name.empty()) {
     return type_text(parameter.type);
   }
-  return is_number(parameter.type) || parameter.type.size == 0
+  return is_number(parameter.type) || parameter.type.size == 0 ||
+                 parameter.kind == ParameterKind::untyped
              ? parameter.type_name
              : text(parameter.type_name, " (", parameter.type.size, " bytes)");
 }
@@ -72,11 +73,14 @@ struct Check {
   std::size_t position;
 
   [[noreturn]] void refuse(const std::string& why) const {
-    constexpr std::array kinds{"a buffer of ", "a value of type ", "local memory of ", "of type "};
-    throw Error(ErrorCode::invalid_argument,
-                text(variant.title, ": parameter ", name_of(parameter, position), " is ",
-                     kinds.at(static_cast<std::size_t>(parameter.kind)),
-                     parameter.is_const ? "const " : "", type_of_parameter(parameter), ", ", why));
+    constexpr std::array kinds{"a buffer of ", "a value of type ", "local memory of ", "of type ",
+                               "compiled as "};
+    throw Error(
+        ErrorCode::invalid_argument,
+        text(variant.title, parameter.variable_bytes != 0 ? ": the symbol " : ": parameter ",
+             name_of(parameter, position), " is ",
+             kinds.at(static_cast<std::size_t>(parameter.kind)), parameter.is_const ? "const " : "",
+             type_of_parameter(parameter), ", ", why));
   }
 
   [[noreturn]] void refuse_kind(const Argument& argument) const {
@@ -96,6 +100,26 @@ struct Check {
     if (!parameter.is_const && argument.role == Role::in && variant.side == Side::cpu) {
       refuse("but the task passes it with in(); take a std::span<const T>");
     }
+    if (parameter.variable_bytes != 0 && bytes_of(argument) != parameter.variable_bytes) {
+      refuse(text("which has ", size_text(parameter.variable_bytes), ", but the task gives ",
+                  size_text(bytes_of(argument)), "; give a buffer of the variable's size"));
+    }
+  }
+
+  void untyped(const Argument& argument, std::size_t extent) const {
+    const Type& given = *argument.type;
+    const bool wants_integer = is_number(parameter.type) && !is_array(argument);
+    if (wants_integer && given.scalar >= Scalar::f16) {
+      refuse_kind(argument);
+    }
+    if ((is_array(argument) ? sizeof(void*) : given.size) == parameter.type.size) {
+      return;
+    }
+    if (!wants_integer) {
+      refuse(text("but the task gives ", is_array(argument) ? "a buffer" : type_text(given),
+                  "; the file does not tell the type, so give exactly the kernel's own"));
+    }
+    value(argument, extent);
   }
 
   void local(const Argument& argument) const {
@@ -163,6 +187,8 @@ void check_arguments(const Variant& variant, std::span<const Argument> arguments
       check.buffer(argument);
     } else if (kind == ParameterKind::value) {
       check.value(argument, extent);
+    } else if (kind == ParameterKind::untyped) {
+      check.untyped(argument, extent);
     } else {
       check.refuse("so the task must give ceria::local<T>(count)");
     }

@@ -14,8 +14,7 @@ struct CompiledKernel : DeviceKernel {
   /// where groups round a sum, it is the one that a GPU takes.
   [[nodiscard]] std::array<std::size_t, 3> choose_group(const Range& range) const override;
 
-  std::string why_not;  ///< empty unless it has no code
-  std::string place;    ///< "file:line"
+  std::string place;  ///< "file:line"
   KernelText text;
   Facts facts;
   Api language = Api::opencl;
@@ -33,6 +32,8 @@ class PtxTarget {
     std::vector<unsigned> launch_words{};
     unsigned guarded_dimensions = 0;
     bool starts_early = false;
+    /// In a driver's code: the symbols of the variables that its last parameters stand for.
+    std::vector<std::string> variables{};
   };
 
   /// As 90 for 9.0.

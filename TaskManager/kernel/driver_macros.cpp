@@ -6,7 +6,6 @@
 #include "TaskManager/kernel/split_file.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <set>
 
@@ -96,24 +95,20 @@ std::string why_code_differs(const BuildRequest& request, Compilers among) {
       define_lines(parse_flags(request.options).defines) + request.defines + request.source->text;
   const std::vector<LogicalLine> lines = logical_lines(all);
   MacroScan scan(lines, among);
-  std::string file = request.source->name;
-  std::ptrdiff_t shift = 0;
+  LineMarks marks{request.source->name};
   std::vector<std::string> doubts;  // one for each open condition; empty if all agree on it
   for (const LogicalLine& line : lines) {
     const std::string_view directive = line.directive();
     const std::string_view operand = line.operand();
     const auto depends_on = [&](std::string_view macro) {
-      return macro.empty() || file.ends_with("ceria/reduce.h")  // which touches the same on all
+      return macro.empty() ||
+                     marks.file.ends_with("ceria/reduce.h")  // which touches the same on all
                  ? std::string()
-                 : text(file, ":", static_cast<std::ptrdiff_t>(line.number) + shift,
-                        ": the code depends on ", macro, ", which compilers define differently");
+                 : text(marks.place_of(line), ": the code depends on ", macro,
+                        ", which compilers define differently");
     };
     if (directive == "line") {
-      std::from_chars(operand.data(), operand.data() + operand.size(), shift);
-      shift -= static_cast<std::ptrdiff_t>(line.next);
-      const std::size_t quote = operand.find('"');
-      file =
-          quote < operand.size() - 1 ? operand.substr(quote + 1, operand.size() - quote - 2) : file;
+      marks.follow(line);
     } else if (opens_condition(line) || (directive.starts_with("elif") && !doubts.empty())) {
       doubts.resize(doubts.size() + (opens_condition(line) ? 1 : 0));
       if (doubts.back().empty()) {

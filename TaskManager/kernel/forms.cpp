@@ -22,8 +22,8 @@ const DeviceKernel& Forms::build_own(Form& form, const Key& key) const {
     request.group_size = plain_.signature.max_group_size;
     kernel = &build(form, request);
   }
-  if (const std::string& why = static_cast<const CompiledKernel*>(kernel)->why_not; !why.empty()) {
-    throw Error(ErrorCode::unsupported, why);
+  if (!kernel->why_not.empty()) {
+    throw Error(ErrorCode::unsupported, kernel->why_not);
   }
   return *kernel;
 }

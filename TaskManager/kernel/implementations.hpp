@@ -7,6 +7,7 @@
 #include <ceria/error.hpp>
 #include <ceria/kernel.hpp>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -53,7 +54,15 @@ struct Implementations {
   /// The workers and the devices run one text, whose work-items keep to themselves.
   bool is_same_everywhere = false;
   bool lacks_devices = false;  ///< those that are used only if a task asks for them
+  bool has_symbols = false;    ///< its last parameters stand for variables
+  /// The same kernel for each list of symbols that tasks have given.
+  mutable Guarded<std::map<std::vector<std::string>, std::shared_ptr<const Implementations>>>
+      with_symbols;
 
+  /// Whether its launches on a device set variables that they share, and so must not overlap.
+  [[nodiscard]] bool runs_alone(std::size_t device) const {
+    return has_symbols && !devices[device].is_own;
+  }
   /// Null unless the workers run a file's code.
   [[nodiscard]] const WorkerKernel* on_workers() const {
     return static_cast<const WorkerKernel*>(cpu.kernel);

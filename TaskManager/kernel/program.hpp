@@ -8,6 +8,7 @@
 #include <ceria/error.hpp>
 #include <ceria/range.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,8 @@ struct BuildRequest {
   std::vector<std::string> options;
   /// A template instance to include, such as "scale<float>"; empty for other kernels.
   std::string instance;
+  /// Variables of a CUDA file, which its kernels are to take as further buffers.
+  std::vector<std::string> symbols{};
   // The rest is for Ceria's own compiler.
   Checks checks = Checks::none;
   LateForm late{};
@@ -42,17 +45,25 @@ struct DeviceKernel {
   }
 
   Signature signature;
+  std::string why_not;  ///< empty unless it cannot be launched
 };
 
 /// The kernels of one file on one device. It keeps alive what it needs of the driver, so it may
 /// outlive the device. An instance's signature is named as the request spelled it.
 struct Program {
   std::vector<std::unique_ptr<DeviceKernel>> kernels;
-  std::optional<Error> refusal{};  ///< why there are none, where that is worth remembering
-  HeaderNames headers{};           ///< from the workers' compiler
+  std::optional<Error> refusal{};        ///< why there are none, where that is worth remembering
+  HeaderNames headers{};                 ///< from the workers' compiler
+  std::vector<std::string> variables{};  ///< those that `ceria::symbol` can name
+  /// Set if its compiler has read files by itself. Tells whether they are as they were.
+  std::function<bool()> is_current{};
 };
 
-/// Throws unless the program has one kernel of that name. `request` is what it was built from.
+/// Throws `not_found` unless the request's symbols are among a program's `variables`.
+void check_symbols(const std::vector<std::string>& variables, const BuildRequest& request);
+
+/// Throws unless the program has one kernel of that name, and the symbols of `request`, which it
+/// was built from.
 const DeviceKernel& find_kernel(const Program& program, const std::string& entry,
                                 const BuildRequest& request);
 

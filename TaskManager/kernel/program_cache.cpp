@@ -1,6 +1,11 @@
 #include "TaskManager/kernel/program_cache.hpp"
 
 namespace ceria::detail {
+namespace {
+
+bool is_outdated(const Program& program) { return program.is_current && !program.is_current(); }
+
+}  // namespace
 
 std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const std::string& key) {
   // Past this many, programs that no kernel uses are left to the disk.
@@ -20,9 +25,10 @@ std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const std::string& 
 Program ProgramCache::load_or_compile(const std::string& key, const BuildRequest& request) {
   if (const std::optional<Binary> stored = store_.load(key)) {
     try {
-      Program program = compiler_.load(*stored);
-      ++loaded_;
-      return program;
+      if (Program program = compiler_.load(*stored); !is_outdated(program)) {
+        ++loaded_;
+        return program;
+      }
     } catch (const Error& error) {
       // A driver may refuse a binary of its own; the source still builds.
       if (error.code() == ErrorCode::device_lost) {
@@ -42,7 +48,7 @@ std::shared_ptr<const Program> ProgramCache::get(const BuildRequest& request) {
   const std::string key = program_key(built ? "embedded" : compiler_.compiler_identity(), request);
   const std::shared_ptr<Entry> entry = entry_for(key);
   const auto program = entry->lock();
-  if (!*program) {
+  if (!*program || is_outdated(**program)) {
     *program = std::make_shared<const Program>(built ? compiler_.load(*built)
                                                      : load_or_compile(key, request));
     loaded_ += built ? 1 : 0;

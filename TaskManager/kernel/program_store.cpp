@@ -147,6 +147,9 @@ std::string program_key(const std::string& compiler_identity, const BuildRequest
   for (const std::string& option : request.options) {
     writer.text(option);
   }
+  for (const std::string& symbol : request.symbols) {
+    writer.text("symbol " + symbol);
+  }
   if (request.checks != Checks::none || request.late != LateForm{}) {
     writer.field(request.checks);
     writer.field(request.group_size);

@@ -17,6 +17,8 @@ struct Parameter {
     value,
     local,        ///< an OpenCL `__local` pointer
     unsupported,  ///< an image, sampler, pipe or queue
+    /// Compiled code tells only its size, and maybe that it is an integer or else a pointer.
+    untyped,
   };
 
   Kind kind = Kind::value;
@@ -25,6 +27,7 @@ struct Parameter {
   Type type;              ///< of the element for a pointer
   bool is_const = false;  ///< a pointer to const, or into constant memory
   bool constant_memory = false;
+  std::size_t variable_bytes = 0;  ///< not 0 if it stands for a variable, by `ceria::symbol`
 };
 
 /// What a compiled kernel takes and needs.

@@ -4,6 +4,7 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/has_include.hpp"
+#include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/split_file.hpp"
 
 #include <ceria/error.hpp>
@@ -367,7 +368,13 @@ Source load_source(const fs::path& file, const KernelOptions& options) {
                          ? "that is a folder"
                          : describe_search(places) + "; CERIA_KERNEL_PATH adds folders"));
   }
-  return inline_headers({read, read->place.path.string(), options, files});
+  const std::string name = read->place.path.string();
+  const std::string extension = folded(read->place.path.extension().string());
+  if (extension == ".ptx" || extension == ".cubin" || extension == ".fatbin") {
+    return {Api::cuda, name, extension == ".ptx" ? clean_text(read->bytes, name) : read->bytes,
+            nullptr, true};
+  }
+  return inline_headers({read, name, options, files});
 }
 
 Source make_source(std::string_view text, std::string_view name, const KernelOptions& options) {

@@ -21,6 +21,7 @@ struct Source {
   std::string text;
   /// Set if macros name some of its headers, which `text` then lacks. Makes it again with those.
   std::function<Source(const HeaderNames&)> with_headers{};
+  bool is_compiled = false;  ///< `text` is PTX, or the bytes of a cubin or fatbin file
 };
 
 /// Finds and reads `file` and all it includes. Uses `include_dirs` and `api` of the options.

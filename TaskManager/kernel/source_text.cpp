@@ -1,6 +1,7 @@
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 namespace ceria::detail {
 namespace {
@@ -188,6 +189,19 @@ std::string_view LogicalLine::directive() const {
 std::string_view LogicalLine::operand() const {
   const std::string_view name = directive();
   return name.empty() ? name : trim_blanks({name.data() + name.size(), code.data() + code.size()});
+}
+
+void LineMarks::follow(const LogicalLine& mark) {
+  const std::string_view operand = mark.operand();
+  std::from_chars(operand.data(), operand.data() + operand.size(), shift);
+  shift -= static_cast<std::ptrdiff_t>(mark.next);
+  if (const std::size_t quote = operand.find('"'); quote < operand.size() - 1) {
+    file = operand.substr(quote + 1, operand.size() - quote - 2);
+  }
+}
+
+std::string LineMarks::place_of(const LogicalLine& line) const {
+  return file + ":" + std::to_string(static_cast<std::ptrdiff_t>(line.number) + shift);
 }
 
 std::vector<LogicalLine> logical_lines(std::string_view text) {

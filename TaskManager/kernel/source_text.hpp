@@ -39,6 +39,17 @@ struct LogicalLine {
   [[nodiscard]] std::string_view operand() const;
 };
 
+/// Tells where the lines of a text with `#line` marks came from.
+struct LineMarks {
+  /// Takes the next `#line`.
+  void follow(const LogicalLine& mark);
+  /// "file:line"
+  [[nodiscard]] std::string place_of(const LogicalLine& line) const;
+
+  std::string file;
+  std::ptrdiff_t shift = 0;
+};
+
 /// Splits clean text. The lines point into it; a run of lines without code counts as one.
 std::vector<LogicalLine> logical_lines(std::string_view text);
 

@@ -55,12 +55,13 @@ class VariantMaker {
                const std::vector<Define>& defines, Implementations& result)
       : processors_(processors), recipe_(recipe), result_(result) {
     for (const Api api : {Api::opencl, Api::cuda}) {
-      if (const std::optional<SourceEntry>& entry = recipe[side_of(api)].source) {
+      const std::optional<SourceEntry>& entry = recipe[side_of(api)].source;
+      if (entry && (api == Api::cuda || recipe.symbols.empty())) {
         std::vector<Define> all = entry->options.defines;
         all.insert(all.end(), defines.begin(), defines.end());
         const bool instance = entry->entry.find('<') != std::string::npos;
         const BuildRequest request{entry->source, define_lines(all), entry->options.options,
-                                   instance ? entry->entry : ""};
+                                   instance ? entry->entry : "", recipe.symbols};
         files_.push_back({entry->entry,
                           with_named_headers(request, processors.worker_programs.get()),
                           !entry->options.unchecked});
@@ -187,7 +188,7 @@ class VariantMaker {
     }
     const File& file = files_.front();
     const std::string& code = file.request.source->text;
-    return code.find("__CUDA") != std::string::npos &&
+    return file.request.symbols.empty() && code.find("__CUDA") != std::string::npos &&
            code.find(bare_name(file.entry)) != std::string::npos;
   }
 
@@ -266,6 +267,7 @@ std::shared_ptr<const Implementations> build_implementations(const Processors& p
     }
   });
   result->name = name;
+  result->has_symbols = !recipe.symbols.empty();
   result->undefined = undefined_macros(recipe, defines);
   if (!result->undefined.empty()) {
     return result;

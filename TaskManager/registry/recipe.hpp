@@ -33,7 +33,8 @@ struct Recipe {
   };
 
   std::array<Part, 3> parts;
-  bool for_all_devices = false;  ///< also for those that are used only if a task asks for them
+  bool for_all_devices = false;      ///< also for those that are used only if a task asks for them
+  std::vector<std::string> symbols;  ///< as in `BuildRequest`
 
   Part& operator[](Side side) { return parts.at(static_cast<std::size_t>(side)); }
   const Part& operator[](Side side) const { return parts.at(static_cast<std::size_t>(side)); }

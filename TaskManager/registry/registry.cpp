@@ -127,6 +127,33 @@ void KernelFamily::add_all_devices(KernelState& member) {
   }
 }
 
+std::shared_ptr<const Implementations> KernelFamily::with_symbols(
+    const KernelState& member, const Implementations& current,
+    std::span<const std::string_view> symbols) {
+  std::vector<std::string> names(symbols.begin(), symbols.end());
+  if (const auto known = current.with_symbols.lock(); known->contains(names)) {
+    return known->at(names);
+  }
+  std::unique_lock lock(changing_);
+  Recipe recipe = recipe_;
+  const Recipe own = member.own;
+  lock.unlock();
+  if (!recipe[Side::cuda].source) {
+    throw Error(ErrorCode::invalid_argument,
+                text(name, " has no CUDA file, whose variable symbol(\"", names.front(),
+                     "\", ...) could name; pass the buffer for a parameter"));
+  }
+  for (const std::string& symbol : names) {
+    if (std::ranges::count(names, symbol) > 1) {
+      throw Error(ErrorCode::invalid_argument,
+                  text(name, ": the symbol ", symbol, " is given twice"));
+    }
+  }
+  recipe.symbols = names;
+  auto built = build(std::move(recipe), own, member.defines);
+  return current.with_symbols.lock()->try_emplace(std::move(names), std::move(built)).first->second;
+}
+
 void KernelFamily::close() {
   recipe_ = {};
   for (auto& [key, state] : members_) {
@@ -212,9 +239,9 @@ KernelFamily& family_of(const Kernel& kernel) {
   return *kernel.state()->family;
 }
 
-std::shared_ptr<const Implementations> implementations_of(const Kernel& kernel,
-                                                          const Context& manager,
-                                                          bool for_all_devices) {
+std::shared_ptr<const Implementations> implementations_of(
+    const Kernel& kernel, const Context& manager, bool for_all_devices,
+    std::span<const std::string_view> symbols) {
   if (family_of(kernel).manager.get() != &manager) {
     throw Error(ErrorCode::invalid_argument,
                 kernel.name() + " is registered with another TaskManager");
@@ -233,7 +260,8 @@ std::shared_ptr<const Implementations> implementations_of(const Kernel& kernel,
         text(current->name, " needs a value for ", comma_list(current->undefined),
              "; submit the kernel that with({{\"", current->undefined[0], "\", ...}}) returns"));
   }
-  return current;
+  return symbols.empty() ? std::move(current)
+                         : family_of(kernel).with_symbols(*kernel.state(), *current, symbols);
 }
 
 }  // namespace ceria::detail

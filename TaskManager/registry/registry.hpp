@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,10 @@ class KernelFamily : public std::enable_shared_from_this<KernelFamily> {
   void reload();
   /// Compiles one member for the devices that it lacks too, from now on.
   void add_all_devices(KernelState& member);
+  /// What `current`, the member as a task has found it, becomes with these variables as parameters.
+  std::shared_ptr<const Implementations> with_symbols(const KernelState& member,
+                                                      const Implementations& current,
+                                                      std::span<const std::string_view> symbols);
   /// Lets go of the program's functions and the compiled code.
   void close();
 
@@ -94,10 +99,10 @@ class Registry {
 /// Throws if the handle is empty.
 KernelFamily& family_of(const Kernel& kernel);
 
-/// The kernel as it is now, with its code for all devices if that is asked for. Throws
-/// unless `manager` can run it.
-std::shared_ptr<const Implementations> implementations_of(const Kernel& kernel,
-                                                          const Context& manager,
-                                                          bool for_all_devices = false);
+/// The kernel as it is now, for a task that gives these symbols, and with its code for all devices
+/// if that is asked for. Throws unless `manager` can run it.
+std::shared_ptr<const Implementations> implementations_of(
+    const Kernel& kernel, const Context& manager, bool for_all_devices,
+    std::span<const std::string_view> symbols);
 
 }  // namespace ceria::detail

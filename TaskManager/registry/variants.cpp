@@ -2,6 +2,7 @@
 
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/driver_macros.hpp"
+#include "TaskManager/kernel/host_code.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -58,7 +59,12 @@ Variant driver_variant(Accelerator& device, const std::string& entry, const Buil
     variant.why_not_code = error.code();
     return variant;
   }
-  variant.kernel = &find_kernel(*variant.program, entry, request);
+  const DeviceKernel& kernel = find_kernel(*variant.program, entry, request);
+  if (!kernel.why_not.empty()) {
+    variant.why_not = kernel.why_not;
+    return variant;
+  }
+  variant.kernel = &kernel;
   variant.signature = &variant.kernel->signature;
   variant.on_cpu_device = device.info().type == DeviceType::cpu;
   for (const Parameter& parameter : variant.signature->parameters) {
@@ -66,7 +72,7 @@ Variant driver_variant(Accelerator& device, const std::string& entry, const Buil
       throw Error(
           ErrorCode::unsupported,
           text(variant.title, ": parameter ", parameter.name, " is of type ", parameter.type_name,
-               ", and images, samplers and pipes are not supported; use a buffer"));
+               ", and images, samplers, pipes and references are not supported; use a buffer"));
     }
   }
   return variant;
@@ -76,7 +82,7 @@ Variant driver_variant(Accelerator& device, const std::string& entry, const Buil
 
 Variant device_variant(Accelerator& device, const std::string& entry, const BuildRequest& request) {
   const bool driver_knows_it = device.info().api == request.source->api;
-  if (!driver_knows_it || (device.runs_own_code() && !is_for_nvrtc(request))) {
+  if (!driver_knows_it || (device.runs_own_code() && !is_for_nvidia(request))) {
     Variant own = own_variant(build_by(device, Builder::ceria), entry, request);
     if (own || !driver_knows_it) {
       return own;
@@ -88,10 +94,7 @@ Variant device_variant(Accelerator& device, const std::string& entry, const Buil
 Variant worker_variant(ProgramCache* programs, const std::string& entry,
                        const BuildRequest& request) {
   const auto build = [programs](const BuildRequest& asked) {
-    if (programs == nullptr) {
-      throw Error(ErrorCode::unsupported, no_compiler);
-    }
-    return programs->get(asked);
+    return build_for_workers(programs, asked);
   };
   return own_variant(build, entry, request);
 }

@@ -86,8 +86,9 @@ void Preparation::fill_in_details(Work& work, std::byte* room, const Context& ma
   work.range = submission_.range != nullptr ? *submission_.range : Range{};
   if (submission_.kernel != nullptr) {
     work.body = Work::Body::kernel;
-    work.kernel = implementations_of(*submission_.kernel, manager,
-                                     may_ask_for_spare_device(options, processors));
+    work.kernel =
+        implementations_of(*submission_.kernel, manager,
+                           may_ask_for_spare_device(options, processors), submission_.symbols);
     work.takes_block = work.kernel->cpu_takes_block();
     work.needs_slots = true;
     resolve_bare_buffers(work);

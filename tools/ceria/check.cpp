@@ -6,6 +6,7 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/driver_macros.hpp"
 #include "TaskManager/kernel/flags.hpp"
+#include "TaskManager/kernel/host_code.hpp"
 #include "TaskManager/kernel/name_headers.hpp"
 #include "tools/ceria/commands.hpp"
 #include "tools/ceria/findings.hpp"
@@ -26,14 +27,12 @@ class Checker {
   Checker(detail::ProgramCache* programs, detail::BuildRequest request)
       : request_(std::move(request)) {
     try {
-      if (programs == nullptr) {
-        throw Error(ErrorCode::unsupported, detail::no_compiler);
-      }
-      read_ = programs->get(request_);
-      refusal = read_->refusal;
+      read_ = build_for_workers(programs, request_);
     } catch (const Error& error) {
       refusal = error;
+      return;
     }
+    check_symbols(read_->variables, request_);
   }
 
   [[nodiscard]] ProcessorFindings on_workers() const {
@@ -49,7 +48,7 @@ class Checker {
     };
     try {
       device.open(1);
-      if (device.ptx_target() != nullptr && !refusal && !is_for_nvrtc(request_)) {
+      if (device.ptx_target() != nullptr && !refusal && !is_for_nvidia(request_)) {
         const auto own = build(*detail::own_compiler(device.ptx_target()));
         found.why_not_run = own->refusal ? own->refusal->what() : "";
         found.kernels = own_kernels(*own);
@@ -69,10 +68,15 @@ class Checker {
   }
 
   [[nodiscard]] ProcessorFindings on_nvrtc() const {
-    const int architecture = detail::oldest_cuda_architecture();
-    ProcessorFindings found{"nvrtc", text("no CUDA device; compiled for sm_", architecture)};
-    for (const auto& signature : detail::compile_cuda(request_, architecture).signatures) {
-      found.kernels.push_back(for_driver(signature));
+    const bool is_compiled = request_.source->is_compiled;
+    const int architecture = is_compiled ? 0 : detail::oldest_cuda_architecture();
+    ProcessorFindings found{
+        "nvrtc", text("no CUDA device; ", is_compiled ? "as the file describes itself"
+                                                      : text("compiled for sm_", architecture))};
+    const detail::Program program = describe_cuda(detail::compile_cuda(request_, architecture));
+    check_symbols(program.variables, request_);
+    for (const auto& kernel : program.kernels) {
+      found.kernels.push_back(for_driver(*kernel));
     }
     return found;
   }
@@ -99,10 +103,12 @@ class Checker {
       return;
     }
     found.why_not_run.clear();
-    for (const auto program = build(); const auto& kernel : program->kernels) {
+    const auto program = build();
+    check_symbols(program->variables, request_);
+    for (const auto& kernel : program->kernels) {
       const auto name_of = [](const KernelFindings& own) { return own.signature.name; };
       if (std::ranges::count(found.kernels, kernel->signature.name, name_of) == 0) {
-        found.kernels.push_back(for_driver(kernel->signature));
+        found.kernels.push_back(for_driver(*kernel));
       }
     }
   }
@@ -124,11 +130,13 @@ class Checker {
                : "Ceria's compiler has not read it" + (same ? ": " + same->why_not : "");
   }
 
-  [[nodiscard]] KernelFindings for_driver(const detail::Signature& signature) const {
+  [[nodiscard]] KernelFindings for_driver(const detail::DeviceKernel& kernel) const {
+    const detail::Signature& signature = kernel.signature;
     const detail::CompiledKernel* same = read_kernel(signature.name);
     std::string why = why_unread(signature.name);
     why = why.empty() ? why_facts_differ(request_, signature, same->signature) : why;
     KernelFindings found(signature, true, why.empty() ? same : nullptr, why);
+    found.needs = kernel.why_not;
     for (const detail::Parameter& parameter : signature.parameters) {
       if (parameter.kind == detail::Parameter::Kind::unsupported) {
         found.why_not_run = text(parameter.name, ": ", parameter.type_name, " is not supported");
@@ -143,7 +151,8 @@ class Checker {
 
 }  // namespace
 
-int check_file(const std::string& file, const std::vector<std::string>& flags, bool json) {
+int check_file(const std::string& file, const std::vector<std::string>& flags,
+               const std::vector<std::string>& symbols, bool json) {
   const auto compiler = detail::own_compiler();
   const auto programs = compiler ? std::make_unique<detail::ProgramCache>(
                                        *compiler, detail::resolve_settings({}).cache_dir)
@@ -155,7 +164,8 @@ int check_file(const std::string& file, const std::vector<std::string>& flags, b
       {std::make_shared<detail::Source>(detail::load_source(file, {.options = flags})),
        detail::define_lines(given.defines),
        given.others,
-       {}},
+       {},
+       symbols},
       programs.get());
 
   const bool cuda = request.source->api == Api::cuda;
@@ -164,7 +174,8 @@ int check_file(const std::string& file, const std::vector<std::string>& flags, b
   if (cuda || !checker.refusal) {
     std::ranges::move(detail::cuda_devices(), std::back_inserter(targets));
   }
-  const bool by_nvrtc = targets.empty() && cuda && detail::has_cuda_compiler();
+  const bool by_nvrtc =
+      targets.empty() && cuda && (request.source->is_compiled || detail::has_cuda_compiler());
   if (const std::optional<Error>& refusal = checker.refusal;
       refusal && targets.empty() && !by_nvrtc) {
     throw Error(refusal->code(),

@@ -11,7 +11,8 @@ namespace ceria::tool {
 int list_devices(bool json);
 
 /// `flags` are as in `KernelOptions::options`.
-int check_file(const std::string& file, const std::vector<std::string>& flags, bool json);
+int check_file(const std::string& file, const std::vector<std::string>& flags,
+               const std::vector<std::string>& symbols, bool json);
 
 /// Where to draw a trace, and which milliseconds of its run.
 struct PictureOptions {

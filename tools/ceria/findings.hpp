@@ -16,7 +16,8 @@ struct KernelFindings {
 
   detail::Signature signature;
   std::string why_not_run;
-  bool by_driver;  ///< it is not Ceria that compiles it
+  std::string needs;  ///< what a task must give beside the arguments
+  bool by_driver;     ///< it is not Ceria that compiles it
   bool has_facts;
   std::vector<std::string> reads;
   std::vector<std::string> writes;

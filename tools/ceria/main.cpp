@@ -24,15 +24,19 @@ int run(int argc, char** argv) {
   std::vector<std::string> defines;
   std::vector<std::string> include_dirs;
   std::vector<std::string> flags;
+  std::vector<std::string> symbols;
   CLI::App* check = app.add_subcommand(
       "check", "Compile a kernel file for each processor, and say what its kernels do");
-  check->add_option("FILE", file, "A .cl or .cu file")->required();
+  check->add_option("FILE", file, "A .cl, .cu, .ptx, .cubin or .fatbin file")->required();
   check->add_flag("--json", json, "Print a JSON array");
   check->add_option("-D", defines, "Define a macro")
       ->type_name("NAME[=VALUE]")
       ->allow_extra_args(false);
   check->add_option("-I", include_dirs, "Look for headers in a folder")
       ->type_name("DIR")
+      ->allow_extra_args(false);
+  check->add_option("--symbol", symbols, "Check for tasks that give this variable a buffer")
+      ->type_name("NAME")
       ->allow_extra_args(false);
   check->add_option("FLAGS", flags, "After --, flags for the compiler");
   check->callback([&] {
@@ -47,7 +51,7 @@ int run(int argc, char** argv) {
       all.insert(all.end(), {"-I", folder});
     }
     all.insert(all.end(), flags.begin(), flags.end());
-    status = check_file(file, all, json);
+    status = check_file(file, all, symbols, json);
   });
 
   CLI::App* cache = app.add_subcommand("cache", "Show the cache of compiled programs");

@@ -30,7 +30,11 @@ void print_signature(const detail::Signature& kernel, Api api) {
   }
   std::cout << "  " << kernel.name << '(' << detail::comma_list(declarations) << ")\n";
   for (const Parameter& parameter : kernel.parameters) {
-    if (parameter.kind != Parameter::Kind::unsupported &&
+    if (parameter.variable_bytes != 0) {
+      std::cout << "    " << parameter.name << " is a symbol of " << parameter.variable_bytes
+                << " bytes\n";
+    }
+    if (parameter.kind < Parameter::Kind::unsupported &&
         parameter.type.scalar == detail::Scalar::none && parameter.type.size != 0) {
       std::cout << "    " << parameter.name << ": " << parameter.type_name << " has "
                 << parameter.type.size << " bytes\n";
@@ -47,6 +51,9 @@ void print_kernel(const KernelFindings& kernel, Api api, bool on_workers) {
   if (!kernel.why_not_run.empty()) {
     std::cout << "    does not run here: " << kernel.why_not_run << '\n';
     return;
+  }
+  if (!kernel.needs.empty()) {
+    std::cout << "    " << kernel.needs << '\n';
   }
   if (!kernel.has_facts) {
     std::cout << "    is neither checked nor cut: " << kernel.why_unchecked << '\n';
@@ -87,6 +94,9 @@ nlohmann::ordered_json describe(const KernelFindings& kernel, Api api) {
     found["parameters"].push_back({{"name", parameter.name},
                                    {"type", type_of(parameter, api)},
                                    {"bytes", parameter.type.size}});
+  }
+  if (!kernel.needs.empty()) {
+    found["needs"] = kernel.needs;
   }
   if (kernel.has_facts) {
     found["checked"]["as_it_runs"] = !kernel.by_driver;

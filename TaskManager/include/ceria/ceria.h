@@ -241,6 +241,10 @@ CERIA_API ceria_status ceria_set_param(ceria_builder* builder, int index, const 
 /* The value in a buffer of one element, in the task's place in the order. */
 CERIA_API ceria_status ceria_set_value_of(ceria_builder* builder, int index,
                                           const ceria_buffer* buffer);
+/* Gives a __constant__ or __device__ variable the buffer's contents for this task. The index is
+ * one after those of the kernel's parameters. The mode is CERIA_IN, CERIA_OUT or CERIA_INOUT. */
+CERIA_API ceria_status ceria_set_symbol(ceria_builder* builder, int index, const char* name,
+                                        const ceria_buffer* buffer, ceria_mode mode);
 CERIA_API ceria_status ceria_set_local(ceria_builder* builder, int index, ceria_type type,
                                        size_t count);
 CERIA_API ceria_status ceria_set_piece(ceria_builder* builder, int index, ceria_piece piece);

@@ -12,6 +12,7 @@
 #include <ceria/param.hpp>
 #include <ceria/range.hpp>
 #include <ceria/stats.hpp>
+#include <ceria/symbol.hpp>
 #include <ceria/task.hpp>
 #include <ceria/task_builder.hpp>
 #include <ceria/task_manager.hpp>

@@ -5,6 +5,7 @@
 #include <ceria/detail/type.hpp>
 #include <ceria/late.hpp>
 #include <ceria/param.hpp>
+#include <ceria/symbol.hpp>
 
 #include <array>
 #include <cstddef>
@@ -44,6 +45,11 @@ Argument erase(const Access<T, Mode>& access) {
           BufferAccess::storage(access.buffer),
           access.options.stride,
           access.options.halo};
+}
+
+template <class T, Role Mode>
+Argument erase(const Symbol<T, Mode>& symbol) {
+  return erase(Access<T, Mode>{symbol.buffer});
 }
 
 template <class T>

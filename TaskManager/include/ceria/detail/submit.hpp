@@ -21,8 +21,9 @@ struct Submission {
   std::span<const Argument> arguments{};
   const Kernel* kernel = nullptr;
   const ClosureType* closure_type = nullptr;
-  void* closure = nullptr;          ///< moved from
-  const Argument* count = nullptr;  ///< of `up_to`, whose capacity is the range
+  void* closure = nullptr;                      ///< moved from
+  const Argument* count = nullptr;              ///< of `up_to`, whose capacity is the range
+  std::span<const std::string_view> symbols{};  ///< the variables that the last arguments are for
 };
 
 /// The indices of a task; none for `spawn`.
@@ -36,6 +37,7 @@ CERIA_API Task submit(Core& core, const Submission& submission);
 template <class Convention, class Leading, class F, class... A>
 Task submit_closure(Core& core, const TaskOptions* options, Indices indices, F&& function,
                     A&&... arguments) {
+  static_assert(!(is_symbol<std::decay_t<A>> || ...), "symbol() is for a kernel from a CUDA file");
   using Function = std::decay_t<F>;
   using C = Closure<Convention, Leading, Function, BoundFor<Convention, A>...>;
   if constexpr (HasSignature<Function>) {
@@ -64,7 +66,8 @@ Task submit_body(Core& core, const TaskOptions* options, Indices indices, Body&&
   using Plain = std::decay_t<Body>;
   if constexpr (std::is_same_v<Plain, Kernel>) {
     const auto erased = erase_all([](const auto& given) { return erase(given); }, arguments...);
-    return submit(core, {options, indices.range, erased, &body, nullptr, nullptr, indices.count});
+    return submit(core, {options, indices.range, erased, &body, nullptr, nullptr, indices.count,
+                         symbols_among(arguments...)});
   } else if constexpr (Native<Plain>::value) {
     using Convention = typename Native<Plain>::Convention;
     return submit_closure<Convention, typename Convention::Context>(
