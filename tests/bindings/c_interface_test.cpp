@@ -101,6 +101,31 @@ class CInterface : public testing::Test {
   Builder builder;
 };
 
+TEST_F(CInterface, ASymbolComesAfterTheArguments) {
+  if (ceria::test::find_program("ceria-compiler").empty()) {
+    GTEST_SKIP() << "the compiler is not built";
+  }
+  const ceria::test::TemporaryFolder folder;
+  const auto file = folder.write("k.cu", R"(__constant__ int term;
+      __global__ void k(int* v) { v[blockIdx.x * blockDim.x + threadIdx.x] += term; })");
+  int seven = 7;
+  Buffer term;
+  Kernel from_file;
+  Builder task;
+  ASSERT_OK(ceria_wrap(manager, &seven, CERIA_I32, 1, &term.handle));
+  ASSERT_OK(ceria_register_task(manager, file.c_str(), "k", nullptr, &from_file.handle));
+  ASSERT_OK(ceria_create_task(manager, from_file, &task.handle));
+  ASSERT_OK(ceria_set_symbol(task, 0, "term", term, CERIA_IN));
+  ASSERT_OK(ceria_set_buffer(task, 1, buffer, CERIA_INOUT));
+  EXPECT_TRUE(refused(run(task), "must come after"));
+  ASSERT_OK(ceria_set_buffer(task, 0, buffer, CERIA_INOUT));
+  ASSERT_OK(ceria_set_symbol(task, 1, "term", term, CERIA_IN));
+  ASSERT_OK(run(task));
+  expect_all(7);
+  EXPECT_TRUE(
+      refused(ceria_set_symbol(task, 1, "term", term, CERIA_REDUCE_SUM), "mode of a symbol"));
+}
+
 TEST_F(CInterface, ABuilderSubmitsAgainWithChangedArguments) {
   ASSERT_OK(run(builder));
   const std::int64_t wide = 20;
