@@ -161,6 +161,7 @@ EventPtr Launcher::launch_work(Reservation& task, const Work& work, Window windo
     choose_form(task, {work, window, job.params}, *variant, launch);
     find_whole_buffers(arguments_);
     launch.arguments = arguments_;
+    touched_ |= work.kernel->runs_alone(context_.accelerator.index);  // copies follow the kernel
     return context_.device.launch(task.queue, launch, track);
   }
   find_whole_buffers(arguments_);

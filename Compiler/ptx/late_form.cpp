@@ -24,7 +24,8 @@ llvm::Value* load_number(llvm::IRBuilder<>& builder, llvm::Value* address, Scala
 }
 
 /// As the kernel `begin_round` of Gpu/chores.cl, but with no limit on the rounds. The launch does
-/// not write the flag, so all its threads agree on it, and the first tells the later launches.
+/// not write the flag, so its threads agree unless it faults itself, and the first tells the later
+/// launches.
 void begin_round(llvm::IRBuilder<>& builder) {
   constexpr std::size_t flags = offsetof(PtxLaunch, flags);
   constexpr std::size_t report = offsetof(PtxLaunch, report);
@@ -34,6 +35,9 @@ void begin_round(llvm::IRBuilder<>& builder) {
   llvm::Value* ends = builder.CreateIsNull(
       builder.CreateAnd(builder.CreateLoad(wide, place_in(builder, word, 0)),
                         launch_field(builder, offsetof(PtxLaunch, loop_mask))));
+  llvm::Value* failed = builder.CreateLoad(builder.getInt32Ty(),
+                                           place_in(builder, flags, offsetof(FaultFlags, launch)));
+  llvm::Value* closes = builder.CreateOr(ends, builder.CreateIsNotNull(failed));
   llvm::Value* place = builder.getInt32(0);
   for (const unsigned d : {0, 1, 2}) {
     place = builder.CreateOr(
@@ -42,9 +46,6 @@ void begin_round(llvm::IRBuilder<>& builder) {
   only_if(builder, builder.CreateIsNull(place));
   llvm::Value* counter = place_in(builder, flags, offsetof(FaultFlags, rounds));
   llvm::Value* rounds = builder.CreateLoad(wide, counter);
-  llvm::Value* failed = builder.CreateLoad(builder.getInt32Ty(),
-                                           place_in(builder, flags, offsetof(FaultFlags, launch)));
-  llvm::Value* closes = builder.CreateOr(ends, builder.CreateIsNotNull(failed));
   builder.CreateStore(
       builder.CreateAdd(rounds, builder.CreateZExt(builder.CreateNot(closes), wide)), counter);
   only_if(builder, closes);
@@ -54,7 +55,7 @@ void begin_round(llvm::IRBuilder<>& builder) {
                         true);
   }
   builder.SetInsertPoint(rest);
-  branch_off(builder, ends);
+  branch_off(builder, closes);
 }
 
 }  // namespace

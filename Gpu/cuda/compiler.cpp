@@ -176,8 +176,9 @@ std::vector<Parameter> find_variables(const Contents& contents, const BuildReque
 std::string find_unfilled(const Entry& entry, const BuildRequest& request) {
   for (const std::string& symbol : entry.zeros) {
     std::string name = demangle(symbol);
-    if (std::ranges::count(request.symbols, name) == 0 &&
-        declares_without_value(request.source->text, bare_name(name))) {
+    if (std::ranges::count(request.symbols, name) == 0 && !is_toolkits(name) &&
+        (request.source->is_compiled ||
+         declares_without_value(request.source->text, bare_name(name)))) {
       return name;
     }
   }
@@ -192,8 +193,7 @@ Binary make_binary(std::string code, const Contents& contents, std::vector<Entry
   for (Entry& entry : entries) {
     entry.signature.parameters.insert(entry.signature.parameters.end(), given.begin(), given.end());
     binary.signatures.push_back(std::move(entry.signature));
-    notes.kernels.push_back(
-        {entry.symbol, compilation != nullptr ? find_unfilled(entry, request) : ""});
+    notes.kernels.push_back({entry.symbol, find_unfilled(entry, request)});
   }
   notes.stamp = compilation != nullptr ? compilation->output.stamp : Stamp();
   binary.notes = write_notes(notes);

@@ -140,6 +140,21 @@ void check_late(const Work& work) {
   }
 }
 
+void check_symbols_apart(const Work& work, std::span<const std::string_view> symbols) {
+  const Arguments all =
+      work.arguments.first(work.arguments.size() - (work.count() != nullptr ? 1 : 0));
+  for (std::size_t index = 0; index < symbols.size(); ++index) {
+    const Argument& symbol = all.last(symbols.size())[index];
+    for (const Argument& other : all) {
+      if (&other != &symbol && is_buffer(other) && span_of(other).overlaps(span_of(symbol)) &&
+          !(only_reads(other) && only_reads(symbol))) {
+        refuse(work, text("the symbol ", symbols[index], " shares bytes with argument ",
+                          &other - all.data() + 1, ", and one is written; give it a copy"));
+      }
+    }
+  }
+}
+
 void check_sizes(const Work& work) {
   if (work.body == Work::Body::copy) {
     check_copy(work);

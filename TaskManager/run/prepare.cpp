@@ -107,6 +107,9 @@ void Preparation::fill_in_details(Work& work, std::byte* room, const Context& ma
   }
   check_sizes(work);
   check_buffers(work, work.arguments, manager);
+  if (!submission_.symbols.empty()) {
+    check_symbols_apart(work, submission_.symbols);
+  }
   if (work.has_late) {
     check_late(work);
   }

@@ -88,8 +88,12 @@ TEST_P(Tables, MistakesAreNamed) {
   EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"given twice"}, with(right, right)));
   EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"cannot be split"},
                          [&] { symbol("weights", split(in(three))); }));
-  if (!is_compiled()) {
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"weights shares bytes with argument 2"},
+                         with(symbol("weights", in(result)))));
+  if (!way().ends_with("bin")) {
     EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"ceria::symbol(\"weights\""}, with()));
+  }
+  if (!is_compiled()) {
     EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"symbol weights", "int", "float"},
                            with(symbol("weights", in(manager->allocate<float>(3))))));
     EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"pass it with in()"},

@@ -25,3 +25,16 @@ kernel void count(global int* sum) { CERIA_SUM(int, sum, 1); }
 kernel void is_below(global const double* sum, double limit, global char* flag) {
   *flag = *sum < limit;
 }
+kernel void walk(global int* next) {
+  int at = 0;
+  while (next[at] != at) {
+    at = next[at];
+  }
+  next[2] = at;
+}
+kernel void tangle_at_last(global int* next, global int* left) {
+  if (--*left == 1) {
+    next[0] = 1;
+    next[next[2] + 3] = 0;
+  }
+}

@@ -167,6 +167,22 @@ TEST_P(While, AFailureBesideTheFlagLetsTheLoopGoOn) {
   EXPECT_EQ(left.read()[0], 10);
 }
 
+TEST_P(While, NoLaunchSeesWhatAFaultHasLeft) {
+  if (GetParam() == "opencl") {
+    GTEST_SKIP() << "a driver's code does not check this access";
+  }
+  for (int rounds = 2; rounds < 36; ++rounds) {  // so that one is the last of a stretch
+    const auto left = cell(rounds);
+    const auto next = manager().allocate<int>(3);
+    const Graph graph = manager().record([&] {
+      task("walk").spawn(inout(next));  // would never end after the fault
+      task("tangle_at_last").spawn(inout(next), inout(left));
+    });
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"next"},
+                           [&] { graph.replay_while(left, 1000).wait(); }));
+  }
+}
+
 TEST_P(While, ASkippedLoopTellsAHandlerOnce) {
   const auto left = manager().allocate<int>(1);
   int told = 0;
