@@ -99,13 +99,17 @@ void name_variables(llvm::Module& module, const std::vector<FoundVariable>& vari
                     const Request& request, Result& result) {
   for (const FoundVariable& variable : variables) {
     result.variables.push_back(variable.parameter.name);
+    if (llvm::GlobalVariable* own = module.getNamedGlobal(variable.symbol)) {
+      own->setExternallyInitialized(variable.is_unset ||
+                                    !variable.parameter.is_const);  // for `screen`
+    }
   }
   for (const std::string& name : request.symbols) {
     const auto found = llvm::find(result.variables, name);
     if (found == result.variables.end()) {
       continue;
     }
-    const auto& [parameter, symbol] = variables[found - result.variables.begin()];
+    const auto& [parameter, symbol, is_unset] = variables[found - result.variables.begin()];
     for (Kernel& kernel : result.kernels) {
       kernel.parameters.push_back(parameter);
     }

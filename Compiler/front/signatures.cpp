@@ -228,13 +228,16 @@ std::vector<FoundVariable> find_variables(clang::ASTContext& tree) {
   for (const clang::VarDecl* variable : variables) {
     Parameter parameter;
     llvm::raw_string_ostream name(parameter.name);
-    variable->printQualifiedName(name, style);
+    variable->getNameForDiagnostic(name, style, true);
     parameter.kind = Parameter::Kind::buffer;
     parameter.is_const = variable->hasAttr<clang::CUDAConstantAttr>();
     parameter.variable_bytes = tree.getTypeSizeInChars(variable->getType()).getQuantity();
     describe_type(tree, tree.getBaseElementType(variable->getType()), parameter);
     if (!llvm::StringRef(parameter.name).starts_with(instance_prefix)) {
-      found.push_back({parameter, symbols.getName(variable)});
+      const auto* made = llvm::dyn_cast_or_null<clang::CXXConstructExpr>(variable->getInit());
+      const bool by_default =
+          made != nullptr && made->getNumArgs() == 0 && !made->isListInitialization();
+      found.push_back({parameter, symbols.getName(variable), !variable->hasInit() || by_default});
     }
   }
   return found;

@@ -19,6 +19,7 @@ struct FoundKernel {
 struct FoundVariable {
   Parameter parameter;  ///< that would stand for it
   std::string symbol;
+  bool is_unset = false;  ///< the file gives it no value
 };
 
 /// The `__constant__` and `__device__` variables that a CUDA file defines, but for `const` ones.

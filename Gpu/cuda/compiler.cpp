@@ -140,8 +140,11 @@ std::vector<Parameter> find_variables(const Contents& contents, const BuildReque
                                       const Compilation* compilation, Notes& notes) {
   const auto name_of = [](const Contents::Variable& variable) { return demangle(variable.symbol); };
   for (const Contents::Variable& variable : contents.variables) {
-    if (const std::string name = name_of(variable);
-        !is_toolkits(name) && name.find_first_of("( ") == std::string::npos) {
+    // The rest are a function's own, its guards, and tables of virtual functions.
+    const bool has_name = !variable.symbol.starts_with("_ZZ") &&
+                          !variable.symbol.starts_with("_ZG") &&
+                          !variable.symbol.starts_with("_ZT");
+    if (const std::string name = name_of(variable); has_name && !is_toolkits(name)) {
       notes.variables.push_back(name);
     }
   }
@@ -237,6 +240,9 @@ Binary describe_compiled(const BuildRequest& request, const ImageReader& read_im
                 file.name + " is not what nvcc makes with -ptx, -cubin or -fatbin");
   }
   const Contents contents = is_image ? read_image(request) : read_ptx(file.text);
+  if (contents.is_cut_short) {
+    throw Error(ErrorCode::compile_failed, file.name + " ends too early; build or copy it again");
+  }
   std::vector<Entry> entries = entries_of(contents);
   name_entries(entries, {});
   const auto without_blanks = [](std::string name) {

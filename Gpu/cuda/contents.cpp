@@ -187,7 +187,9 @@ Contents read_ptx(const std::string& ptx) {
       head = word + 1;
     }
   }
-  return reader.finish();
+  Contents contents = reader.finish();
+  contents.is_cut_short = has({head, words.end()}, "(");
+  return contents;
 }
 
 bool is_whole_image(const std::string& code, const std::string& name) {

@@ -22,6 +22,7 @@ struct Contents {
 
   std::vector<Kernel> kernels;
   std::vector<Variable> variables;
+  bool is_cut_short = false;  ///< it ends inside a function
 };
 
 /// A parameter of which no more is known.

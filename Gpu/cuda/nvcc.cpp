@@ -59,6 +59,11 @@ std::string WorkFolder::read(std::string_view extension) const {
   return {};
 }
 
+bool is_program(const fs::path& file) {
+  std::error_code absent;
+  return fs::is_regular_file(file, absent) && access(file.c_str(), X_OK) == 0;
+}
+
 std::string digest_of(const std::vector<std::string>& files) {
   std::string all = find_nvcc().string();
   for (const char* variable :
@@ -109,7 +114,7 @@ std::string symbol_of(const std::string& ptx, std::size_t index) {
 
 fs::path find_nvcc() {
   if (const char* chosen = secure_getenv("CERIA_NVCC"); chosen != nullptr && *chosen != '\0') {
-    return access(chosen, X_OK) == 0 ? fs::absolute(chosen) : fs::path();
+    return is_program(chosen) ? fs::absolute(chosen) : fs::path();
   }
   std::vector<fs::path> folders;
   for (const fs::path& root : toolkit_roots()) {
@@ -117,7 +122,7 @@ fs::path find_nvcc() {
     folders.insert(folders.end(), more.begin(), more.end());
   }
   for (const fs::path& folder : folders) {
-    if (fs::path program = folder / "nvcc"; access(program.c_str(), X_OK) == 0) {
+    if (fs::path program = folder / "nvcc"; is_program(program)) {
       return program;
     }
   }
@@ -153,6 +158,12 @@ Output run_nvcc(const fs::path& nvcc, const std::string& source,
     if (argument.find_first_of("$`\"'\\;|&<>()*?#\n") != std::string::npos) {
       output.log =
           "nvcc hands its arguments to a shell, which would not take this one as text: " + argument;
+      return output;
+    }
+    if (argument == "-dc" || argument.starts_with("-rdc") ||
+        argument.starts_with("--relocatable-device")) {
+      output.log =
+          argument + " makes code that needs linking; link it with nvcc, and register the cubin";
       return output;
     }
   }

@@ -50,6 +50,18 @@ std::vector<std::string> options_for_nvrtc(const Nvrtc& nvrtc, const CompilerFla
   return options;
 }
 
+std::size_t stumbles(const std::string& log) {
+  if (log.find("open source file") != std::string::npos ||
+      log.find("unrecognized option") != std::string::npos) {
+    return SIZE_MAX;  // NVRTC has stopped there
+  }
+  std::size_t errors = 0;
+  for (std::size_t at = 0; (at = log.find("error", at + 1)) != std::string::npos;) {
+    ++errors;
+  }
+  return errors;
+}
+
 /// Rewrites NVIDIA's "file(12): error" as "file:12: error", which editors follow.
 std::string tidy_log(const std::string& log) {
   std::istringstream lines(log);
@@ -117,10 +129,8 @@ Compilation::Compilation(const BuildRequest& request, int architecture) : nvrtc_
     if (output.compiled) {
       return;
     }
-    const bool was_not_for_nvrtc = !host_code.empty() ||
-                                   log.find("open source file") != std::string::npos ||
-                                   log.find("unrecognized option") != std::string::npos;
-    log = was_not_for_nvrtc ? output.log : log;
+    // The one that stumbles less is the one that the file was written for.
+    log = !host_code.empty() || stumbles(output.log) < stumbles(log) ? output.log : log;
   } else if (!host_code.empty()) {
     throw Error(
         ErrorCode::compile_failed,
@@ -130,9 +140,12 @@ Compilation::Compilation(const BuildRequest& request, int architecture) : nvrtc_
              "`nvcc -ptx` makes of it elsewhere. NVRTC says:",
              tidy_log(log)));
   }
-  throw Error(ErrorCode::compile_failed,
-              text(source.name, " does not compile", names.empty() ? "" : " with ",
-                   request.instance, ":", tidy_log(log)));
+  throw Error(
+      ErrorCode::compile_failed,
+      text(
+          source.name, " does not compile", names.empty() ? "" : " with ", request.instance, ":",
+          tidy_log(log),
+          nvcc_.empty() ? "\nIf the file holds host code, it needs nvcc, and there is none." : ""));
 }
 
 Output Compilation::look_up(std::string_view before, const std::string& after,

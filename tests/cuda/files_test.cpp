@@ -89,6 +89,21 @@ TEST_F(CudaFiles, ErrorsInHostCodeNameTheUsersFileAndLine) {
                          [&] { cache.get(request("my $(file).cu")); }));
 }
 
+TEST_F(CudaFiles, TheErrorsAreThoseOfTheCompilerThatSuitsTheFile) {
+  const std::string kernel = "__global__ void k(int* v) { *v = oops + twice(1); }\n";
+  folder.write("host.cu",
+               "#include <cstdio>\n__device__ int twice(int);\nFILE* log_file;\n" + kernel);
+  folder.write("device.cu", "int twice(int i) { return 2 * i; }\n" + kernel +
+                                "__global__ void other() { twice(2); }\n");
+  for (const char* file : {"host.cu", "device.cu"}) {
+    EXPECT_TRUE(fails_with(ErrorCode::compile_failed, {"oops", "1 error detected"},
+                           [&] { cache.get(request(file)); }));
+  }
+  folder.write("linked.cu", "#include <iostream>\n__global__ void k() {}\n");
+  EXPECT_TRUE(fails_with(ErrorCode::compile_failed, {"needs linking"},
+                         [&] { cache.get(request("linked.cu", {.options = {"-rdc=true"}})); }));
+}
+
 TEST_F(CudaFiles, TheUsersTextReachesNoShell) {
   folder.write("$(touch ran)/h.h", "#define T float\n");
   folder.write("a.cu", "#include <iostream>\n#include <h.h>\n__global__ void k(T*) { (void)S; }\n");
@@ -163,6 +178,9 @@ TEST_F(CudaFiles, PtxTellsTypesByItsNamesOrElseSizes) {
     saved += line + "\r\n";
   }
   folder.write("Saved.PTX", saved);
+  folder.write("short.ptx", saved.substr(0, saved.rfind("ret;")));
+  EXPECT_TRUE(fails_with(ErrorCode::compile_failed, {"ends too early"},
+                         [&] { cache.get(request("short.ptx")); }));
   const auto kernels = kernels_of(request("Saved.PTX"));
   EXPECT_EQ(kernels.at("weigh"), "int:4*, int:4*, unsigned int:4, int:4");
   EXPECT_EQ(kernels.at("times<int, 3>"), "int:4*");
@@ -198,8 +216,9 @@ TEST_F(CudaFiles, TheToolChecksThem) {
   RunResult result = check({"a.cu", "-DHOST"});
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_TRUE(mentions(result.out, {"times<float, 2>(float* value)", "symbol(\"weights\""}));
-  result = check({"a.cu", "--symbol", "weights"});
-  EXPECT_TRUE(mentions(result.out, {"weights is a symbol of 12 bytes"})) << result;
+  result = check({"a.cu", "--symbol", "weights", "--instance", "times<char, 1>"});
+  EXPECT_TRUE(mentions(result.out, {"weights is a symbol of 12 bytes", "times<char, 1>(char*"}))
+      << result;
   result = check({"a.cu", "--symbol", "wieghts"});
   EXPECT_EQ(result.status, 1);
   EXPECT_TRUE(mentions(result.err, {"It has", "weights"}));

@@ -172,6 +172,29 @@ TEST_F(Symbols, AreCheckedLikeOtherBuffers) {
                          [&] { manager.spawn(kernel, value, 1, symbol("t", in(table))).wait(); }));
 }
 
+TEST_F(Symbols, AreNeededWhereTheFileGivesNoValue) {
+  const Buffer<int> table = manager.allocate<int>(1);
+  table.write()[0] = 4;
+  const auto reading = [&](const std::string& declaration, const std::string& use) {
+    return manager.register_source(
+        declaration + " __global__ void k(int* v) { *v = 1 + " + use + "; }", "k");
+  };
+  for (const auto& [declaration, use, name] : std::vector<std::array<std::string, 3>>{
+           {"static __constant__ int t[1];", "t[0]", "t"},
+           {"namespace { __constant__ struct S { int i; } t; }", "t.i", "t"},
+           {"template <class T> __constant__ T t;", "t<int>", "t<int>"}}) {
+    const Kernel kernel = reading(declaration, use);
+    EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"ceria::symbol"},
+                           [&] { manager.spawn(kernel, value); }));
+    if (use != "t.i") {
+      manager.spawn(kernel, value, symbol(name, in(table)));
+      EXPECT_EQ(value.read()[0], 5) << declaration;
+    }
+  }
+  manager.spawn(reading("__constant__ int t[2] = {0, 0};", "t[1]"), value);
+  EXPECT_EQ(value.read()[0], 1);
+}
+
 TEST_F(Symbols, FollowAReload) {
   folder.write("k.cu", "__constant__ int t; __global__ void k(int* v) { *v = t; }");
   Kernel kernel = manager.register_task("k.cu", "k");

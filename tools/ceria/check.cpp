@@ -71,8 +71,9 @@ class Checker {
     const bool is_compiled = request_.source->is_compiled;
     const int architecture = is_compiled ? 0 : detail::oldest_cuda_architecture();
     ProcessorFindings found{
-        "nvrtc", text("no CUDA device; ", is_compiled ? "as the file describes itself"
-                                                      : text("compiled for sm_", architecture))};
+        "nvrtc", is_compiled ? "no CUDA device; as the file describes itself, unassembled"
+                             : text("no CUDA device; compiled for sm_", architecture,
+                                    ", unless a flag says otherwise")};
     const detail::Program program = describe_cuda(detail::compile_cuda(request_, architecture));
     check_symbols(program.variables, request_);
     for (const auto& kernel : program.kernels) {
@@ -152,7 +153,7 @@ class Checker {
 }  // namespace
 
 int check_file(const std::string& file, const std::vector<std::string>& flags,
-               const std::vector<std::string>& symbols, bool json) {
+               const std::vector<std::string>& symbols, const std::string& instance, bool json) {
   const auto compiler = detail::own_compiler();
   const auto programs = compiler ? std::make_unique<detail::ProgramCache>(
                                        *compiler, detail::resolve_settings({}).cache_dir)
@@ -162,10 +163,7 @@ int check_file(const std::string& file, const std::vector<std::string>& flags,
   const detail::CompilerFlags given = detail::parse_flags(flags);
   const detail::BuildRequest request = detail::with_named_headers(
       {std::make_shared<detail::Source>(detail::load_source(file, {.options = flags})),
-       detail::define_lines(given.defines),
-       given.others,
-       {},
-       symbols},
+       detail::define_lines(given.defines), given.others, instance, symbols},
       programs.get());
 
   const bool cuda = request.source->api == Api::cuda;

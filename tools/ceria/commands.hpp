@@ -12,7 +12,7 @@ int list_devices(bool json);
 
 /// `flags` are as in `KernelOptions::options`.
 int check_file(const std::string& file, const std::vector<std::string>& flags,
-               const std::vector<std::string>& symbols, bool json);
+               const std::vector<std::string>& symbols, const std::string& instance, bool json);
 
 /// Where to draw a trace, and which milliseconds of its run.
 struct PictureOptions {

@@ -25,6 +25,7 @@ int run(int argc, char** argv) {
   std::vector<std::string> include_dirs;
   std::vector<std::string> flags;
   std::vector<std::string> symbols;
+  std::string instance;
   CLI::App* check = app.add_subcommand(
       "check", "Compile a kernel file for each processor, and say what its kernels do");
   check->add_option("FILE", file, "A .cl, .cu, .ptx, .cubin or .fatbin file")->required();
@@ -38,6 +39,8 @@ int run(int argc, char** argv) {
   check->add_option("--symbol", symbols, "Check for tasks that give this variable a buffer")
       ->type_name("NAME")
       ->allow_extra_args(false);
+  check->add_option("--instance", instance, "Also compile this, as in scale<float>")
+      ->type_name("NAME");
   check->add_option("FLAGS", flags, "After --, flags for the compiler");
   check->callback([&] {
     if (!flags.empty() && !flags.front().starts_with('-')) {
@@ -51,7 +54,7 @@ int run(int argc, char** argv) {
       all.insert(all.end(), {"-I", folder});
     }
     all.insert(all.end(), flags.begin(), flags.end());
-    status = check_file(file, all, symbols, json);
+    status = check_file(file, all, symbols, instance, json);
   });
 
   CLI::App* cache = app.add_subcommand("cache", "Show the cache of compiled programs");

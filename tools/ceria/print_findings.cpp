@@ -113,7 +113,8 @@ void print_findings(const std::vector<ProcessorFindings>& all, Api language) {
     std::cout << processor.title << '\n';
     if (processor.kernels.empty()) {
       std::cout << (processor.why_not_run.empty()
-                        ? "  no kernels"
+                        ? (language == Api::cuda ? "  no kernels; a template needs --instance"
+                                                 : "  no kernels")
                         : "  cannot run this file: " + processor.why_not_run)
                 << '\n';
     }
