@@ -90,6 +90,9 @@ double seconds(Function&& function) {
 
 double median(std::vector<double> values);
 
+/// The process's time on all cores during a few runs, over their length.
+double cores_kept_busy(const Contender& contender);
+
 /// The processor's model and the number of cores that this process may use.
 std::string cpu_name();
 int cpu_cores();

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <ctime>
 #include <fstream>
 #include <sstream>
 #include <utility>
@@ -98,6 +99,23 @@ void require(bool right, const std::string& what) {
   if (!right) {
     throw std::runtime_error("wrong result: " + what);
   }
+}
+
+double cores_kept_busy(const Contender& contender) {
+  double busy = 0;
+  double length = 0;
+  for (int run = 0; run < 5; ++run) {
+    if (contender.prepare) {
+      contender.prepare();
+    }
+    const std::clock_t before = std::clock();
+    length += seconds(contender.run);
+    busy += static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
+    if (contender.verify) {
+      contender.verify();
+    }
+  }
+  return busy / length;
 }
 
 double median(std::vector<double> values) {

@@ -11,12 +11,20 @@ namespace {
 
 namespace stf = cuda::experimental::stf;
 
+/// CUDASTF allocates from the device's pool, which by default gives its memory back at each wait.
+void keep_pool() {
+  cudaMemPool_t pool = nullptr;
+  std::uint64_t all = UINT64_MAX;
+  stf::cuda_safe_call(cudaDeviceGetDefaultMemPool(&pool, 0));
+  stf::cuda_safe_call(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all));
+}
+
 /// The streams that CUDASTF keeps between contexts. It first makes the driver's symbols visible.
 stf::async_resources_handle& resources() {
   if (dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL) == nullptr) {
     throw std::runtime_error("CUDASTF needs the CUDA driver");
   }
-  static auto* const handle = new stf::async_resources_handle();
+  static auto* const handle = (keep_pool(), new stf::async_resources_handle());
   return *handle;
 }
 

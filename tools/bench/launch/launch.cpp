@@ -95,7 +95,7 @@ void opencl_chain(Session& session, int length) {
   const ceria::DeviceInfo device = session.device(ceria::Api::opencl);
   [[maybe_unused]] const double ours = compare(
       session, length, *std::make_unique<CeriaChain>(device, length, CeriaChain::Mode::submit),
-      "bare loop", *plain_opencl_chain(device, length), at_most(1.15));
+      "bare loop", *plain_opencl_chain(device, length), at_most(1.1));
 #ifdef BENCH_LAUNCH_STARPU
   compare_peer(session, length, ours, "StarPU", *starpu_chain(device, length), faster_by(1.8));
 #else
@@ -113,7 +113,7 @@ void cuda_chain(Session& session, [[maybe_unused]] int length,
     return;
   }
   [[maybe_unused]] const double ours =
-      compare(session, length, chain, "bare loop", *plain_cuda_chain(length), at_most(1.25));
+      compare(session, length, chain, "bare loop", *plain_cuda_chain(length), at_most(1.1));
 #ifdef BENCH_LAUNCH_CUDASTF
   compare_peer(session, length, ours, "CUDASTF", *cudastf_chain(length), faster_by(1));
 #else

@@ -3,6 +3,7 @@
 #include <thrust/copy.h>
 #include <thrust/device_vector.h>
 #include <thrust/sort.h>
+#include <thrust/system/cuda/execution_policy.h>
 #include <cub/device/device_radix_sort.cuh>
 
 #include <stdexcept>
@@ -23,13 +24,32 @@ std::shared_ptr<T> device_array(std::size_t count) {
   return {data, cudaFree};
 }
 
+/// Thrust's sort asks for one block at a time.
+struct Pool {
+  using value_type = char;
+
+  char* allocate(std::ptrdiff_t wanted) {
+    if (wanted > bytes) {
+      block = device_array<char>(bytes = wanted);
+    }
+    return block.get();
+  }
+  void deallocate(char* /*block*/, std::size_t /*bytes*/) {}
+
+  std::shared_ptr<char> block;
+  std::ptrdiff_t bytes = 0;
+};
+
 }  // namespace
 
-void thrust_sort(int device, std::span<std::uint32_t> keys) {
+std::function<void()> thrust_sort(int device, std::span<std::uint32_t> keys) {
   check(cudaSetDevice(device));
-  thrust::device_vector<std::uint32_t> resident(keys.data(), keys.data() + keys.size());
-  thrust::sort(resident.begin(), resident.end());
-  thrust::copy(resident.begin(), resident.end(), keys.data());
+  return [keys, pool = std::make_shared<Pool>(),
+          resident = std::make_shared<thrust::device_vector<std::uint32_t>>(keys.size())] {
+    thrust::copy(keys.data(), keys.data() + keys.size(), resident->begin());
+    thrust::sort(thrust::cuda::par(*pool), resident->begin(), resident->end());
+    thrust::copy(resident->begin(), resident->end(), keys.data());
+  };
 }
 
 CubSort::CubSort(int device, std::size_t count) : count_(count) {
@@ -52,6 +72,12 @@ void CubSort::run() {
   check(cudaMemcpyAsync(from_.get(), pinned_.get(), keys().size_bytes(), cudaMemcpyHostToDevice));
   enqueue();
   check(cudaMemcpyAsync(pinned_.get(), to_.get(), keys().size_bytes(), cudaMemcpyDeviceToHost));
+  check(cudaStreamSynchronize(nullptr));
+}
+
+void CubSort::only_copy() {
+  check(cudaMemcpyAsync(from_.get(), pinned_.get(), keys().size_bytes(), cudaMemcpyHostToDevice));
+  check(cudaMemcpyAsync(pinned_.get(), from_.get(), keys().size_bytes(), cudaMemcpyDeviceToHost));
   check(cudaStreamSynchronize(nullptr));
 }
 

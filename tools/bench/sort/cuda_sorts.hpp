@@ -4,13 +4,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
 namespace bench {
 
-/// Copies the keys to a `thrust::device_vector`, sorts it and copies it back.
-void thrust_sort(int device, std::span<std::uint32_t> keys);
+/// Returns what copies the keys to a `thrust::device_vector`, sorts it and copies it back. It keeps
+/// that vector, and a pool of the memory that the sort asks for.
+std::function<void()> thrust_sort(int device, std::span<std::uint32_t> keys);
 
 /// CUB's radix sort between two pinned copies. All memory is allocated beforehand.
 class CubSort {
@@ -19,6 +21,8 @@ class CubSort {
 
   [[nodiscard]] std::span<std::uint32_t> keys() const { return {pinned_.get(), count_}; }
   void run();
+  /// The two copies alone.
+  void only_copy();
 
  private:
   /// Without working memory, only asks how much it takes.

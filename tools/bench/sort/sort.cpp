@@ -4,9 +4,10 @@
 #include "examples/many_task/keys.hpp"
 #include "examples/many_task/sorter.hpp"
 #include "harness/bench.hpp"
+#include "sample_sort.hpp"
+#include "tests/support/run_program.hpp"
 
 #include <malloc.h>
-#include <oneapi/tbb/parallel_sort.h>
 #include <ceria/ceria.hpp>
 
 #include <algorithm>
@@ -133,7 +134,7 @@ class SortSuite {
 
   bench::Contender thrust([[maybe_unused]] int index, [[maybe_unused]] std::span<Key> keys) {
 #if BENCH_HAS_CUDA
-    return referee_.contender(keys, [index, keys] { bench::thrust_sort(index, keys); });
+    return referee_.contender(keys, bench::thrust_sort(index, keys));
 #else
     throw bench::Missing("built without nvcc");
 #endif
@@ -148,12 +149,44 @@ class SortSuite {
 #endif
   }
 
+  bench::Contender two_copies([[maybe_unused]] int index) {
+#if BENCH_HAS_CUDA
+    return {.run = [sort = std::make_shared<bench::CubSort>(index, count_)] { sort->only_copy(); }};
+#else
+    throw bench::Missing("built without nvcc");
+#endif
+  }
+
+  /// The time that many_task prints for its only sort, which it checks. Its kernels are cached.
+  [[nodiscard]] double in_new_process() const {
+    if (ceria::test::find_program("many_task").empty()) {
+      throw bench::Missing("the many_task program is not beside ceria-bench");
+    }
+    const auto printed = [&] {
+      const auto result =
+          ceria::test::run_program({"many_task", "--length", std::to_string(count_)});
+      constexpr std::string_view mark = " keys in ";
+      const std::size_t at = result.out.find(mark);
+      bench::require(result.status == 0 && at != std::string::npos, result.out + result.err);
+      return std::stod(result.out.substr(at + mark.size())) / 1e3;
+    };
+    return session_.median_of(printed, {.runs = 3});
+  }
+
   void from_vector() {
     ceria::TaskManager manager{{.devices = device().id}};
     Sorter sorter(manager, Where::device);
     std::vector<Key> keys(count_);
-    compare_with_cuda(referee_.wrapped(manager, sorter, keys), "Thrust", bench::faster_by(2),
+    const bench::Contender ours = referee_.wrapped(manager, sorter, keys);
+    compare_with_cuda(ours, "Thrust", bench::faster_by(2),
                       [&](int index) { return thrust(index, keys); });
+    const double warm = compare_with_cuda(ours, "two pinned transfers alone", bench::at_most(1.1),
+                                          [&](int index) { return two_copies(index); });
+    session_.report({.detail = "many_task in a new process",
+                     .ceria = in_new_process(),
+                     .baseline_name = "the warm sort",
+                     .baseline = warm,
+                     .bar = bench::at_most(1.3)});
   }
 
   void from_buffer() {
@@ -171,14 +204,14 @@ class SortSuite {
     ceria::TaskManager manager{{.devices = "none"}};
     Sorter sorter(manager);
     std::vector<Key> keys(count_);
-    const double random = session_.medians({referee_.wrapped(manager, sorter, keys)})[0];
-    const bench::Contender tbb =
-        referee_.contender(keys, [&] { tbb::parallel_sort(keys.begin(), keys.end()); });
-    session_.report({.ceria = random,
-                     .baseline_name = "tbb::parallel_sort",
-                     .baseline = session_.medians({tbb}, {.runs = 1, .warm_ups = 0})[0],
-                     .bar = bench::faster_by(8)});
-    distributions(random,
+    bench::SampleSort theirs;
+    const std::vector<double> times =
+        session_.medians({referee_.wrapped(manager, sorter, keys),
+                          referee_.contender(keys, [&] { theirs.sort(keys); })});
+    session_.report({.ceria = times[0],
+                     .baseline_name = "a oneTBB sample sort with vqsort",
+                     .baseline = times[1]});
+    distributions(times[0],
                   [&](Distribution each) { return referee_.wrapped(manager, sorter, keys, each); });
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <ctime>
 #include <span>
 #include <vector>
 
@@ -22,31 +21,20 @@ std::uint64_t scrambled(std::uint64_t value, std::uint32_t rounds) {
   return value;
 }
 
-/// The high bits, which depend on all the others.
-template <class Result>
-Result kept(std::uint64_t value) {
-  return static_cast<Result>(value >> (64 - 8 * sizeof(Result)));
-}
-
-template <class Result>
-void scramble_on_cpu(ceria::Block block, std::span<const std::uint64_t> from, std::span<Result> to,
-                     std::uint32_t rounds) {
+void scramble_on_cpu(ceria::Block block, std::span<const std::uint64_t> from,
+                     std::span<std::uint64_t> to, std::uint32_t rounds) {
   for (std::size_t i = block.begin[0]; i < block.end[0]; ++i) {
-    to[i] = kept<Result>(scrambled(from[i], rounds));
+    to[i] = scrambled(from[i], rounds);
   }
 }
 
 /// A kernel whose work can be set. Each run starts and ends with its data on the host alone.
-template <class Result>
 class Scramble {
  public:
-  Scramble(ceria::TaskManager& manager, ceria::Buffer<std::uint64_t> from, ceria::Buffer<Result> to)
+  Scramble(ceria::TaskManager& manager, ceria::Buffer<std::uint64_t> from,
+           ceria::Buffer<std::uint64_t> to)
       : manager_(manager),
-        kernel_(
-            manager
-                .register_task("split_loops.cl", "scramble",
-                               {.defines = {{"RESULT", sizeof(Result) == 1 ? "uchar" : "ulong"}}})
-                .add(scramble_on_cpu<Result>)),
+        kernel_(manager.register_task("split_loops.cl", "scramble").add(scramble_on_cpu)),
         from_(std::move(from)),
         to_(std::move(to)) {
     generate(from_.write(), [](std::size_t i) { return i + 1; });
@@ -80,11 +68,10 @@ class Scramble {
   void verify(std::size_t spacing) const {
     const auto from = from_.read();
     const auto to = to_.read();
-    require_each((from.size() + spacing - 1) / spacing,
-                 [&](std::size_t i) {
-                   return to[i * spacing] == kept<Result>(scrambled(from[i * spacing], rounds_));
-                 },
-                 "scrambled values");
+    require_each(
+        (from.size() + spacing - 1) / spacing,
+        [&](std::size_t i) { return to[i * spacing] == scrambled(from[i * spacing], rounds_); },
+        "scrambled values");
   }
 
   [[nodiscard]] std::uint32_t rounds() const { return rounds_; }
@@ -103,26 +90,12 @@ class Scramble {
   ceria::TaskManager& manager_;
   ceria::Kernel kernel_;
   ceria::Buffer<std::uint64_t> from_;
-  ceria::Buffer<Result> to_;
+  ceria::Buffer<std::uint64_t> to_;
   std::uint32_t rounds_ = 1;
 };
 
-/// The process's time on all cores during a few runs, over their length.
-double cores_kept_busy(const Contender& contender) {
-  double busy = 0;
-  double length = 0;
-  for (int run = 0; run < 5; ++run) {
-    contender.prepare();
-    const std::clock_t before = std::clock();
-    length += seconds(contender.run);
-    busy += static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
-  }
-  return busy / length;
-}
-
-template <class Result>
-void compare_with_sum(Session& session, const ceria::TaskManager& manager,
-                      Scramble<Result> scramble, std::size_t count) {
+void compare_with_sum(Session& session, const ceria::TaskManager& manager, Scramble scramble,
+                      std::size_t count) {
   scramble.calibrate(session, 1.5);
   const Times times = time_targets(
       session, manager, [&](ceria::Target target) { return scramble.on(target); }, 7);
@@ -199,13 +172,6 @@ class Passes {
 void together(Session& session, Machine& machine) {
   const std::size_t count = session.size(1 << 26, 1 << 18);
   using Word = std::uint64_t;
-  session.work("CPU and device together, 8 bytes in and 1 out", [&] {
-    ceria::TaskManager& manager = machine.manager();
-    compare_with_sum(session, manager,
-                     Scramble(manager, manager.allocate<Word>(2 * count),
-                              manager.allocate<std::uint8_t>(2 * count)),
-                     2 * count);
-  });
   // Here the cores and the link compete for the host's memory.
   session.work("CPU and device together, 8 bytes in and 8 out", [&] {
     ceria::TaskManager& manager = machine.manager();
@@ -213,7 +179,7 @@ void together(Session& session, Machine& machine) {
         session, manager,
         Scramble(manager, manager.allocate<Word>(count), manager.allocate<Word>(count)), count);
   });
-  // And here the cores that compute must also copy for the device.
+  // The vectors stay lent through all runs, as in a simulation of many steps.
   session.work("CPU and device together, std::vector", [&] {
     ceria::TaskManager& manager = machine.manager();
     std::vector<Word> from(count);

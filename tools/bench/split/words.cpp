@@ -1,4 +1,4 @@
-// word_count on files in the page cache: its placement, and the whole program against wc.
+// word_count on files in the page cache: its placement, and the whole program.
 
 #include <algorithm>
 #include <cmath>
@@ -60,7 +60,7 @@ class Text {
     }};
   }
 
-  /// Checks what wc or word_count printed.
+  /// Checks what word_count printed.
   void verify(const RunResult& result) const {
     Counts printed;
     std::istringstream(result.out) >> printed.lines >> printed.words >> printed.bytes;
@@ -82,26 +82,16 @@ Cost run_on(const Session& session, const Text& text, std::vector<std::string> c
             Repeats repeats) {
   command.push_back(text.path());
   RunResult result;
-  const Contender program{
-      .run =
-          [&] {
-            result = ceria::test::run_program(command, {.environment = {{"LC_ALL", "C"}}});
-          },
-      .verify = [&] { text.verify(result); }};
+  const Contender program{.run = [&] { result = ceria::test::run_program(command); },
+                          .verify = [&] { text.verify(result); }};
   const double time = session.medians({program}, repeats)[0];
   return {time, static_cast<double>(result.peak_memory)};
 }
 
-void against_wc(Session& session, Machine& machine) {
+void whole_program(Session& session, Machine& machine) {
   const Text text(session.size<std::size_t>(std::size_t{2} << 30U, 8 << 20));
-  const double wc = run_on(session, text, {"wc"}, {1, 0}).time;
   const auto report_time = [&](const std::string& detail, double time, const std::string& note) {
-    session.report({.detail = detail,
-                    .ceria = time,
-                    .baseline_name = "LC_ALL=C wc",
-                    .baseline = wc,
-                    .bar = faster_by(20),
-                    .note = note});
+    session.report({.detail = detail, .ceria = time, .note = note});
   };
   const auto report_memory = [&](const std::string& detail, double bytes, const std::string& note) {
     session.report({.detail = detail,
@@ -148,7 +138,7 @@ void words(Session& session, Machine& machine) {
     compare(session.size(8 << 10, 256), 21);
     compare(session.size(512 << 10, 4 << 10), 5);
   });
-  session.work("word_count on 2 GiB", [&] { against_wc(session, machine); });
+  session.work("word_count on 2 GiB", [&] { whole_program(session, machine); });
 }
 
 }  // namespace bench::split

@@ -138,14 +138,7 @@ class Tasks {
     const auto from = manager_.allocate<Word>(job_.count);
     const auto to = manager_.allocate<Word>(job_.count);
     job_.fill(from.write().data());
-    // A view for writing drops the device's copy, so that each run starts on the host.
-    return {.prepare = [from] { (void)from.write(); },
-            .run =
-                [this, from, to] {
-                  submit(from, to);
-                  (void)to.read();
-                },
-            .verify = [this, to] { verify(to.read().data()); }};
+    return on_buffers(from, to);
   }
 
   bench::Contender on_vectors(const std::vector<Word>& from, std::vector<Word>& to) {
@@ -157,11 +150,27 @@ class Tasks {
             .verify = [&] { verify(to.data()); }};
   }
 
+  /// The vectors stay lent from one run to the next.
+  bench::Contender on_lent_vectors(std::vector<Word>& from, std::vector<Word>& to) {
+    return on_buffers(manager_.borrow(from), manager_.borrow(to));
+  }
+
   [[nodiscard]] double stage_memory() const {
     return static_cast<double>(manager_.stats().stage_memory);
   }
 
  private:
+  bench::Contender on_buffers(const ceria::Buffer<Word>& from, const ceria::Buffer<Word>& to) {
+    // A view for writing drops the device's copy, so that each run starts on the host.
+    return {.prepare = [from] { (void)from.write(); },
+            .run =
+                [this, from, to] {
+                  submit(from, to);
+                  (void)to.read();
+                },
+            .verify = [this, to] { verify(to.read().data()); }};
+  }
+
   void submit(const ceria::Buffer<const Word>& from, const ceria::Buffer<Word>& to) {
     for (std::size_t at = 0; at < job_.count; at += job_.chunk) {
       manager_.create_task(kernel_)
@@ -231,6 +240,27 @@ void from_vectors(bench::Session& session) {
                   .unit = "B"});
 }
 
+void cores_for_vectors(bench::Session& session) {
+  Job job = make_job(session);
+  std::vector<Word> from = bench::zeros<Word>(job.count);
+  std::vector<Word> to = bench::zeros<Word>(job.count);
+  job.fill(from.data());
+  Tasks tasks(session.device(ceria::Api::cuda), 8, job);
+  const auto report = [&](const std::string& detail, const bench::Contender& contender,
+                          double most) {
+    const double time = session.medians({contender}, {.warm_ups = 3})[0];
+    session.report({.detail = detail,
+                    .ceria = bench::cores_kept_busy(contender),
+                    .baseline_name = "limit",
+                    .baseline = most,
+                    .bar = bench::at_most(1),
+                    .unit = "cores",
+                    .note = "a run takes " + std::to_string(std::lround(time * 1e3)) + " ms"});
+  };
+  report("wrapped anew", tasks.on_vectors(from, to), 8);
+  report("lent throughout", tasks.on_lent_vectors(from, to), 2);
+}
+
 void with_equal_compute(bench::Session& session) {
   const ceria::DeviceInfo device = session.device(ceria::Api::opencl);
   Job job = make_job(session);
@@ -251,6 +281,7 @@ void with_equal_compute(bench::Session& session) {
 void run_stream(bench::Session& session) {
   session.work("1 GiB in and out, allocated buffers", [&] { from_allocated_buffers(session); });
   session.work("1 GiB in and out, std::vector", [&] { from_vectors(session); });
+  session.work("cores kept busy by 1 GiB of std::vector", [&] { cores_for_vectors(session); });
   session.work("transfer and compute of equal length, 8 stages",
                [&] { with_equal_compute(session); });
 }

@@ -54,17 +54,19 @@ std::unique_ptr<Runtime> tbb_flow_graph(TaskGraph& graph) {
 }
 
 ParallelLoop tbb_loop(int threads) {
-  return
-      [arena = std::make_shared<tbb::task_arena>(threads)](std::span<float> values, int repeats) {
-        using Indices = tbb::blocked_range<std::size_t>;
-        arena->execute([&] {
-          for (int i = 0; i < repeats; ++i) {
-            tbb::parallel_for(Indices(0, values.size()), [values](const Indices& part) {
-              add_one(values.subspan(part.begin(), part.size()));
-            });
-          }
-        });
-      };
+  return [arena = std::make_shared<tbb::task_arena>(threads),
+          affinity = std::make_shared<tbb::affinity_partitioner>()](std::span<float> values,
+                                                                    int repeats) {
+    using Indices = tbb::blocked_range<std::size_t>;
+    arena->execute([&] {
+      for (int i = 0; i < repeats; ++i) {
+        tbb::parallel_for(
+            Indices(0, values.size()),
+            [values](const Indices& part) { add_one(values.subspan(part.begin(), part.size())); },
+            *affinity);
+      }
+    });
+  };
 }
 
 }  // namespace bench::tasks

@@ -53,7 +53,8 @@ class Works {
       Bar bar;
     };
     const bool judged = pattern != Pattern::trivial && pattern != Pattern::all;
-    std::vector<Peer> peers{{"Taskflow async", taskflow_async, ceria_inferred, at_most(1)},
+    std::vector<Peer> peers{{"Taskflow async", taskflow_async, ceria_inferred,
+                             at_most(pattern == Pattern::stencil ? 0.3 : 1)},
                             {"Taskflow rerun", taskflow_rerun, ceria_replayed, at_most(0.8)},
                             {"oneTBB flow graph", tbb_flow_graph, ceria_inferred, {}},
                             {"OpenMP depend", openmp_depend, ceria_inferred, at_most(0.5)}};
@@ -125,7 +126,7 @@ class Works {
       };
       const double theirs = time_of(tbb_loop(threads_));
       session_.report({.ceria = time_of(ceria_loop(threads_)),
-                       .baseline_name = "tbb::parallel_for",
+                       .baseline_name = "tbb::parallel_for with affinity",
                        .baseline = theirs,
                        .bar = at_most(1.1)});
     });
