@@ -29,7 +29,8 @@ class Diagnostics : public clang::TextDiagnosticPrinter {
     std::string line = text.str().str();
     if (diagnostic.hasSourceManager() && diagnostic.getLocation().isValid()) {
       const auto place = diagnostic.getSourceManager().getPresumedLoc(diagnostic.getLocation());
-      line = place.getFilename() + (":" + std::to_string(place.getLine())) + ": " + line;
+      line = (llvm::Twine(place.getFilename()) + ":" + llvm::Twine(place.getLine()) + ": " + line)
+                 .str();
     }
     if (first_error.empty() && level >= clang::DiagnosticsEngine::Error) {
       first_error = line;
