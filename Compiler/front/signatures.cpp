@@ -134,7 +134,7 @@ Kernel describe_kernel(const clang::ASTContext& tree, const clang::FunctionDecl&
   style.SuppressUnwrittenScope = true;
   function.getNameForDiagnostic(name, style, !function.isExternC());
   const clang::PresumedLoc place = tree.getSourceManager().getPresumedLoc(function.getLocation());
-  kernel.place = place.getFilename() + (":" + std::to_string(place.getLine()));
+  kernel.place = (llvm::Twine(place.getFilename()) + ":" + llvm::Twine(place.getLine())).str();
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     kernel.parameters.push_back(describe_parameter(tree, *parameter));
   }
