@@ -135,6 +135,10 @@ class Device : public ProgramCompiler {
   /// At least one byte. Lack of memory is reported here, not at the first use.
   virtual std::unique_ptr<DeviceMemory> allocate(std::size_t bytes) = 0;
   virtual std::unique_ptr<PinnedMemory> allocate_pinned(std::size_t bytes) = 0;
+  /// The same for memory that the program never sees, and so a child of `fork` need not have.
+  virtual std::unique_ptr<PinnedMemory> allocate_stage(std::size_t bytes) {
+    return allocate_pinned(bytes);
+  }
 
   /// The host side of a transfer is pinned, and is in use until the operation ends.
   virtual EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) = 0;

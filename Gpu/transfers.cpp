@@ -108,7 +108,7 @@ void Transfers::download(DeviceBlock& block, std::byte* target, Done done) {
 Transfers::Stage* Transfers::take_stage(Direction& direction, Job& job) {
   if (direction.free.empty() && direction.stages.size() < context_.manager.settings.stages) {
     try {
-      auto memory = context_.device.allocate_pinned(chunk_bytes_);
+      auto memory = context_.device.allocate_stage(chunk_bytes_);
       direction.free.push_back(&direction.stages.emplace_back());
       direction.free.back()->memory = std::move(memory);
       context_.counters.stage_memory += chunk_bytes_;

@@ -74,6 +74,9 @@ class CudaDevice final : public Device, private PtxTarget {
   std::unique_ptr<PinnedMemory> allocate_pinned(std::size_t bytes) override {
     return cuda::allocate_pinned(context_, bytes);
   }
+  std::unique_ptr<PinnedMemory> allocate_stage(std::size_t bytes) override {
+    return cuda::allocate_stage(context_, bytes);
+  }
   std::unique_ptr<PinnedMemory> pin(std::byte* data, std::size_t bytes) override {
     return cuda::pin(context_, data, bytes);
   }

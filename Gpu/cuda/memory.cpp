@@ -2,12 +2,36 @@
 
 #include <ceria/error.hpp>
 
+#include <sys/mman.h>
+
 #include <string>
 
 namespace ceria::detail::cuda {
 namespace {
 
 using HostAllocation = OwnedResource<PinnedMemory, void*>;
+
+struct Stage final : PinnedMemory {
+  static constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+  explicit Stage(std::size_t bytes)
+      : length(bytes + huge_page),
+        pages(mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    // After a fork, a write might move a page from under the device.
+    if (madvise(pages, length, MADV_DONTFORK) == 0) {
+      madvise(pages, length, MADV_HUGEPAGE);
+      data = static_cast<std::byte*>(pages) + -reinterpret_cast<std::uintptr_t>(pages) % huge_page;
+    }
+  }
+  ~Stage() override {
+    registration.reset();
+    munmap(pages, length);
+  }
+
+  std::size_t length;
+  void* pages;
+  std::unique_ptr<PinnedMemory> registration;
+};
 
 /// What the driver knows of an address. Ordinary host memory has type 0.
 struct Origin {
@@ -56,6 +80,12 @@ std::unique_ptr<PinnedMemory> allocate_pinned(const ContextPtr& context, std::si
                    bytes, "pinned memory");
   memory->data = static_cast<std::byte*>(memory->handle);
   return memory;
+}
+
+std::unique_ptr<PinnedMemory> allocate_stage(const ContextPtr& context, std::size_t bytes) {
+  auto stage = std::make_unique<Stage>(bytes);
+  stage->registration = stage->data != nullptr ? pin(context, stage->data, bytes) : nullptr;
+  return stage->registration ? std::move(stage) : allocate_pinned(context, bytes);
 }
 
 std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes) {

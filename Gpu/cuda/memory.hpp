@@ -15,6 +15,8 @@ inline Address address_of(const Extent& extent) {
 /// These four keep the contracts of `Device`'s functions of the same names.
 std::unique_ptr<DeviceMemory> allocate(const ContextPtr& context, std::size_t bytes);
 std::unique_ptr<PinnedMemory> allocate_pinned(const ContextPtr& context, std::size_t bytes);
+/// Pins huge pages of its own, which takes the driver far less time than allocating does.
+std::unique_ptr<PinnedMemory> allocate_stage(const ContextPtr& context, std::size_t bytes);
 std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes);
 std::unique_ptr<DeviceMemory> adopt(const ContextPtr& context, int ordinal, const void* pointer,
                                     std::size_t bytes);

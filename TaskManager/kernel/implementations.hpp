@@ -7,6 +7,7 @@
 #include <ceria/error.hpp>
 #include <ceria/kernel.hpp>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -55,6 +56,9 @@ struct Implementations {
   bool is_same_everywhere = false;
   bool lacks_devices = false;  ///< those that are used only if a task asks for them
   bool has_symbols = false;    ///< its last parameters stand for variables
+  /// How many more tasks are not cut for speed alone, after it took long to find that one cannot
+  /// be.
+  mutable std::atomic<std::int64_t> uncut_tasks{0};
   /// The same kernel for each list of symbols that tasks have given.
   mutable Guarded<std::map<std::vector<std::string>, std::shared_ptr<const Implementations>>>
       with_symbols;

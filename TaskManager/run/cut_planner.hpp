@@ -16,6 +16,9 @@ class CutPlanner {
   /// Gives the task its cut.
   std::string finish();
 
+  /// What the verdict has cost.
+  [[nodiscard]] std::int64_t steps() const { return verdict_ ? verdict_->steps : 0; }
+
   /// Gives a task that is indeed to be cut the group that was chosen for it, if one was.
   void fix_group();
 

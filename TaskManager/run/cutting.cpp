@@ -8,17 +8,23 @@
 namespace ceria::detail {
 namespace {
 
+/// Some kernels take milliseconds to judge, have new scalars in every task, and can never be cut.
+/// Finding that out may cost each of their tasks so many steps, of some 20 ns.
+constexpr std::int64_t steps_per_task = 2000;
+
 bool is_worth_cutting(const Work& work, const Processors& processors, bool recorded) {
-  bool worth = false;
+  bool must = false;
+  bool may = false;
   work.devices.for_each([&](std::size_t index) {
     const Accelerator& device = *processors.accelerators[index];
     const Footprint need = need_on(device, work, last_extent(work.range));
+    must |= !has_room(device, need);
     // A replay's data stays where it is, and a device that is the CPU has no link to keep busy.
-    worth |= !has_room(device, need) ||
-             (!recorded && processors.devices[index].type != DeviceType::cpu &&
-              need.bytes >= tuning::smallest_cut);
+    may |= !recorded && processors.devices[index].type != DeviceType::cpu &&
+           need.bytes >= tuning::smallest_cut;
   });
-  return worth;
+  std::atomic<std::int64_t>& uncut = work.kernel->uncut_tasks;
+  return must || (may && (uncut <= 0 || uncut-- <= 0));
 }
 
 /// Has a driver compile the kernel's form for pieces, the first time. Returns why that fails.
@@ -72,6 +78,9 @@ std::string try_to_cut(Work& work, Target target, const Processors& processors,
   }
   work.devices = work.devices.without(unfit);
   why = planner.finish();
+  if (!why.empty()) {
+    work.kernel->uncut_tasks = planner.steps() / steps_per_task;
+  }
   work.devices.for_each([&](std::size_t index) {
     why = why.empty() ? build_for_pieces(work.kernel->devices[index]) : why;
   });

@@ -1,4 +1,5 @@
 // Pieces that see the whole problem.
+#include "TaskManager/registry/registry.hpp"
 #include "tests/workers/drivers.hpp"
 
 namespace ceria::test {
@@ -106,6 +107,24 @@ TEST_P(Cutting, ALargePlainCallIsPipelined) {
       gives_the_whole_result({"b[x] = a[x] + x;", 1 << 24, 1 << 24}, Target::device, plain));
   EXPECT_GT(machine->stats().device_tasks, 4U);
   EXPECT_EQ(machine->stats().bytes_uploaded, sizeof(int) << 24U);
+}
+
+TEST_P(Cutting, AfterACostlyRefusalOnlySomeTasksGoWhole) {
+  start(first_device());
+  const Kernel kernel = make("kernel void k(global int* v) { ++v[get_global_id(0)]; }");
+  std::vector<int> values(1 << 25);
+  const auto pieces = [&](bool asks) {
+    const std::uint64_t before = machine->stats().device_tasks;
+    const auto all = inout(machine->wrap(values));
+    machine->create_task(kernel).on(Target::device).iterate(values.size(), asks ? split(all) : all);
+    machine->wait();
+    return machine->stats().device_tasks - before;
+  };
+  detail::implementations_of(kernel, *kernel.state()->family->manager, true, {})->uncut_tasks = 1;
+  EXPECT_GT(pieces(true), 1U);
+  EXPECT_EQ(pieces(false), 1U);
+  EXPECT_GT(pieces(false), 1U);
+  EXPECT_EQ(values.back(), 3);
 }
 
 TEST_P(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {
