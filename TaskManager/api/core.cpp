@@ -58,7 +58,7 @@ void Core::finish_tasks() {
   }
 }
 
-void Core::shut_down() {
+void Core::shut_down(std::vector<std::exception_ptr>* unheard) {
   finish_tasks();
   refusing_ = !exiting;
   while (!exiting && !stopped) {
@@ -85,6 +85,9 @@ void Core::shut_down() {
   }
   if (tracer) {
     tracer->write();
+  }
+  if (unheard != nullptr) {
+    *unheard = failures.take_unheard();
   }
   failures.close();
   if (stopped) {

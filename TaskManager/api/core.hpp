@@ -33,8 +33,9 @@ class Core final : public Context, public Resident {
 
   /// Waits for the tasks so far, and brings all data home. The manager is about to be destroyed.
   void finish_tasks();
-  /// Finishes the work, brings all data home and stops the threads.
-  void shut_down();
+  /// Finishes the work, brings all data home and stops the threads. The failures that nobody has
+  /// heard go to `unheard`, if that is given.
+  void shut_down(std::vector<std::exception_ptr>* unheard = nullptr);
 
   void on_exit_begun() override;
   void on_exit_ended() override { failures.print_unheard(); }

@@ -2,10 +2,10 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/data/orphans.hpp"
 #include "TaskManager/data/wrapping.hpp"
-#include "TaskManager/graph/recording.hpp"
 #include "TaskManager/order/describe.hpp"
 #include "TaskManager/order/waiting.hpp"
 
+#include <ceria/detail/interpreter.hpp>
 #include <ceria/task_manager.hpp>
 
 namespace ceria {
@@ -28,6 +28,25 @@ void detail::finish_tasks(Core& core) noexcept {
   }
 }
 
+void detail::await_tasks(Core& core) {
+  check_may_wait(core, "TaskManager::wait");
+  if (const Node* task = Frame::running(&core)) {
+    throw Error(ErrorCode::deadlock,
+                text("TaskManager::wait would wait for the calling task, ", task->label(),
+                     "; wait for its children's handles instead"));
+  }
+  wait_and_hand_back(core.data, Wait::usual);
+  await_announcement(core.data, nullptr, "TaskManager::wait");
+}
+
+std::vector<std::exception_ptr> detail::shut_down(Core& core) {
+  std::vector<std::exception_ptr> unheard;
+  if (!core.stopped && can_finish(core)) {
+    core.shut_down(&unheard);
+  }
+  return unheard;
+}
+
 TaskManager::TaskManager(std::shared_ptr<detail::Core> core) : core_(std::move(core)) {
   detail::persist([&] { detail::add_resident(core_); });
   if (!core_->processors.accelerators.empty()) {
@@ -36,7 +55,7 @@ TaskManager::TaskManager(std::shared_ptr<detail::Core> core) : core_(std::move(c
 }
 
 TaskManager::~TaskManager() {
-  if (can_finish(*core_)) {
+  if (!core_->stopped && can_finish(*core_)) {
     core_->shut_down();
   }
   if (!core_->stopped) {
@@ -96,30 +115,15 @@ Task TaskManager::overwrite(const detail::Argument& buffer, const detail::Argume
 
 Graph TaskManager::record_call(void (*call)(void*), void* function) {
   return public_call([&] {
-    core_->check_usable();
-    if (Frame::recording(*core_) != nullptr) {
-      throw Error(ErrorCode::invalid_state, "record() cannot be called inside record()");
-    }
-    auto recording = detail::Recording::make(core_->scheduler);
-    {
-      const Frame frame(*core_, *recording);
-      call(function);
-    }
-    recording->finish();
-    return Graph(std::move(recording));
+    detail::Recorder recorder(*core_);
+    call(function);
+    return recorder.finish();
   });
 }
 
 void TaskManager::wait() {
   const detail::FailurePtr failure = public_call([&] {
-    check_may_wait(*core_, "TaskManager::wait");
-    if (const detail::Node* task = Frame::running(core_.get())) {
-      throw Error(ErrorCode::deadlock,
-                  detail::text("TaskManager::wait would wait for the calling task, ", task->label(),
-                               "; wait for its children's handles instead"));
-    }
-    wait_and_hand_back(core_->data, detail::Wait::usual);
-    await_announcement(core_->data, nullptr, "TaskManager::wait");
+    detail::await_tasks(*core_);
     return core_->failures.take_first();
   });
   if (failure) {

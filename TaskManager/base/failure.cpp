@@ -108,6 +108,19 @@ FailurePtr FailureLog::take_first() {
   return nullptr;
 }
 
+std::vector<std::exception_ptr> FailureLog::take_unheard() {
+  std::vector<std::exception_ptr> unheard;
+  const Guard lock(mutex_);
+  for (const auto& [position, entry] : entries_) {
+    Failure& failure = *entry.failure;
+    if (entry.serial > last_excused_ && !failure.heard() && !failure.spoken_for_) {
+      persist([&] { unheard.push_back(failure.exception_); });
+      failure.reported_ = true;
+    }
+  }
+  return unheard;
+}
+
 void FailureLog::close() {
   Sure<std::vector, FailurePtr> failures;
   {

@@ -73,6 +73,9 @@ class FailureLog {
   /// need not hear of the others so far.
   FailurePtr take_first();
 
+  /// Takes the failures that `close` would leave to the handles, earliest first, as heard.
+  std::vector<std::exception_ptr> take_unheard();
+
   /// The manager is gone. Only handles can still report the failures; the last of each must.
   void close();
 

@@ -5,6 +5,8 @@
 #include "TaskManager/base/locks.hpp"
 #include "TaskManager/base/persist.hpp"
 
+#include <ceria/detail/interpreter.hpp>
+
 #include <unistd.h>
 
 #include <atomic>
@@ -84,6 +86,7 @@ bool process_exiting() { return residents().exiting; }
 
 void before_throw() noexcept {
   if (device_thread_of == nullptr) {
+    const Interruptible never(nullptr);
     tell_residents(&Resident::before_throw);
     collect_garbage();
   }

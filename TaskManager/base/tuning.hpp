@@ -54,6 +54,8 @@ inline constexpr std::int64_t wake_up = 12 * microsecond;
 inline constexpr std::int64_t slow_move = 500 * microsecond;
 /// The search for a deadlock visits all later tasks, so only a wait this long makes one.
 inline constexpr std::int64_t suspect_deadlock = 50 * millisecond;
+/// A wait that Ctrl-C can interrupt looks for it this often: too soon for a person to notice.
+inline constexpr std::int64_t between_polls = 20 * millisecond;
 /// Awaited children run on their parent's stack up to this depth, which any thread's stack holds.
 inline constexpr int inline_depth = 128;
 

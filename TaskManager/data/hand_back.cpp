@@ -6,6 +6,8 @@
 #include "TaskManager/data/orphans.hpp"
 #include "TaskManager/order/waiting.hpp"
 
+#include <ceria/detail/interpreter.hpp>
+
 namespace ceria::detail {
 namespace {
 
@@ -60,7 +62,10 @@ std::vector<Task> enter_release(Admission& admission, Data& data, Storage& stora
   std::vector<Task> takes;
   for (const Admission::Part& part : parts) {
     if (!storage.foreign || Admission::is_held(part)) {
+      // If the wait is interrupted, the take is left in the order, and must not hide these.
+      std::vector<Task> users = admission.users_of(part.span, true);
       takes.push_back(enter_take(admission, data, {&part.span, 1}, marks));
+      takes.back().node()->links()->earlier_users = std::move(users);
     } else if (storage.foreign->taken) {
       takes.push_back(make_foreign_current(admission, data, storage, part.span));
     }
@@ -174,6 +179,7 @@ void end_borrow(Data& data, Storage& storage, Span span, HandBack when) noexcept
 
 void hand_back_quietly(Context& manager, std::size_t bytes,
                        const std::function<void()>& step) noexcept {
+  const Interruptible never(nullptr);
   try {
     step();
   } catch (const std::exception& cause) {

@@ -140,6 +140,9 @@ struct Check {
 
 void check_arguments(const Variant& variant, std::span<const Argument> arguments,
                      std::size_t extent) {
+  if (variant.takes_anything()) {
+    return;
+  }
   const std::vector<Parameter>& parameters = variant.signature->parameters;
   const auto given = static_cast<std::size_t>(std::count_if(
       arguments.begin(), arguments.end(),

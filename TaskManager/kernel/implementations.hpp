@@ -39,6 +39,7 @@ struct Variant {
   bool checked = true;
 
   explicit operator bool() const { return signature != nullptr; }
+  [[nodiscard]] bool takes_anything() const { return host && host->implementation.takes_anything; }
 };
 
 /// A kernel at one moment. It never changes, and tasks share in it.

@@ -1,5 +1,7 @@
 #include "TaskManager/order/draft.hpp"
 
+#include <ceria/detail/interpreter.hpp>
+
 namespace ceria::detail {
 namespace {
 
@@ -43,6 +45,7 @@ void Draft::hold_back(Order::Locked& state) const {
   // Going on with little room would mean a sweep for every few tasks.
   while (is_crowded(*state, max_pending / 8)) {
     state.unlocked([&] {
+      Interruptible::poll();
       const Blocking blocking(*order_.context.executor);
       std::this_thread::sleep_for(std::chrono::nanoseconds(nap));
     });

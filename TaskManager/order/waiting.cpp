@@ -5,6 +5,8 @@
 #include "TaskManager/base/thread.hpp"
 #include "TaskManager/order/scope.hpp"
 
+#include <ceria/detail/interpreter.hpp>
+
 namespace ceria::detail {
 namespace {
 
@@ -112,12 +114,25 @@ class Sleeping {
   bool has_stray_views_ = false;
 };
 
+/// `Signal::sleep`, in slices if the thread can be interrupted.
+bool sleep_polling(Signal& signal, std::int64_t nanoseconds) {
+  const std::int64_t end = nanoseconds < 0 ? INT64_MAX : now() + nanoseconds;
+  if (!Interruptible::poll()) {
+    return signal.sleep(nanoseconds);
+  }
+  while (!signal.sleep(tuning::between_polls) && now() < end) {
+    Interruptible::poll();
+  }
+  return signal.is_set();
+}
+
 /// Sleeps without a limit, unless that would be for ever.
 void sleep_checked(Order& order, Node& target, Signal& signal, const char* call) {
   const Sleeping sleeping = persist([&] { return Sleeping(order, target, call); });
   // The code that was to finish a `Completion` may be what an exception or `exit` has skipped.
   const bool cut_short = std::uncaught_exceptions() > 0 || process_exiting();
-  while (!signal.sleep(cut_short || sleeping.has_stray_views() ? tuning::stalled_wait : -1)) {
+  while (
+      !sleep_polling(signal, cut_short || sleeping.has_stray_views() ? tuning::stalled_wait : -1)) {
     if (cut_short) {
       order.deferrals.give_up(target, order.waits);
     }
@@ -143,6 +158,7 @@ void check_may_wait(const Context& manager, const char* call) {
 }
 
 void await_signal(Order& order, Node& target, Signal& signal, const char* call) {
+  Interruptible::poll();
   const Frame* task = Frame::of_task(nullptr);
   // A child would take an exception on this stack for its own.
   if (task != nullptr && &task->context == &order.context && std::uncaught_exceptions() == 0) {
@@ -159,7 +175,7 @@ void await_signal(Order& order, Node& target, Signal& signal, const char* call) 
   if (task == nullptr) {
     prompt.emplace();
   }
-  if (!signal.sleep(tuning::suspect_deadlock)) {
+  if (!sleep_polling(signal, tuning::suspect_deadlock)) {
     sleep_checked(order, target, signal, call);
   }
 }

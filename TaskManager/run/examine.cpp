@@ -116,6 +116,12 @@ void resolve_bare_buffers(Work& work) {
     add(work.kernel->cpu);
     std::ranges::for_each(work.kernel->devices, add);
     argument.role = all.is_const || !all.may_write ? Role::in : argument.role;
+    if (argument.read_only && argument.role != Role::in) {
+      throw Error(ErrorCode::invalid_argument,
+                  text(work.label(), " may write argument ", &argument - work.arguments.data() + 1,
+                       ", which is read-only; give it a writable array, or pass it with in() if "
+                       "it is only read"));
+    }
   }
 }
 

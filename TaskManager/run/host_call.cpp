@@ -88,6 +88,7 @@ void HostCall::invoke(const TaskFrame& frame, Window window, Call call) const {
   shift(call.block, work.range.dimensions - 1, work.has_own_pieces() ? 0 : window.begin);
   if (work.kernel) {
     const HostImplementation& host = work.kernel->cpu.host->implementation;
+    call.context = work.closure;
     frame.call(host.invoke, host.function.get(), call, &piece);
   } else {
     frame.call(work.closure_type->invoke, work.closure, call, &piece);
@@ -96,6 +97,7 @@ void HostCall::invoke(const TaskFrame& frame, Window window, Call call) const {
 
 void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Block& block) const {
   const Variant* variant = work.kernel ? &work.kernel->cpu : nullptr;
+  const bool is_typed = variant != nullptr && !variant->takes_anything();
   SmallVector<Slot, 16> slots;
   SmallVector<std::uint64_t, 16> cells;
   std::size_t bytes = 0;
@@ -113,7 +115,7 @@ void HostCall::call_with_slots(const TaskFrame& frame, Window window, const Bloc
       slots.push_back({});
       continue;
     }
-    const Type& wanted = variant != nullptr && has_parameter(argument, variant->side)
+    const Type& wanted = is_typed && has_parameter(argument, variant->side)
                              ? variant->signature->parameters[position++].type
                              : *argument.type;
     const void* data = argument.data;

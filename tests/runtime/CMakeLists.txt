@@ -1,8 +1,8 @@
 # These need no driver, so that the sanitizers see all of what they run.
 ceria_add_test(runtime_test
   completion_test.cpp ending_test.cpp failure_test.cpp family_test.cpp float_mode_test.cpp
-  in_task_test.cpp moved_view_test.cpp nesting_test.cpp order_test.cpp process_test.cpp
-  progress_test.cpp replay_test.cpp unheard_test.cpp workers_test.cpp)
+  in_task_test.cpp interpreter_test.cpp moved_view_test.cpp nesting_test.cpp order_test.cpp
+  process_test.cpp progress_test.cpp replay_test.cpp unheard_test.cpp workers_test.cpp)
 set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON)
 
 # The sanitizers bring allocators of their own.

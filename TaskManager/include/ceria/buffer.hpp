@@ -142,6 +142,10 @@ struct BufferAccess {
     return buffer.storage_.get();
   }
   template <class T>
+  static const std::shared_ptr<Storage>& handle(const Buffer<T>& buffer) {
+    return buffer.storage_;
+  }
+  template <class T>
   static T* data(const Buffer<T>& buffer) {
     return buffer.data_;
   }

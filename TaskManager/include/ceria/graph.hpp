@@ -11,8 +11,9 @@
 
 namespace ceria {
 namespace detail {
+class Recorder;
 class Recording;
-}
+}  // namespace detail
 
 /// Tasks captured by `TaskManager::record`, with their dependencies worked out once.
 class CERIA_API Graph {
@@ -40,7 +41,7 @@ class CERIA_API Graph {
   [[nodiscard]] std::string to_dot() const;
 
  private:
-  friend class TaskManager;
+  friend class detail::Recorder;
   explicit Graph(std::shared_ptr<detail::Recording> recording) : recording_(std::move(recording)) {}
 
   std::shared_ptr<detail::Recording> recording_;

@@ -23,6 +23,7 @@ struct Argument {
   bool split = false;
   bool bare = false;  ///< a buffer whose `role` is the most that its kernel may need
   Late late = Late::no;
+  bool read_only = false;      ///< a bare buffer that is refused if its kernel may write it
   const Type* type = nullptr;  ///< of one element, or of the value
   const void* data = nullptr;  ///< the elements, the value, or the `ParamCell`
   std::size_t count = 0;
@@ -38,6 +39,7 @@ Argument erase(const Access<T, Mode>& access) {
           access.split,
           false,
           Late::no,
+          false,
           &type_of<std::remove_const_t<T>>,
           BufferAccess::data(access.buffer),
           access.buffer.size(),

@@ -18,7 +18,9 @@ struct Slot {
 struct Call {
   Block block;
   const Slot* slots = nullptr;  ///< null: a closure uses the arguments it was made with
-  void* context = nullptr;      ///< the `CudaContext` or `OpenClContext` of a native call
+  /// The `CudaContext` or `OpenClContext` of a native call. A kernel's CPU implementation gets the
+  /// closure that was submitted beside the kernel, if there is one.
+  void* context = nullptr;
 };
 
 /// Calls `function`, a closure or a kernel's implementation.

@@ -51,6 +51,7 @@ struct HostImplementation {
   std::vector<HostParameter> parameters;
   std::shared_ptr<void> function;
   Invoke invoke = nullptr;
+  bool takes_anything = false;  ///< it has no `parameters`, and gets the arguments as they are
 };
 
 /// Describes a parameter of type `P` and makes its argument from a slot.
