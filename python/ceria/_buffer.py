@@ -1,0 +1,197 @@
+"""Buffers and their views."""
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ceria import _core, _dlpack
+from ceria._errors import Error, ErrorCode, invalid_argument
+
+ShapeLike = SupportsIndex | Iterable[SupportsIndex]
+
+
+def shape_and_element(shape: ShapeLike, dtype: DTypeLike) -> tuple[list[int], np.dtype[Any]]:
+    """As in NumPy, the extents of a dtype such as `(np.float32, 4)` become part of the shape."""
+    element = np.dtype(dtype)
+    extents = shape if isinstance(shape, Iterable) else [shape]
+    try:
+        whole = [*map(operator.index, extents), *element.shape]
+    except TypeError:
+        raise invalid_argument(f"a shape is an integer or several, not {shape!r}") from None
+    if not all(0 <= extent < 2**63 for extent in whole):
+        raise invalid_argument(f"the extents of a shape are from 0 to 2**63 - 1, not {shape!r}")
+    return whole, element.base
+
+
+class View:
+    """A buffer's elements on the host, as a NumPy array, for the length of a `with` block.
+
+    The array is no copy. After the block it is read-only, and later tasks may change it or leave it
+    behind, so copy what is to last. `view[index]` opens the view just to copy those elements.
+    """
+
+    __module__ = "ceria"
+    __slots__ = ("_buffer", "_open", "_writes")
+
+    def __init__(self, buffer: "Buffer", writes: bool) -> None:
+        self._buffer = buffer
+        self._writes = writes
+        self._open: _core.OpenView | None = None
+
+    def __enter__(self) -> NDArray[Any]:
+        if self._open is not None:
+            raise Error(ErrorCode.invalid_state, "the view is open already; ask for another")
+        self._open = _core.OpenView(self._buffer._inner, self._writes)
+        return self._open.array
+
+    def __exit__(self, *exception: object) -> None:
+        if self._open is not None:
+            self._open.close()
+            self._open = None
+
+    def __getitem__(self, index: Any) -> Any:
+        with self._buffer.read() as array:
+            return array[index].copy()
+
+    def __repr__(self) -> str:
+        state = "closed" if self._open is None else "open"
+        return f"<ceria.View, {state}, to {'write' if self._writes else 'read'} {self._buffer!r}>"
+
+
+class Buffer:
+    """Elements that Ceria orders tasks by and moves between processors.
+
+    `TaskManager.allocate` and `TaskManager.wrap` make one. It may outlive its manager.
+    """
+
+    __module__ = "ceria"
+    __slots__ = ("__weakref__", "_inner", "_session")
+
+    def __init__(self, session: _core.Session, region: _core.Region) -> None:
+        self._session = session
+        self._inner = region
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of its arrays. A kernel sees one row of `size` elements."""
+        return self._inner.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of its elements."""
+        return self._inner.dtype
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._inner.count
+
+    @property
+    def nbytes(self) -> int:
+        """The number of bytes."""
+        return self.size * self.dtype.itemsize
+
+    size_bytes = nbytes
+
+    def slice(self, offset: SupportsIndex, count: SupportsIndex) -> "Buffer":
+        """`count` elements from `offset`, in one dimension. Slices may overlap or be empty."""
+        offset, count = operator.index(offset), operator.index(count)
+        if offset < 0 or count < 0 or offset + count > self.size:
+            raise invalid_argument(
+                f"slice({offset}, {count}) does not lie inside a buffer of {self.size} elements"
+            )
+        return self._part(offset, [count], self.dtype)
+
+    def reshape(self, shape: ShapeLike) -> "Buffer":
+        """The same elements in another shape."""
+        extents, _ = shape_and_element(shape, self.dtype)
+        if math.prod(extents) != self.size:
+            raise invalid_argument(f"a buffer of {self.size} elements cannot have shape {shape}")
+        return self._part(0, extents, self.dtype)
+
+    def as_(self, dtype: DTypeLike) -> "Buffer":
+        """The same bytes as a row of other elements. Bytes that fill no element are left out."""
+        return self._part(
+            0, *shape_and_element(self.nbytes // (np.dtype(dtype).itemsize or 1), dtype)
+        )
+
+    def read(self) -> View:
+        """`with buffer.read() as array:` waits for its writers. Later ones wait for the block."""
+        return View(self, writes=False)
+
+    def write(self) -> View:
+        """`with buffer.write() as array:` waits for all its tasks, and may change the elements."""
+        if not self._inner.writable:
+            raise invalid_argument("the buffer is read-only; use read(), or wrap a writable array")
+        return View(self, writes=True)
+
+    def prefetch(self) -> None:
+        """Starts bringing the elements to the host, behind their writers. Does not wait."""
+        self._inner.prefetch()
+
+    def release(self) -> None:
+        """Waits for the buffer's tasks and hands its array back, current and writable. If a failed
+        task has spoiled it, raises that task's exception afterwards."""
+        self._inner.release()
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a buffer of no dimensions has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        raise TypeError("a buffer has no truth value; test buffer.read()[0] or buffer.size")
+
+    def __getitem__(self, rows: Any) -> "Buffer":
+        """`buffer[a:b]` is a buffer of those rows, and `buffer[i]` of that one."""
+        is_row = len(self.shape) > 1 and isinstance(rows, SupportsIndex)
+        if not is_row and not (isinstance(rows, slice) and rows.step in (None, 1)):
+            raise invalid_argument(
+                "a buffer's index is a row, or a slice of its first axis with no step; "
+                "for an element, use buffer.read()[index]"
+            )
+        chosen = range(len(self))[rows]
+        first, extents = (chosen, []) if is_row else (chosen.start, [len(chosen)])
+        row = self.shape[1:]
+        return self._part(first * math.prod(row), [*extents, *row], self.dtype)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        """`np.array(buffer)` waits for its writers, and copies it."""
+        if copy is False:
+            raise ValueError("for a buffer's array without a copy, use `with buffer.read() as a:`")
+        with self.read() as array:
+            return np.array(array, dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """Where `__dlpack__` leaves the elements."""
+        return _dlpack.device_of(self._inner)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Releases the buffer, and shares its memory with the library whose `from_dlpack` asks."""
+        own = self.__dlpack_device__()
+        wanted = own if dl_device is None else tuple(dl_device)
+        if wanted == own and not copy:
+            return _dlpack.export(self._inner, stream, max_version)
+        if wanted != _dlpack.HOST or copy is False:
+            raise BufferError(
+                f"the buffer lies on DLPack's device {own}, and is copied only to the host; "
+                "take it where it is, and copy that"
+            )
+        return np.array(self).__dlpack__(max_version=max_version)
+
+    def __repr__(self) -> str:
+        return f"<ceria.Buffer of {self.dtype}, shape {self.shape}>"
+
+    def _part(self, offset: int, shape: list[int], dtype: np.dtype[Any]) -> "Buffer":
+        return Buffer(self._session, self._inner.part(offset * self.dtype.itemsize, dtype, shape))

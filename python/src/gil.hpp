@@ -1,0 +1,79 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <ceria/detail/interpreter.hpp>
+
+#include <chrono>
+#include <functional>
+#include <optional>
+
+/// The interpreter's lock. Ceria's threads take it to run and to drop Python objects, so no call
+/// that may wait for them is made with it. It guards all of this module's own state.
+namespace ceria::python {
+
+namespace nb = nanobind;
+
+/// Lets the lock go while it lives.
+class Unlocked {
+ public:
+  Unlocked() : state_(PyEval_SaveThread()) {}
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Takes the lock for a call from Ceria into Python. Once the interpreter has begun to end, the
+/// thread sleeps until the process does.
+class Locked {
+ public:
+  Locked();
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked();
+
+  /// Whether Ceria has called the Python code that this thread runs.
+  static bool is_in_callback();
+
+ private:
+  PyGILState_STATE state_{};
+};
+
+/// What a `Waiting` throws when its patience ends.
+struct Impatient {};
+
+/// Lets the lock go, and runs Python's signal handlers while Ceria waits. Their exception, such as
+/// `KeyboardInterrupt`, leaves the wait as an `nb::python_error`.
+class Waiting {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  explicit Waiting(Clock::time_point patience_ends = Clock::time_point::max());
+
+  static bool is_in_signal_handler();
+
+ private:
+  void poll();
+
+  const Clock::time_point patience_ends_;
+  std::optional<Clock::time_point> looked_;
+  const std::function<void()> poll_{[this] { poll(); }};
+  const detail::Interruptible interruptible_{&poll_};
+  const Unlocked unlocked_;
+};
+
+template <class Call>
+decltype(auto) waiting(Call call) {
+  const Waiting scope;
+  return call();
+}
+
+bool is_interpreter_ending();
+
+/// `function(*arguments)`, on a thread that has a `Locked`.
+nb::object call_back(nb::handle function, const nb::tuple& arguments);
+
+}  // namespace ceria::python

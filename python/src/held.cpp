@@ -1,0 +1,38 @@
+#include "python/src/held.hpp"
+
+#include <ceria/error.hpp>
+
+namespace ceria::python {
+
+Held::Held(nb::object object, std::shared_ptr<Holdings> holdings) : holdings_(std::move(holdings)) {
+  if (holdings_) {
+    holdings_->insert_or_assign(this, std::move(object));
+  } else {
+    own_ = object.release().ptr();
+  }
+}
+
+Held::~Held() {
+  if (is_interpreter_ending()) {
+    return;
+  }
+  const Locked locked;
+  if (const std::shared_ptr<Holdings> holdings = std::move(holdings_)) {
+    // The object's finalizer may come back to the table, so it runs after the entry has left.
+    const auto entry = holdings->extract(this);
+  }
+  Py_XDECREF(own_);
+}
+
+nb::object Held::get() const {
+  if (!holdings_) {
+    return nb::borrow(own_);
+  }
+  const auto found = holdings_->find(this);
+  if (found == holdings_->end()) {
+    throw Error(ErrorCode::invalid_state, "the TaskManager has been collected");
+  }
+  return found->second;
+}
+
+}  // namespace ceria::python

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "python/src/memory.hpp"
+
+#include <ceria/task_manager.hpp>
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+
+namespace ceria::python {
+
+/// One manager, and the memory that is lent to it, in the order of its last uses.
+class Loans : public std::enable_shared_from_this<Loans> {
+ public:
+  explicit Loans(const Config& config) : manager_(config) {}
+
+  [[nodiscard]] TaskManager& manager() { return manager_; }
+
+  /// Calls the manager without the interpreter's lock. Throws if it is closed.
+  template <class Call>
+  void call(Call body) {
+    const Waiting scope;
+    detail::call_while_open(manager_.core(), std::ref(body));
+  }
+
+  /// The memory that is lent with exactly the bytes of `array`, or else a new one.
+  std::shared_ptr<Memory> memory_of(nb::handle array, std::optional<Memory::Producer> producer);
+
+  /// Counts the uses so far.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
+
+  /// Starts the download of memory that nothing has used after `serial`.
+  void prefetch(const Memory& memory, std::uint64_t serial) const;
+  /// Hands back the idle memory that nothing has used after `serial`, and that has no `Hold`.
+  void hand_back_unheld(std::uint64_t serial);
+  void hand_back_all_idle();
+  /// For a program that never waits: now and then, hands back the arrays that it seems done with.
+  void trim();
+  /// For a forked child, in which no task runs.
+  void end_all();
+
+ private:
+  friend class Memory;
+  using Key = std::pair<const std::byte*, std::size_t>;
+  using Memories = std::vector<std::shared_ptr<Memory>>;
+
+  void add(Memory& memory);
+  void move_to_end(Memory& memory);
+  void remove(Memory& memory);
+
+  TaskManager manager_;
+  std::list<std::shared_ptr<Memory>> lent_;
+  std::map<Key, Memory*> arrays_;  ///< of those
+  std::uint64_t serial_ = 0;
+  /// What may be lent anew until the next `trim`.
+  std::int64_t loans_left_ = 0;
+  std::int64_t bytes_left_ = 0;
+};
+
+}  // namespace ceria::python

@@ -1,0 +1,129 @@
+#pragma once
+
+#include "python/src/gil.hpp"
+#include "python/src/write_lock.hpp"
+
+#include <ceria/buffer.hpp>
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace ceria::python {
+
+using Bytes = Buffer<std::byte>;
+class Loans;
+
+/// The bytes behind buffers and arrays: one allocation of Ceria's, or one array of the program's.
+///
+/// An array is *lent* from its first use until it is handed back. Meanwhile `Loans` keeps it alive,
+/// it is read-only to NumPy, and this has a handle to it. So Ceria never has tasks on wrapped
+/// memory without a handle, for which an exception would wait. An allocation is lent likewise while
+/// another library shares it.
+class Memory : public std::enable_shared_from_this<Memory> {
+ public:
+  enum class Kind : std::uint8_t { allocated, host_array, cuda_array };
+
+  /// What says where an array on a CUDA device is, and orders its owner's stream before Ceria's.
+  struct Producer {
+    nb::object array;
+    int device = 0;
+  };
+
+  Memory(std::shared_ptr<Loans> loans, Bytes allocated);
+  /// `array` is an ndarray. With a producer, its address is the device's.
+  Memory(std::shared_ptr<Loans> loans, nb::handle array, std::optional<Producer> producer);
+  ~Memory();
+
+  [[nodiscard]] Loans& loans() const { return *loans_; }
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] std::byte* address() const { return address_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::optional<Producer>& producer() const { return producer_; }
+  [[nodiscard]] bool is_lent() const { return place_.has_value(); }
+  [[nodiscard]] bool needs_lending() const { return kind_ != Kind::allocated || holds_ != 0; }
+  /// Good while a `Use` lives, or while a task on the memory has not ended.
+  [[nodiscard]] const Bytes& handle() const { return handle_; }
+
+  /// Has `array`, which has these bytes, and those of which it is a view locked while it is lent.
+  void add_array(nb::handle array);
+
+  /// Makes the program's copy current, unless a task that writes it is pending. It stays lent.
+  void bring_home();
+  /// Ends the loan, unless the memory is in use.
+  void hand_back_if_idle();
+  /// The same, unless it has a `Hold`.
+  void hand_back_if_unheld() {
+    if (holds_ == 0) {
+      hand_back_if_idle();
+    }
+  }
+  /// Ends the loan without Ceria.
+  void end_loan();
+
+  /// Lends the memory, and keeps it so during a call that lets the interpreter's lock go.
+  class Use {
+   public:
+    explicit Use(std::shared_ptr<Memory> memory);
+    Use(Use&&) noexcept = default;
+    Use& operator=(Use other) noexcept {
+      std::swap(memory_, other.memory_);
+      std::swap(began_loan_, other.began_loan_);
+      return *this;
+    }
+    /// A loan that this began ends here, unless it was kept.
+    ~Use();
+    void keep() { began_loan_ = false; }
+
+   private:
+    std::shared_ptr<Memory> memory_;
+    bool began_loan_;
+  };
+
+  /// What `wrap` gives, and what an exported array has. While one lives, the memory is handed back
+  /// only on request.
+  class Hold {
+   public:
+    explicit Hold(std::shared_ptr<Memory> memory);
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+    ~Hold();
+
+   private:
+    std::shared_ptr<Memory> memory_;
+  };
+
+ private:
+  friend class Loans;
+  class Moving;
+
+  struct Array {
+    nb::object object;
+    std::optional<WriteLock> lock{};
+  };
+
+  void lend();
+  void take_handle();
+  void await_moves() const;
+
+  const std::shared_ptr<Loans> loans_;
+  Bytes handle_;
+  const Kind kind_;
+  std::byte* const address_;
+  const std::size_t size_;
+  const nb::object owner_;
+  const std::optional<Producer> producer_;
+  std::list<Array> arrays_;
+
+  std::optional<std::list<std::shared_ptr<Memory>>::iterator> place_;  ///< in `Loans`, while lent
+  std::uint64_t serial_ = 0;  ///< of the use that gave it that place
+  std::uint64_t uses_so_far_ = 0;
+  std::size_t uses_ = 0;
+  std::size_t holds_ = 0;
+  std::size_t moves_ = 0;   ///< threads that are bringing it home
+  bool is_reused_ = false;  ///< since `Loans` last looked for forgotten arrays
+};
+
+}  // namespace ceria::python

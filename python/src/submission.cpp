@@ -1,0 +1,112 @@
+#include "python/src/submission.hpp"
+
+namespace ceria::python {
+namespace {
+
+thread_local Recording* latest_recording = nullptr;
+
+}  // namespace
+
+TaskHandle::TaskHandle(Task task, std::shared_ptr<Loans> loans,
+                       std::vector<std::weak_ptr<Memory>> arrays)
+    : task_(std::move(task)),
+      loans_(std::move(loans)),
+      serial_(loans_->serial()),
+      arrays_(std::move(arrays)) {}
+
+void TaskHandle::bring_arrays_home() const {
+  if (Recording::of(*loans_) != nullptr) {
+    return;
+  }
+  for (const std::weak_ptr<Memory>& array : arrays_) {
+    if (const std::shared_ptr<Memory> memory = array.lock()) {
+      memory->bring_home();
+      memory->hand_back_if_unheld();
+    }
+  }
+  // The arrays of the tasks that it has followed.
+  loans_->hand_back_unheld(serial_);
+}
+
+void TaskHandle::wait() const {
+  // Pieces then come home while later ones are computed.
+  for (const std::weak_ptr<Memory>& array : arrays_) {
+    if (const std::shared_ptr<Memory> memory = array.lock()) {
+      loans_->prefetch(*memory, serial_);
+    }
+  }
+  std::exception_ptr failure;
+  try {
+    waiting([this] { task_.wait(); });
+  } catch (const nb::python_error&) {
+    throw;  // it was interrupted
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (!failure || waiting([this] { return task_.done(); })) {
+    bring_arrays_home();
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+bool TaskHandle::done() const {
+  const bool is_done = waiting([this] { return task_.done(); });
+  if (is_done) {
+    bring_arrays_home();
+  }
+  return is_done;
+}
+
+Recording::Recording(Loans& loans) : loans_(loans.shared_from_this()), outer_(latest_recording) {
+  loans.call([&] { recorder_.emplace(loans.manager().core()); });
+}
+
+Recording& Recording::begin(Loans& loans) { return *(latest_recording = new Recording(loans)); }
+
+Recording* Recording::innermost() { return latest_recording; }
+
+Recording* Recording::of(const Loans& loans) {
+  Recording* recording = latest_recording;
+  while (recording != nullptr && recording->loans_.get() != &loans) {
+    recording = recording->outer_;
+  }
+  return recording;
+}
+
+std::pair<Graph, RecordedMemory> Recording::finish() {
+  const std::unique_ptr<Recording> own(std::exchange(latest_recording, latest_recording->outer_));
+  Graph graph;
+  own->loans_->call([&] { graph = own->recorder_->finish(); });
+  return {std::move(graph), std::move(own->memory)};
+}
+
+void Recording::drop() { delete std::exchange(latest_recording, latest_recording->outer_); }
+
+void Submission::use(const std::shared_ptr<Memory>& memory, bool is_array) {
+  if (memory->needs_lending()) {
+    uses_.emplace_back(memory);
+  }
+  if (recording_ != nullptr) {
+    Recorded& recorded = recording_->memory[memory];
+    recorded.is_array |= is_array;
+    recorded.stand_in = memory->kind() == Memory::Kind::cuda_array ? memory->handle() : Bytes();
+  } else if (is_array) {
+    arrays_.push_back(memory);
+  }
+}
+
+TaskHandle Submission::finish(Task task) {
+  TaskHandle handle(std::move(task), loans_.shared_from_this(), std::move(arrays_));
+  // A recorded task borrows nothing until it is replayed.
+  if (recording_ == nullptr && !uses_.empty()) {
+    for (Memory::Use& use : uses_) {
+      use.keep();
+    }
+    loans_.trim();
+  }
+  return handle;
+}
+
+}  // namespace ceria::python

@@ -1,0 +1,322 @@
+"""Signals, threads, the collector, other processes and the end of the program."""
+
+import gc
+import signal
+import subprocess
+import sys
+import sysconfig
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import KERNELS, Gate
+
+import ceria
+
+
+@pytest.fixture
+def unheard(monkeypatch):
+    reports = []
+    monkeypatch.setattr(sys, "unraisablehook", reports.append)
+    return reports
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
+
+
+def interrupt(wait):
+    """Returns how long `wait` took to notice Ctrl-C."""
+    sent = []
+
+    def send():
+        sent.append(time.monotonic())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.1, send).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            wait()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    return time.monotonic() - sent[0]
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        lambda manager, task, buffer: task.wait(),
+        lambda manager, task, buffer: manager.wait(),
+        lambda manager, task, buffer: manager.close(),
+        lambda manager, task, buffer: buffer.read()[0],
+        lambda manager, task, buffer: buffer.write().__enter__(),
+        lambda manager, task, buffer: buffer.release(),
+    ],
+)
+def test_ctrl_c_ends_a_wait_and_the_manager_goes_on(cpu, gate, wait):
+    values = np.zeros(1)
+    held = [cpu.wrap(values)]
+    task = cpu.spawn(gate, held[0])
+    assert interrupt(lambda: wait(cpu, task, held[0])) < 0.2
+    held.clear()
+    gc.collect()
+    assert not values.flags.writeable
+    gate.open()
+    cpu.fill(values, 3).wait()
+    assert values[0] == 3
+
+
+def test_ctrl_c_ends_a_submission_that_is_held_back():
+    gate, count, submitted = Gate(), np.zeros(1), []
+
+    def submit_many():
+        for _ in range(1000):
+            submitted.append(manager.spawn(lambda given: given.__iadd__(1), count))
+
+    with ceria.TaskManager(devices="none", max_pending=8) as manager:
+        manager.spawn(gate, count)
+        delay = interrupt(submit_many)
+        gate.open()
+    assert delay < 0.2
+    assert count[0] == len(submitted)
+
+
+def test_unheard_failures_go_to_the_hook(unheard):
+    def fail(text):
+        raise ValueError(text)
+
+    manager = ceria.TaskManager(devices="none")
+    with pytest.raises(ValueError, match="heard"):
+        manager.spawn(fail, "heard").wait()
+    manager.spawn(fail, "first")
+    manager.spawn(fail, "second")
+    del manager
+    gc.collect()
+    assert eventually(lambda: len(unheard) == 2)
+    assert [str(report.exc_value) for report in unheard] == ["first", "second"]
+    traceback = unheard[0].exc_traceback
+    while traceback.tb_next:
+        traceback = traceback.tb_next
+    assert traceback.tb_frame.f_code is fail.__code__
+
+
+def test_a_failure_does_not_hide_the_blocks_own_exception(unheard):
+    def run():
+        with ceria.TaskManager(devices="none") as manager:
+            manager.spawn(lambda: 1 / 0)
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        run()
+    assert [report.exc_type for report in unheard] == [ZeroDivisionError]
+
+
+def test_dropping_a_manager_finishes_its_work():
+    values = np.zeros(1)
+    ceria.TaskManager(devices="none").spawn(lambda v: (time.sleep(0.5), v.fill(1)), values)
+    assert values[0] == 1
+    assert values.flags.writeable
+
+
+def test_a_manager_may_end_in_its_own_task():
+    values, gate = np.zeros(1), Gate()
+    manager = ceria.TaskManager(devices="none")
+    manager.spawn(lambda own, given: (gate(), own.fill(given, 1)), manager, values)
+    del manager
+    gate.open()
+    assert eventually(lambda: values.flags.writeable)
+    assert values[0] == 1
+
+
+def test_the_collector_does_not_wait_for_tasks():
+    values, gate = np.zeros(1), Gate()
+    cycle = [ceria.TaskManager(devices="none")]
+    cycle.append(cycle)
+    cycle[0].fill(values, 1)
+    cycle[0].spawn(gate, values)
+    del cycle
+    with ThreadPoolExecutor() as pool:
+        pool.submit(gc.collect).result(timeout=10)
+    assert not values.flags.writeable
+    gate.open()
+    assert eventually(lambda: values.flags.writeable)
+
+
+def test_cycles_through_graphs_kernels_and_exceptions_are_collected():
+    class Simulation:
+        def __init__(self):
+            self.manager = ceria.TaskManager(devices="none")
+            self.cells = self.manager.allocate(4)
+            self.kernel = self.manager.register_task("step", self.step)
+            with self.manager.record() as self.graph:
+                self.manager.spawn(self.step, self.cells)
+            self.task = self.graph.replay()
+            with pytest.raises(ValueError, match="step"):
+                self.task.wait()
+
+        def step(self, cells):
+            raise ValueError("step")
+
+    simulation = weakref.ref(Simulation())
+    assert eventually(lambda: (gc.collect(), simulation() is None)[1])
+
+
+def test_threads_share_a_manager(manager, kernels, on):
+    twice = kernels.twice
+
+    def work(seed):
+        values = np.zeros(64, np.float32)
+        for round in range(150):
+            values[:] = seed + round
+            manager.iterate(twice, 64, values, on=on)
+            task = manager.spawn(lambda given: given.__iadd__(1), values)
+            if round % 3 == 0:
+                manager.iterate(twice, 64, values, on=on)
+                manager.wait()
+                values /= 2
+            else:
+                task.wait()
+            assert (values == 2 * (seed + round) + 1).all()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(list(pool.map(work, range(4)))) == 4
+
+
+def test_closing_while_threads_submit():
+    def work(values):
+        count = 0
+        try:
+            while True:
+                manager.spawn(lambda given: given.__iadd__(1), values)
+                count += 1
+        except ceria.Error as error:
+            return count, error.code
+
+    arrays = [np.zeros(1) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        with ceria.TaskManager(devices="none", max_pending=100) as manager:
+            results = pool.map(work, arrays)
+            time.sleep(0.2)
+        assert list(results) == [(values[0], "invalid_state") for values in arrays]
+    assert all(values.flags.writeable for values in arrays)
+
+
+def test_pending_work_ends_before_the_program(run_program):
+    result = run_program("""
+        import time
+        manager = ceria.TaskManager()
+        values = np.ones(4, np.float32)
+        manager.spawn(lambda given: time.sleep(0.3), values)
+        manager.iterate(manager.register_task(KERNELS, "twice"), 4, values)
+        manager.spawn(print, values)
+        manager.spawn(lambda: {}["the key"])
+        view = manager.allocate(1).write()
+        view.__enter__()
+        manager.record().__enter__()
+    """)
+    assert result.stdout == "[2. 2. 2. 2.]\n"
+    assert "KeyError: 'the key'" in result.stderr
+
+
+def test_ctrl_c_ends_the_program_without_its_pending_work(run_program):
+    result = run_program(
+        """
+        import os, signal, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with ceria.TaskManager(devices="none") as manager:
+            for _ in range(100_000):
+                manager.spawn(time.sleep, 0.01)
+                if _ == 20_000:
+                    os.kill(os.getpid(), signal.SIGINT)
+        """,
+        status=-signal.SIGINT,
+    )
+    assert result.stderr.endswith("KeyboardInterrupt\n")
+
+
+def test_daemon_threads_may_be_at_work_at_exit(run_program):
+    result = run_program("""
+        import contextlib, threading, time
+
+        def work(shared):
+            while True:
+                with contextlib.suppress(ceria.Error):
+                    manager = shared or ceria.TaskManager(devices="none")
+                    manager.spawn(lambda given: time.sleep(0.001), np.ones(4)).wait()
+
+        for shared in (None, ceria.TaskManager(devices="none")):
+            threading.Thread(target=work, args=[shared], daemon=True).start()
+        time.sleep(0.3)
+    """)
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_other_processes_make_their_own_managers(run_program, method):
+    result = run_program(f"""
+        import multiprocessing, threading
+
+        def work(start):
+            values = np.full(1000, start, np.float32)
+            with ceria.TaskManager(devices="none") as own:
+                own.iterate(own.register_task(KERNELS, "twice"), 1000, values)
+                own.spawn(lambda given: given.__iadd__(1), values)
+            return int(values[-1])
+
+        if __name__ == "__main__":
+            opened = threading.Event()
+            with ceria.TaskManager() as manager:
+                work(0)
+                manager.spawn(lambda given: opened.wait(), np.ones(4))
+                with multiprocessing.get_context({method!r}).Pool(2) as pool:
+                    print(pool.map(work, range(4)))
+                opened.set()
+    """)
+    assert result.stdout == "[1, 3, 5, 7]\n"
+
+
+def test_a_forked_child_owns_its_arrays_but_not_the_manager(run_program):
+    result = run_program("""
+        import os, threading
+        opened, values = threading.Event(), np.ones(4)
+        with ceria.TaskManager(devices="none") as manager:
+            buffer = manager.wrap(values)
+            task = manager.spawn(lambda given: opened.wait(), buffer)
+            if os.fork() == 0:
+                for use in (manager.wait, task.wait, lambda: manager.fill(buffer, 1), buffer.release):
+                    try:
+                        use()
+                    except ceria.Error as error:
+                        print(error.code)
+                values[0] = 2
+            else:
+                print(os.wait()[1])
+                opened.set()
+    """)
+    assert result.stdout.split() == ["invalid_state"] * 4 + ["0"]
+
+
+def test_importing_opens_no_driver_and_starts_no_thread(run_program):
+    result = run_program("""
+        import pathlib
+        print(pathlib.Path("/proc/self/maps").read_text())
+        print(*(path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")))
+    """)
+    assert "libceria" in result.stdout
+    for name in ("libcuda", "libnvidia", "libpocl", "libLLVM", "libmpi", "\nceria", " ceria"):
+        assert name not in result.stdout
+
+
+def test_the_command_is_installed(tmp_path):
+    command = [Path(sysconfig.get_path("scripts"), "ceria"), "check", KERNELS]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=90)
+    assert result.returncode == 0, result.stderr
+    assert "saxpy" in result.stdout
