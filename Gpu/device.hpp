@@ -166,6 +166,8 @@ class Device : public ProgramCompiler {
   virtual std::unique_ptr<DeviceMemory> adopt(const void* /*pointer*/, std::size_t /*bytes*/) {
     return nullptr;
   }
+  /// With `adopt`: where an allocation starts, for the program's own use.
+  [[nodiscard]] virtual void* pointer_to(const DeviceMemory& /*memory*/) const { return nullptr; }
   /// With `adopt`, and from any thread: an event for the end of the program's own stream.
   virtual EventPtr record_foreign(void* /*stream*/) { return nullptr; }
 

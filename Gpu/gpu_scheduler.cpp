@@ -146,14 +146,25 @@ std::shared_ptr<std::byte> GpuScheduler::allocate_pinned(std::size_t bytes) {
   }
 }
 
-std::shared_ptr<Replica> GpuScheduler::adopt(const void* pointer, Span shadow) {
+std::shared_ptr<Replica> GpuScheduler::foreign_block(std::unique_ptr<DeviceMemory> memory,
+                                                     Span shadow) {
   auto block = std::make_shared<DeviceBlock>();
   block->span = shadow;
   block->device = this;
   block->foreign = true;
   // Serials count down from the top, away from those of the heap.
-  block->allocation = {device_->adopt(pointer, shadow.size()), shadow.size(), --adopted_, {}};
+  block->allocation = {std::move(memory), shadow.size(), --adopted_, {}};
   return block->allocation.memory ? block : nullptr;
+}
+
+std::shared_ptr<Replica> GpuScheduler::adopt(const void* pointer, Span shadow) {
+  return foreign_block(device_->adopt(pointer, shadow.size()), shadow);
+}
+
+std::pair<std::shared_ptr<Replica>, void*> GpuScheduler::allocate_foreign(Span shadow) {
+  std::unique_ptr<DeviceMemory> memory = device_->allocate(shadow.size());
+  void* const address = device_->pointer_to(*memory);
+  return {foreign_block(std::move(memory), shadow), address};
 }
 
 std::shared_ptr<void> GpuScheduler::mark_stream(void* stream) {

@@ -38,10 +38,12 @@ class GpuScheduler final : public Accelerator {
   void download(const TransferPtr& transfer) override;
   std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override;
   std::shared_ptr<Replica> adopt(const void* pointer, Span shadow) override;
+  std::pair<std::shared_ptr<Replica>, void*> allocate_foreign(Span shadow) override;
   std::shared_ptr<void> mark_stream(void* stream) override;
   void stop() override { shut_down(); }
 
  private:
+  std::shared_ptr<Replica> foreign_block(std::unique_ptr<DeviceMemory> memory, Span shadow);
   void run();
   bool step();
   void claim_core(bool wanted);

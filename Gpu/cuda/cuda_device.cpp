@@ -80,6 +80,9 @@ class CudaDevice final : public Device, private PtxTarget {
   std::unique_ptr<DeviceMemory> adopt(const void* pointer, std::size_t bytes) override {
     return cuda::adopt(context_, info_.index, pointer, bytes);
   }
+  [[nodiscard]] void* pointer_to(const DeviceMemory& memory) const override {
+    return reinterpret_cast<void*>(static_cast<const cuda::Allocation&>(memory).handle);
+  }
 
   [[nodiscard]] std::string compiler_identity() override {
     return cuda_compiler_identity(architecture_);

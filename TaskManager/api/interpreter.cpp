@@ -1,6 +1,7 @@
 // What the bindings of an interpreted language need beyond the public interface.
 
 #include "TaskManager/api/core.hpp"
+#include "TaskManager/data/foreign.hpp"
 #include "TaskManager/data/last_users.hpp"
 #include "TaskManager/data/view.hpp"
 #include "TaskManager/graph/recording.hpp"
@@ -55,6 +56,13 @@ void bring_home(const Buffer<std::byte>& bytes) {
       close_view(data, *view, nullptr);
     }
   });
+}
+
+void* keep_on_device(const Buffer<std::byte>& all, const std::string& device) {
+  Storage& storage = *BufferAccess::storage(all);
+  Core& core = core_of(storage.context);
+  public_call([&] { make_foreign(core.data, storage, core.processors.find(device)); });
+  return storage.foreign->device_span.data();
 }
 
 void call_while_open(Core& core, const std::function<void()>& call) {

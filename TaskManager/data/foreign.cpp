@@ -1,6 +1,7 @@
 #include "TaskManager/data/foreign.hpp"
 
 #include "TaskManager/order/device_node.hpp"
+#include "TaskManager/order/waiting.hpp"
 
 namespace ceria::detail {
 namespace {
@@ -93,6 +94,30 @@ void take_foreign(Admission& admission, Data& data, const Node& node,
        due = std::ranges::find_if(accesses, is_due)) {
     take_storage(admission, data, *due->storage, due->storage->foreign->stream, false);
     admission.check_cycles(node, parts);
+  }
+}
+
+void make_foreign(Data& data, Storage& storage, Accelerator& device) {
+  constexpr const char* call = "sharing a buffer on a device";
+  check_may_wait(data.context, call);
+  device.open();
+  auto [replica, address] = device.allocate_foreign(storage.span());
+  auto foreign = std::make_unique<Storage::Foreign>();
+  foreign->device_span = Span::of(address, storage.span().size());
+  foreign->replica = std::move(replica);
+  foreign->taken = true;
+  // A task that is under way must not see the storage change.
+  for (std::vector<Task> users;; await_each(data.order, users, call)) {
+    Admission admission(data.order, false);
+    users = admission.users_of(storage.span(), true, true);
+    std::erase_if(users, [](const Task& user) { return user.node()->done(); });
+    if (users.empty()) {
+      if (!storage.foreign) {
+        admission->foreign.push_back(&storage);
+        storage.foreign = std::move(foreign);
+      }
+      return;
+    }
   }
 }
 

@@ -15,6 +15,10 @@ void take_foreign(Admission& admission, Data& data, const Node& node,
 /// Takes all of a storage, after this stream. With `anew`, also if it is taken.
 void take_storage(Admission& admission, Data& data, Storage& storage, void* stream, bool anew);
 
+/// Makes an allocation foreign from now on, in new memory on `device`, once its tasks have ended.
+/// Its next hand-back brings the contents there. Does nothing if it is foreign already.
+void make_foreign(Data& data, Storage& storage, Accelerator& device);
+
 /// Enters a node that makes `span` current in the device memory.
 Task make_foreign_current(Admission& admission, Data& data, Storage& storage, Span span);
 /// The same for all of it, which is then not taken. Empty if there is nothing to wait for.

@@ -50,6 +50,8 @@ class Accelerator : public MemorySpace {
 
   /// A replica of `shadow` in the program's own device memory; null if that is elsewhere.
   virtual std::shared_ptr<Replica> adopt(const void* pointer, Span shadow) = 0;
+  /// The same in new memory, which the replica owns, and the address of that. CUDA devices only.
+  virtual std::pair<std::shared_ptr<Replica>, void*> allocate_foreign(Span shadow) = 0;
   /// Marks the present end of the program's own stream, for a `touch` to wait for.
   virtual std::shared_ptr<void> mark_stream(void* stream) = 0;
 

@@ -11,6 +11,9 @@
 #include "TaskManager/mpi/matcher.hpp"
 
 #include <algorithm>
+#include <iterator>
+
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
@@ -123,8 +126,7 @@ void Matcher::pass_on(const Probe& probe, std::span<const Completion* const> rec
   for (const Address& send : find_held_sends_(receives)) {
     std::vector<std::byte>& contents = packets[send.peer];
     const auto append = [&](const auto& value) {
-      const auto bytes = std::as_bytes(std::span(&value, 1));
-      contents.insert(contents.end(), bytes.begin(), bytes.end());
+      std::ranges::copy(std::as_bytes(std::span(&value, 1)), std::back_inserter(contents));
     };
     if (contents.empty()) {
       append(probe);

@@ -2,6 +2,7 @@
 #include "tests/support/fake_device.hpp"
 
 #include <ceria/cuda.hpp>
+#include <ceria/detail/interpreter.hpp>
 
 #include <cfenv>
 #include <future>
@@ -137,6 +138,36 @@ TEST_F(HandOver, TemporaryHandlesToDeviceMemoryKeepTheOrder) {
   EXPECT_EQ(*own, 5);
   manager.spawn(slow_increment, inout(wrap_cuda(manager, own, 1))).wait();
   EXPECT_EQ(*own, 6);
+}
+
+TEST_F(HandOver, AnAllocationThatIsKeptOnADeviceIsSharedWithTheProgram) {
+  auto cell = manager.allocate<int>(1);
+  const Graph fetch = manager.record([&] { copy_on_device(cell, result); });
+  copy_on_device(wrap_cuda(manager, own, 1), cell);
+  fetch.replay();
+  auto* const shared = static_cast<int*>(detail::keep_on_device(cell.as<std::byte>(), "cuda:0"));
+  cell.release();
+  EXPECT_EQ(*shared, 1);
+  EXPECT_EQ(manager.stats().bytes_downloaded, 0);
+
+  *shared = 2;
+  fetch.replay();
+  EXPECT_EQ(result.read()[0], 2);
+  manager.spawn([](Ints value) { ++value[0]; }, inout(cell));
+  manager.spawn([](Ints value) { value[0] *= 10; }, inout(wrap_cuda(manager, shared, 1)));
+  manager.wait();
+  EXPECT_EQ(*shared, 30);
+}
+
+TEST_F(HandOver, AnAllocationThatIsKeptOnADeviceStartsAtZeroAndIsFreed) {
+  const std::size_t before = device.counts().memory;
+  auto cell = manager.allocate<int>(1);
+  const auto* shared = static_cast<int*>(detail::keep_on_device(cell.as<std::byte>(), "cuda:0"));
+  manager.wait();
+  EXPECT_EQ(*shared, 0);
+  cell = {};
+  manager.wait();
+  EXPECT_EQ(device.counts().memory, before);
 }
 
 TEST_F(HandOver, ACountWhoseBytesOverflowIsRefused) {

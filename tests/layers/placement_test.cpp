@@ -28,6 +28,7 @@ class IdleAccelerator final : public Accelerator {
   }
   std::shared_ptr<std::byte> allocate_pinned(std::size_t /*bytes*/) override { return {}; }
   std::shared_ptr<Replica> adopt(const void* /*pointer*/, Span /*shadow*/) override { return {}; }
+  std::pair<std::shared_ptr<Replica>, void*> allocate_foreign(Span) override { return {}; }
   std::shared_ptr<void> mark_stream(void* /*stream*/) override { return {}; }
   void stop() override {}
 

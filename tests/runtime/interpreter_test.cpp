@@ -116,6 +116,28 @@ TEST(Interpreter, PendingTellsWritersFromReadersAndViews) {
   EXPECT_EQ(pending(1), Pending::nothing);
 }
 
+TEST(Interpreter, AnInterruptedReleaseHidesNoTask) {
+  TaskManager manager(cpu_only());
+  std::vector<int> values(1);
+  const Buffer<int> buffer = manager.wrap(values);
+  Gate gate;
+  manager.spawn([&](Ints) { gate.pass(); }, inout(buffer));
+  EXPECT_TRUE(is_interrupted([&] { buffer.release(); }));
+  EXPECT_EQ(detail::pending_on(buffer.as<std::byte>()), Pending::writes);
+  gate.open();
+}
+
+TEST(Interpreter, ShuttingDownHandsOverTheUnheardFailuresAndRefusesCalls) {
+  TaskManager manager(cpu_only());
+  const auto fail = [] { throw Boom(); };
+  EXPECT_THROW(manager.spawn(fail).wait(), Boom);
+  manager.spawn(fail);
+  manager.spawn(fail);
+  detail::await_tasks(manager.core());
+  EXPECT_EQ(detail::shut_down(manager.core()).size(), 2);
+  EXPECT_THROW(detail::call_while_open(manager.core(), [] {}), Error);
+}
+
 TEST(Interpreter, AKernelsImplementationGetsTheClosureBesideIt) {
   TaskManager manager(cpu_only());
   const auto increment = [](void*, const detail::Call& call) {

@@ -90,6 +90,9 @@ class Driver final : public detail::Device, private detail::PtxTarget {
     memory->adopted = true;
     return memory;
   }
+  [[nodiscard]] void* pointer_to(const detail::DeviceMemory& memory) const override {
+    return static_cast<const Memory&>(memory).bytes.data();
+  }
 
   [[nodiscard]] std::string compiler_identity() override { return "fake " + info_.id; }
   detail::Program compile(const detail::BuildRequest& request, detail::Binary& binary) override {

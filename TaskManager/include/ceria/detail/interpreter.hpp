@@ -9,6 +9,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 /// For Ceria's own libraries: what the bindings of an interpreted language need.
@@ -68,6 +69,12 @@ class CERIA_API ThreadView {
 
 /// Makes the host's bytes current, as a view would, but reports no failure.
 CERIA_API void bring_home(const Buffer<std::byte>& bytes);
+
+/// Gives an allocated buffer a place on a CUDA device for good, and returns its address there. It
+/// is like a buffer of `wrap_cuda` from then on: current there once it has been handed back. This
+/// waits for the buffer's tasks. `all` is all of it, not empty, and no other thread uses it
+/// meanwhile.
+CERIA_API void* keep_on_device(const Buffer<std::byte>& all, const std::string& device);
 
 /// `TaskManager::wait`, but it reports no failure of a task.
 CERIA_API void await_tasks(Core& core);
