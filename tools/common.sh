@@ -11,6 +11,7 @@ build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwloc-dev ocl-icd
   libpng-dev libfftw3-dev libopenblas-dev libopenmpi-dev openmpi-bin)
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev oclgrind gfortran
   locales)
+python_packages=(libffi-dev git)
 
 # The kernel compiler, on the releases that have an LLVM for it. Only one libclc can be installed,
 # and an OpenCL driver may need the one that is there.
@@ -50,4 +51,25 @@ install_packages() {
   "${as_root[@]}" apt-get -qq update || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
     install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Makes an environment with the tools of the Python package, and puts it first on the PATH.
+use_python_tools() {
+  local folder=$PWD/build/python-tools
+  local tools=(numpy 'nanobind<3' scikit-build-core 'pytest>=9' ruff mypy numba mpi4py)
+  install_packages "${test_packages[@]}" "${python_packages[@]}"
+  if [ "$(cat "$folder/tools.txt" 2>/dev/null)" != "${tools[*]}" ]; then
+    rm -rf "$folder"
+    if command -v micromamba >/dev/null; then
+      # The external build of Open MPI is empty, and leaves mpi4py to the system's, as Ceria uses.
+      micromamba create --yes --quiet --prefix "$folder" --channel conda-forge \
+        python=3.12 pip 'openmpi=*=external_*' "${tools[@]}"
+    else
+      install_packages python3-dev python3-venv
+      python3 -m venv "$folder"
+      "$folder/bin/pip" install --quiet "${tools[@]}"
+    fi
+    echo "${tools[*]}" >"$folder/tools.txt"
+  fi
+  PATH=$folder/bin:$PATH
 }

@@ -11,7 +11,7 @@ works out the order, picks the processors and moves the data:
 `ceria.mpi`, which is imported on its own, makes messages into tasks.
 """
 
-# First, so that an environment with a C++ library of its own, as conda's, does not get the system's.
+# First, or an environment with its own libstdc++, as conda has, would get the system's older one.
 import numpy  # noqa: F401
 
 from ceria import _core

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ceria import _core, _dlpack
 from ceria._errors import Error, ErrorCode, invalid_argument
+from ceria._session import Session
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
 
@@ -71,7 +72,7 @@ class Buffer:
     __module__ = "ceria"
     __slots__ = ("__weakref__", "_inner", "_session")
 
-    def __init__(self, session: _core.Session, region: _core.Region) -> None:
+    def __init__(self, session: Session, region: _core.Region) -> None:
         self._session = session
         self._inner = region
 
@@ -167,8 +168,9 @@ class Buffer:
             return np.array(array, dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        """Where `__dlpack__` leaves the elements."""
-        return _dlpack.device_of(self._inner)
+        """Where it is shared: where its array lies, or if it was allocated, on the manager's first
+        CUDA device, and without one on the host."""
+        return _dlpack.devices_for(self._session, self._inner)[0]
 
     def __dlpack__(
         self,
@@ -179,14 +181,14 @@ class Buffer:
         copy: bool | None = None,
     ) -> Any:
         """Releases the buffer, and shares its memory with the library whose `from_dlpack` asks."""
-        own = self.__dlpack_device__()
-        wanted = own if dl_device is None else tuple(dl_device)
-        if wanted == own and not copy:
-            return _dlpack.export(self._inner, stream, max_version)
+        possible = _dlpack.devices_for(self._session, self._inner)
+        wanted = possible[0] if dl_device is None else (int(dl_device[0]), dl_device[1])
+        if wanted in possible and not copy:
+            return _dlpack.export(self._inner, wanted, stream, max_version)
         if wanted != _dlpack.HOST or copy is False:
             raise BufferError(
-                f"the buffer lies on DLPack's device {own}, and is copied only to the host; "
-                "take it where it is, and copy that"
+                f"the buffer is shared on DLPack's device {possible[0]}, and copied only to the "
+                "host; take it where it is, and copy that"
             )
         return np.array(self).__dlpack__(max_version=max_version)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from ceria import _core
 from ceria._errors import invalid_argument
+from ceria._session import Session
 
 HOST = (1, 0)
 _CUDA = 2
@@ -31,13 +32,22 @@ def capsule_of(array: Any) -> object:
         raise invalid_argument(f"the {name} cannot share its memory: {refusal}") from refusal
 
 
-def device_of(region: _core.Region) -> tuple[int, int]:
-    return HOST if region.producer is None else (_CUDA, region.producer[1])
+def devices_for(session: Session, region: _core.Region) -> list[tuple[int, int]]:
+    """The devices on which the region can be shared, starting with the one that it is by default.
+
+    That does not depend on where its tasks happen to have run.
+    """
+    if region.on_device is not None:
+        return [(_CUDA, region.on_device[0])]
+    cards = session.devices() if region.can_move and not session.is_closed else []
+    return [*((_CUDA, card["index"]) for card in cards if card["api"] == "cuda"), HOST]
 
 
-def export(region: _core.Region, stream: Any, max_version: tuple[int, int] | None) -> Any:
+def export(
+    region: _core.Region, device: tuple[int, int], stream: Any, max_version: tuple[int, int] | None
+) -> Any:
     """A capsule of the region's own memory. Ceria's work on it has ended, for any stream."""
-    exported = region.export()
-    if region.producer is not None:
-        region.producer[0].__dlpack__(stream=stream)  # its owner's work may not have
+    exported = region.export(None if device == HOST else device[1])
+    if region.on_device is not None and (producer := region.on_device[1]) is not None:
+        producer.__dlpack__(stream=stream)  # its owner's work may not have
     return exported.__dlpack__(max_version=max_version)

@@ -72,7 +72,8 @@ class Stats(Counters):
 
 
 def device_from(fields: dict[str, Any]) -> DeviceInfo:
-    return DeviceInfo(**fields | {"api": Api(fields["api"]), "type": DeviceType(fields["type"])})
+    fields.update(api=Api(fields["api"]), type=DeviceType(fields["type"]))
+    return DeviceInfo(**fields)
 
 
 def devices() -> list[DeviceInfo]:

@@ -9,7 +9,7 @@ from ceria._errors import invalid_argument
 
 
 def element_of(value: object, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """`value` as an array of no dimensions. Only rounding to a floating-point type may change it."""
+    """`value` as an array of no dimensions. Only rounding to a float may change it."""
     given = np.asarray(value, dtype=object if dtype.names else None)
     loses_a_part = given.dtype.kind == "c" and dtype.kind != "c"
     is_text = given.dtype.kind in "SU" and dtype.kind in "biufc"

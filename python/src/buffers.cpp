@@ -103,16 +103,17 @@ void bind_buffers(nb::module_& module, nb::class_<Session>& session) {
       .def_ro("dtype", &Region::dtype)
       .def_ro("writable", &Region::writable)
       .def_prop_ro("shape", [](const Region& self) { return nb::tuple(nb::cast(self.shape)); })
-      .def_prop_ro("producer",
-                   [](const Region& self) -> std::optional<std::pair<nb::object, int>> {
-                     const auto& producer = self.memory->producer();
-                     return producer ? std::optional(std::pair(producer->array, producer->device))
-                                     : std::nullopt;
+      .def_prop_ro("can_move", [](const Region& self) { return self.memory->can_move(); })
+      .def_prop_ro("on_device",
+                   [](const Region& self) -> std::optional<std::pair<int, nb::object>> {
+                     const auto& place = self.memory->on_device();
+                     return place ? std::optional(std::pair(place->index, place->producer))
+                                  : std::nullopt;
                    })
       .def("part", &Region::part)
       .def("prefetch", prefetch)
       .def("release", release_region)
-      .def("export", export_region);
+      .def("export", export_region, nb::arg().none());
   session.def("wrap", wrap, nb::arg().none())
       .def("allocate", [](const Session& self, Shape shape, nb::handle dtype, bool scratch) {
         return allocate_region(*self.loans, dtype, std::move(shape),

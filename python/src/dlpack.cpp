@@ -78,33 +78,37 @@ Tensor import_tensor(nb::handle object) {
     shape.push_back(static_cast<npy_intp>(tensor->shape(dimension)));
     strides.push_back(tensor->stride(dimension) * static_cast<npy_intp>(tensor->itemsize()));
   }
-  std::optional<Memory::Producer> producer;
+  std::optional<Memory::OnDevice> on_device;
+  auto* const data = static_cast<std::byte*>(const_cast<void*>(tensor->data()));
   if (tensor->device_type() == nb::device::cuda::value) {
-    producer = {nb::borrow(object), tensor->device_id()};
+    on_device = {tensor->device_id(), data, nb::borrow(object)};
   }
-  void* const data = const_cast<void*>(tensor->data());
   nb::capsule owner(tensor.release(),
                     [](void* kept) noexcept { delete static_cast<AnyTensor*>(kept); });
   return {array_over(data, dtype, shape, writable, std::move(owner), strides.data()),
-          std::move(producer)};
+          std::move(on_device)};
 }
 
-nb::object export_region(const Region& region) {
+nb::object export_region(const Region& region, std::optional<int> cuda_device) {
   element_for(region);
   Memory& memory = *region.memory;
+  if (cuda_device && memory.can_move()) {
+    memory.keep_on_device(*cuda_device);
+  }
   auto hold = std::make_shared<Memory::Hold>(region.memory);
   release_region(region);
-  if (memory.kind() == Memory::Kind::allocated) {
+  const std::optional<Memory::OnDevice>& on_device = memory.on_device();
+  if (memory.kind() == Memory::Kind::allocated && !on_device) {
     // The consumer may write it, so a device must no longer take it to hold its first zeros.
     const Bytes none = region.bytes().slice(0, 0);
     waiting([&] { static_cast<void>(none.write()); });
   }
-  const bool on_device = memory.producer().has_value();
   const nb::object owner = nb::cast(ArrayBase(region.memory, std::move(hold)));
   const auto make = region.writable ? make_export<> : make_export<nb::ro>;
-  return make(region, memory.address() + region.offset, owner,
-              on_device ? nb::device::cuda::value : nb::device::cpu::value,
-              on_device ? memory.producer()->device : 0);
+  return on_device
+             ? make(region, on_device->address + region.offset, owner, nb::device::cuda::value,
+                    on_device->index)
+             : make(region, memory.address() + region.offset, owner, nb::device::cpu::value, 0);
 }
 
 }  // namespace ceria::python

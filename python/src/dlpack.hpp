@@ -9,10 +9,10 @@
 namespace ceria::python {
 
 struct Tensor {
-  /// An ndarray that keeps the memory alive. With a producer, its address is a device's, so it must
-  /// never reach Python code.
+  /// An ndarray that keeps the memory alive. With `on_device`, its address is a device's, so it
+  /// must never reach Python code.
   nb::object array;
-  std::optional<Memory::Producer> producer;
+  std::optional<Memory::OnDevice> on_device;
 };
 
 /// The work that the owner has enqueued on a CUDA array precedes the default stream's from now on.
@@ -22,7 +22,7 @@ Tensor import_tensor(nb::handle object);
 void order_before_default_stream(nb::handle object);
 
 /// Waits for the region's tasks, and hands it back. Returns an object with `__dlpack__` that shares
-/// its memory, wherever that is.
-nb::object export_region(const Region& region);
+/// its memory, wherever that is. One that can move goes to `cuda_device`, if that is given.
+nb::object export_region(const Region& region, std::optional<int> cuda_device);
 
 }  // namespace ceria::python

@@ -20,9 +20,6 @@ class GraphHandle {
   ~GraphHandle() {
     const Unlocked unlocked;
     graph_ = {};
-    for (auto& [memory, recorded] : memory_) {
-      recorded.stand_in = {};
-    }
   }
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
@@ -36,8 +33,8 @@ class GraphHandle {
       late = Arguments::late_integer(*flag, submission, detail::Late::value,
                                      "the flag of replay_while");
     }
-    for (const auto& [memory, recorded] : memory_) {
-      submission.use(memory, recorded.is_array);
+    for (const auto& [memory, is_array] : memory_) {
+      submission.use(memory, is_array);
     }
     return submission.run([&] { return graph_.replay_rounds(most, late ? &*late : nullptr); });
   }

@@ -10,13 +10,13 @@ constexpr std::int64_t bytes_between_trims = std::int64_t{128} << 20;
 }  // namespace
 
 std::shared_ptr<Memory> Loans::memory_of(nb::handle array,
-                                         std::optional<Memory::Producer> producer) {
+                                         std::optional<Memory::OnDevice> on_device) {
   const auto found = arrays_.find({static_cast<const std::byte*>(PyArray_DATA(as_ndarray(array))),
                                    static_cast<std::size_t>(PyArray_NBYTES(as_ndarray(array)))});
   std::shared_ptr<Memory> memory =
       found != arrays_.end()
           ? found->second->shared_from_this()
-          : std::make_shared<Memory>(shared_from_this(), array, std::move(producer));
+          : std::make_shared<Memory>(shared_from_this(), array, std::move(on_device));
   if (memory->kind() == Memory::Kind::host_array) {
     memory->add_array(array);
   }

@@ -26,7 +26,7 @@ class Loans : public std::enable_shared_from_this<Loans> {
   }
 
   /// The memory that is lent with exactly the bytes of `array`, or else a new one.
-  std::shared_ptr<Memory> memory_of(nb::handle array, std::optional<Memory::Producer> producer);
+  std::shared_ptr<Memory> memory_of(nb::handle array, std::optional<Memory::OnDevice> on_device);
 
   /// Counts the uses so far.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }

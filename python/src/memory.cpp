@@ -53,19 +53,28 @@ Memory::Memory(std::shared_ptr<Loans> loans, Bytes allocated)
       address_(BufferAccess::data(handle_)),
       size_(handle_.size()) {}
 
-Memory::Memory(std::shared_ptr<Loans> loans, nb::handle array, std::optional<Producer> producer)
+Memory::Memory(std::shared_ptr<Loans> loans, nb::handle array, std::optional<OnDevice> on_device)
     : loans_(std::move(loans)),
-      kind_(producer ? Kind::cuda_array : Kind::host_array),
+      kind_(on_device ? Kind::cuda_array : Kind::host_array),
       address_(static_cast<std::byte*>(PyArray_DATA(as_ndarray(array)))),
       size_(static_cast<std::size_t>(PyArray_NBYTES(as_ndarray(array)))),
       owner_(nb::borrow(array)),
-      producer_(std::move(producer)) {}
+      on_device_(std::move(on_device)) {}
 
 Memory::~Memory() {
   if (is_set(handle_)) {
     const Unlocked unlocked;
     handle_ = {};
   }
+}
+
+void Memory::keep_on_device(int index) {
+  void* address = nullptr;
+  if (size_ != 0) {
+    loans_->call(
+        [&] { address = detail::keep_on_device(handle_, "cuda:" + std::to_string(index)); });
+  }
+  on_device_ = {index, static_cast<std::byte*>(address), nb::none()};
 }
 
 void Memory::add_array(nb::handle array) {
@@ -96,7 +105,7 @@ void Memory::take_handle() {
   }
   // The first loan follows the export that made this memory known.
   if (uses_so_far_ > 1) {
-    order_before_default_stream(producer_->array);
+    order_before_default_stream(on_device_->producer);
   }
   // As elements, since the host's stand-in is aligned for those.
   const Type& element = type_of_dtype(dtype_of(owner_));

@@ -26,26 +26,34 @@ class Memory : public std::enable_shared_from_this<Memory> {
  public:
   enum class Kind : std::uint8_t { allocated, host_array, cuda_array };
 
-  /// What says where an array on a CUDA device is, and orders its owner's stream before Ceria's.
-  struct Producer {
-    nb::object array;
-    int device = 0;
+  /// Where the memory lies, if that is a CUDA device.
+  struct OnDevice {
+    int index = 0;
+    std::byte* address = nullptr;
+    nb::object producer;  ///< the array, which knows its owner's stream; None for an allocation
   };
 
   Memory(std::shared_ptr<Loans> loans, Bytes allocated);
-  /// `array` is an ndarray. With a producer, its address is the device's.
-  Memory(std::shared_ptr<Loans> loans, nb::handle array, std::optional<Producer> producer);
+  /// `array` is an ndarray. With `on_device`, its address is the device's.
+  Memory(std::shared_ptr<Loans> loans, nb::handle array, std::optional<OnDevice> on_device);
   ~Memory();
 
   [[nodiscard]] Loans& loans() const { return *loans_; }
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] std::byte* address() const { return address_; }
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] const std::optional<Producer>& producer() const { return producer_; }
+  [[nodiscard]] const std::optional<OnDevice>& on_device() const { return on_device_; }
   [[nodiscard]] bool is_lent() const { return place_.has_value(); }
   [[nodiscard]] bool needs_lending() const { return kind_ != Kind::allocated || holds_ != 0; }
   /// Good while a `Use` lives, or while a task on the memory has not ended.
   [[nodiscard]] const Bytes& handle() const { return handle_; }
+
+  /// Whether this is an allocation that has no fixed place yet, as one that is shared has.
+  [[nodiscard]] bool can_move() const {
+    return kind_ == Kind::allocated && holds_ == 0 && !on_device_;
+  }
+  /// Fixes its place on the CUDA device with this index.
+  void keep_on_device(int index);
 
   /// Has `array`, which has these bytes, and those of which it is a view locked while it is lent.
   void add_array(nb::handle array);
@@ -114,7 +122,7 @@ class Memory : public std::enable_shared_from_this<Memory> {
   std::byte* const address_;
   const std::size_t size_;
   const nb::object owner_;
-  const std::optional<Producer> producer_;
+  std::optional<OnDevice> on_device_;
   std::list<Array> arrays_;
 
   std::optional<std::list<std::shared_ptr<Memory>>::iterator> place_;  ///< in `Loans`, while lent

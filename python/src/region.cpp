@@ -40,7 +40,7 @@ const ArrayBase* find_base(nb::handle array) {
 }
 
 Region region_of_ndarray(Loans& loans, nb::handle object,
-                         std::optional<Memory::Producer> producer = {}) {
+                         std::optional<Memory::OnDevice> on_device = {}) {
   PyArrayObject* const array = as_ndarray(object);
   const Type& type = type_of_dtype(dtype_of(object));
   check_layout(array);
@@ -56,7 +56,7 @@ Region region_of_ndarray(Loans& loans, nb::handle object,
     region.memory = base->memory;
     region.offset = static_cast<std::byte*>(PyArray_DATA(array)) - base->origin;
   } else {
-    region.memory = loans.memory_of(object, std::move(producer));
+    region.memory = loans.memory_of(object, std::move(on_device));
   }
   return region;
 }
@@ -114,8 +114,8 @@ std::optional<Region> region_of_array(Loans& loans, nb::handle object) {
     return region_of_ndarray(loans, object);
   }
   if (nb::hasattr(object.type(), "__dlpack__")) {
-    auto [array, producer] = import_tensor(object);
-    return region_of_ndarray(loans, array, std::move(producer));
+    auto [array, on_device] = import_tensor(object);
+    return region_of_ndarray(loans, array, std::move(on_device));
   }
   if (PyObject_CheckBuffer(object.ptr()) != 0 && !PyArray_IsScalar(object.ptr(), Generic)) {
     const nb::object view = checked(PyMemoryView_FromObject(object.ptr()));

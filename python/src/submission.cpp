@@ -89,9 +89,7 @@ void Submission::use(const std::shared_ptr<Memory>& memory, bool is_array) {
     uses_.emplace_back(memory);
   }
   if (recording_ != nullptr) {
-    Recorded& recorded = recording_->memory[memory];
-    recorded.is_array |= is_array;
-    recorded.stand_in = memory->kind() == Memory::Kind::cuda_array ? memory->handle() : Bytes();
+    recording_->memory[memory] |= is_array;
   } else if (is_array) {
     arrays_.push_back(memory);
   }

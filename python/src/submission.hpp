@@ -30,12 +30,8 @@ class TaskHandle {
   std::vector<std::weak_ptr<Memory>> arrays_;  ///< that it was given bare
 };
 
-/// What a graph keeps of the memory that its tasks use.
-struct Recorded {
-  bool is_array = false;  ///< a task was given it bare
-  Bytes stand_in;         ///< of a CUDA array: the tasks name that, so each loan must get the same
-};
-using RecordedMemory = std::unordered_map<std::shared_ptr<Memory>, Recorded>;
+/// The memory of recorded tasks, each with whether one was given it as an array.
+using RecordedMemory = std::unordered_map<std::shared_ptr<Memory>, bool>;
 
 /// An open `record()` block. A thread's own form a stack, which only `finish` and `drop` change.
 class Recording {

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,11 @@ import ceria
 
 KERNELS = Path(__file__).with_name("kernels.cl")
 ROOT = Path(__file__).parents[2]
+# Three ranks of Open MPI, on this machine alone and on any number of cores.
+MPIRUN = shlex.split(
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none --timeout 80 --mca pml ob1 "
+    "--mca btl self,vader --mca oob_tcp_if_include lo --mca plm isolated -n 3"
+)
 
 
 class Kernels:

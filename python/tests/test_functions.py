@@ -230,9 +230,10 @@ def test_a_cfunc_takes_two_dimensions_records_and_reductions(cpu):
 
     @numba.cfunc(numba.void(*[intp] * 4, pointer(numba.from_dtype(dtype)), pointer(numba.int64)))
     def weigh(left, right, top, bottom, cells, total):
+        rows = numba.carray(cells, (20, 30))
         for y in range(top, bottom):
             for x in range(left, right):
-                total[0] += cells[y * 30 + x].x * y
+                total[0] += rows[y, x].x * y
 
     total = np.zeros(1, np.int64)
     cpu.iterate(weigh, (30, 20), np.ones((20, 30), dtype), ceria.reduce(total, "sum")).wait()

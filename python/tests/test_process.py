@@ -291,7 +291,7 @@ def test_a_forked_child_owns_its_arrays_but_not_the_manager(run_program):
             buffer = manager.wrap(values)
             task = manager.spawn(lambda given: opened.wait(), buffer)
             if os.fork() == 0:
-                for use in (manager.wait, task.wait, lambda: manager.fill(buffer, 1), buffer.release):
+                for use in (manager.wait, task.wait, lambda: manager.spawn(id), buffer.release):
                     try:
                         use()
                     except ceria.Error as error:
