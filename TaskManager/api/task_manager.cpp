@@ -40,8 +40,12 @@ void detail::await_tasks(Core& core) {
 }
 
 std::vector<std::exception_ptr> detail::shut_down(Core& core) {
+  core.check_process();
+  if (!can_finish(core)) {
+    throw Error(ErrorCode::deadlock, "a task cannot close its own TaskManager");
+  }
   std::vector<std::exception_ptr> unheard;
-  if (!core.stopped && can_finish(core)) {
+  if (!core.stopped) {
     core.shut_down(&unheard);
   }
   return unheard;

@@ -11,11 +11,9 @@
 #include "TaskManager/mpi/matcher.hpp"
 
 #include <algorithm>
-#include <iterator>
-
-#include <algorithm>
 #include <array>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 namespace ceria::mpi {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ceria import _core
+from ceria import _core, _drivers
 from ceria._choices import Api, DeviceType
 
 
@@ -78,6 +78,7 @@ def device_from(fields: dict[str, Any]) -> DeviceInfo:
 
 def devices() -> list[DeviceInfo]:
     """Every device on the machine, OpenCL first. This loads their drivers."""
+    _drivers.claim()
     return [device_from(fields) for fields in _core.devices()]
 
 

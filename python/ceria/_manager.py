@@ -7,7 +7,7 @@ from typing import Any, Self, SupportsIndex, TypeAlias, Unpack, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ceria import _core
+from ceria import _core, _drivers
 from ceria._arguments import Data, UpTo
 from ceria._buffer import Buffer, ShapeLike, shape_and_element
 from ceria._choices import Target, Usage, choose
@@ -63,7 +63,7 @@ class TaskManager:
         self._session = Session(
             {
                 "cpu_workers": cpu_workers,
-                "devices": devices,
+                "devices": _drivers.usable(devices),
                 "stages": stages,
                 "device_memory": device_memory,
                 "cache_dir": cache_dir,

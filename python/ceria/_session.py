@@ -5,7 +5,7 @@ import atexit
 import contextlib
 import os
 import sys
-import threading
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -41,7 +41,7 @@ class Session(_core.Session):
         self.kernels: dict[str, _core.Kernel] = {}
         self.communicators: list[Any] = []  # which must end before the manager
         self._cfuncs: dict[object, _core.Cfunc] = {}
-        self._closing = threading.Lock()
+        self._closing = _thread.allocate_lock()
         _open.add(self)
 
     def host_body(self, body: object) -> object:
@@ -88,16 +88,22 @@ class Session(_core.Session):
         if sys.is_finalizing():
             _core.keep_forever(self)
             return
+        rest = self.finish
         # One of Ceria's own threads could be waiting for itself.
         if not _core.is_in_callback():
             try:
                 if self.finish(_COLLECTORS_PATIENCE if by_collector else None):
                     return
             except KeyboardInterrupt:
-                _thread.interrupt_main()  # a finalizer cannot raise it
-                return
+                rest = self._interrupt_and_finish
         with contextlib.suppress(RuntimeError):  # at exit no thread starts, and none is needed
-            _thread.start_new_thread(self.finish, ())
+            _thread.start_new_thread(rest, ())
+
+    def _interrupt_and_finish(self, patience: float | None = None) -> bool:
+        """A finalizer cannot raise, so Ctrl-C is repeated once it has returned."""
+        time.sleep(0.02)
+        _thread.interrupt_main()
+        return self.finish(patience)
 
     def _close_communicators(self) -> None:
         while self.communicators:
@@ -107,10 +113,14 @@ class Session(_core.Session):
 @atexit.register
 def _finish_all() -> None:
     """Pending tasks end while Python can still run them, unless the user has asked to stop."""
+    # At a prompt, the last exception is not what has ended the program.
+    cause = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
     try:
-        if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
-            while left := [*_open, *_unfinished]:
-                left[0].finish()
+        if not isinstance(cause, KeyboardInterrupt):
+            # The tasks of the first may drop managers of their own.
+            for sessions in (_open, _unfinished):
+                for session in list(sessions):
+                    session.finish()
     finally:
         for session in (*_open, *_unfinished):
             session.is_closed = True

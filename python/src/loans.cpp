@@ -73,6 +73,11 @@ void Loans::hand_back_all_idle() {
   }
 }
 
+void Loans::close() {
+  is_closed_ = true;
+  hand_back_all_idle();
+}
+
 void Loans::trim() {
   if (loans_left_ + loans_between_trims >= 0 && bytes_left_ + bytes_between_trims >= 0) {
     return;

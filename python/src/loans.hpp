@@ -38,6 +38,8 @@ class Loans : public std::enable_shared_from_this<Loans> {
   void hand_back_all_idle();
   /// For a program that never waits: now and then, hands back the arrays that it seems done with.
   void trim();
+  /// After the manager's last task. Memory that is still in use goes back when that use ends.
+  void close();
   /// For a forked child, in which no task runs.
   void end_all();
 
@@ -54,6 +56,7 @@ class Loans : public std::enable_shared_from_this<Loans> {
   std::list<std::shared_ptr<Memory>> lent_;
   std::map<Key, Memory*> arrays_;  ///< of those
   std::uint64_t serial_ = 0;
+  bool is_closed_ = false;
   /// What may be lent anew until the next `trim`.
   std::int64_t loans_left_ = 0;
   std::int64_t bytes_left_ = 0;

@@ -209,7 +209,7 @@ Memory::Use::Use(std::shared_ptr<Memory> memory) : began_loan_(!memory->is_lent(
 Memory::Use::~Use() {
   if (memory_) {
     --memory_->uses_;
-    if (began_loan_) {
+    if (began_loan_ || memory_->loans_->is_closed_) {
       memory_->hand_back_if_idle();
     }
   }

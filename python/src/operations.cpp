@@ -68,6 +68,7 @@ auto algorithm(Submit submit) {
       refuse("an algorithm cannot be sent to a certain device; say on=\"device\"");
     }
     return pack([submit, target = options.target](TaskManager& manager, Operands operands) {
+      const detail::Interruptible never(nullptr);  // half of a sort would lose the data
       return submit(manager, operands, target);
     });
   };

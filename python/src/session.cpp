@@ -95,7 +95,7 @@ nb::list shut_down(const Session& session) {
     const detail::Interruptible never(nullptr);
     unheard = detail::shut_down(session.loans->manager().core());
   }
-  session.loans->hand_back_all_idle();
+  session.loans->close();
   nb::list raisers;
   for (const std::exception_ptr& failure : unheard) {
     raisers.append(nb::cpp_function([failure] { std::rethrow_exception(failure); }));

@@ -57,6 +57,15 @@ def test_a_buffer_can_be_read_after_its_manager_has_closed(manager, kernels, on,
         manager.fill(allocated, 0)
 
 
+def test_an_array_whose_view_outlasts_its_manager_comes_back(cpu):
+    values = np.ones(1)
+    buffer = cpu.wrap(values)
+    with buffer.read() as array:
+        cpu.close()
+        assert array[0] == 1
+    assert values.flags.writeable
+
+
 def test_waiting_behind_an_own_view_is_a_deadlock(cpu, refused):
     buffer = cpu.allocate(1)
     with buffer.read():

@@ -1,9 +1,11 @@
-"""The code of the manual, the examples and the benchmark."""
+"""The code of the manual, the examples, the benchmark and the stub."""
 
+import ast
 import importlib.util
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,6 +79,21 @@ def test_the_benchmark_runs_what_needs_no_gpu():
     pytest.importorskip("numba")
     printed = output_of(ROOT / "tools/bench/python/bench.py", "--quick", "cores", "import")
     assert len(re.findall(r"\d ms", printed)) >= 3
+
+
+def test_the_stub_names_what_the_module_has():
+    def names_in(node):
+        named = [each.name for each in node.body if hasattr(each, "name")]
+        return {name for name in named if not name.startswith("_")}
+
+    def names_of(thing):
+        return {name for name in vars(thing) if name[0] not in "_@"}
+
+    stub = ast.parse(Path(ceria.__file__).with_name("_core.pyi").read_text())
+    assert names_in(stub) | {"version"} == names_of(ceria._core)
+    for node in stub.body:
+        if isinstance(node, ast.ClassDef) and not node.bases:
+            assert names_in(node) == names_of(getattr(ceria._core, node.name))
 
 
 def test_all_that_is_public_has_a_docstring():

@@ -1,6 +1,7 @@
 """Signals, threads, the collector, other processes and the end of the program."""
 
 import gc
+import re
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import KERNELS, Gate
+from conftest import KERNELS, Gate, manager_with
 
 import ceria
 
@@ -124,6 +125,20 @@ def test_dropping_a_manager_finishes_its_work():
     ceria.TaskManager(devices="none").spawn(lambda v: (time.sleep(0.5), v.fill(1)), values)
     assert values[0] == 1
     assert values.flags.writeable
+
+
+def test_ctrl_c_ends_the_wait_of_a_dropped_manager():
+    values, gate = np.zeros(1), Gate()
+
+    def drop():
+        ceria.TaskManager(devices="none").spawn(gate, values)
+        for _ in range(1000):
+            time.sleep(0.001)
+
+    delay = interrupt(drop)
+    gate.open()
+    assert delay < 0.2
+    assert eventually(lambda: values.flags.writeable)
 
 
 def test_a_manager_may_end_in_its_own_task():
@@ -242,6 +257,18 @@ def test_ctrl_c_ends_the_program_without_its_pending_work(run_program):
     assert result.stderr.endswith("KeyboardInterrupt\n")
 
 
+def test_ctrl_c_ends_the_wait_at_exit(run_program):
+    result = run_program("""
+        import os, signal, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        manager = ceria.TaskManager(devices="none")
+        manager.spawn(lambda: (time.sleep(0.5), os.kill(os.getpid(), signal.SIGINT)))
+        for _ in range(20_000):
+            manager.spawn(time.sleep, 0.02)
+    """)
+    assert "KeyboardInterrupt" in result.stderr
+
+
 def test_daemon_threads_may_be_at_work_at_exit(run_program):
     result = run_program("""
         import contextlib, threading, time
@@ -266,7 +293,7 @@ def test_other_processes_make_their_own_managers(run_program, method):
 
         def work(start):
             values = np.full(1000, start, np.float32)
-            with ceria.TaskManager(devices="none") as own:
+            with ceria.TaskManager() as own:
                 own.iterate(own.register_task(KERNELS, "twice"), 1000, values)
                 own.spawn(lambda given: given.__iadd__(1), values)
             return int(values[-1])
@@ -302,6 +329,26 @@ def test_a_forked_child_owns_its_arrays_but_not_the_manager(run_program):
                 opened.set()
     """)
     assert result.stdout.split() == ["invalid_state"] * 4 + ["0"]
+
+
+@pytest.mark.parametrize("api", ["opencl", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_forked_child_keeps_away_from_its_parents_drivers(run_program, api):
+    manager_with(api).close()
+    result = run_program(f"""
+        import os
+        with ceria.TaskManager(devices={api!r}) as manager:
+            values = manager.allocate(4, np.float32)
+            manager.iterate(manager.register_task(KERNELS, "twice"), 4, values, on="device").wait()
+            if os.fork() == 0:
+                print(ceria.TaskManager().devices())
+                try:
+                    ceria.TaskManager(devices={api!r})
+                except ceria.Error as error:
+                    print(error)
+            else:
+                print(os.wait()[1])
+    """)
+    assert re.fullmatch(r"\[\]\n.*forked.*spawn.*\n0\n", result.stdout)
 
 
 def test_importing_opens_no_driver_and_starts_no_thread(run_program):

@@ -5,6 +5,7 @@
 
 #include <nanobind/stl/tuple.h>
 
+#include <ceria/detail/interpreter.hpp>
 #include <ceria/mpi.hpp>
 
 #include <array>
@@ -64,6 +65,7 @@ class CommunicatorHandle {
       if (!ranks) {
         throw Error(ErrorCode::invalid_state, "the Communicator is closed");
       }
+      const detail::Interruptible never(nullptr);  // other ranks count on all of its messages
       return with_buffer(one[0],
                          [&](const auto& buffer) { return submit(*ranks, buffer, one[0]); });
     });

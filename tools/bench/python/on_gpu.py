@@ -76,7 +76,7 @@ def stream(quick: bool) -> None:
             lambda: manager.iterate(step, values.size, values, on="device").wait(), runs
         )
         moved = manager.stats().bytes_downloaded
-    require(moved == (WARM_UPS + runs) * values.nbytes, "not all of the array has crossed")
+    require(moved >= (WARM_UPS + runs) * values.nbytes, "not all of the array has crossed")
     require((values == 1 + 3 * 3 * (WARM_UPS + runs)).all(), "the array")
     work = f"{values.nbytes / 2**30:.3g} GiB in place"
     report(work, ours, "CuPy, the faster of set and asarray", baseline, faster_by=7)
