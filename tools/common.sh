@@ -61,9 +61,10 @@ use_python_tools() {
   if [ "$(cat "$folder/tools.txt" 2>/dev/null)" != "${tools[*]}" ]; then
     rm -rf "$folder"
     if command -v micromamba >/dev/null; then
-      # The external build of Open MPI is empty, and leaves mpi4py to the system's, as Ceria uses.
-      micromamba create --yes --quiet --prefix "$folder" --channel conda-forge \
-        python=3.12 pip 'openmpi=*=external_*' "${tools[@]}"
+      micromamba create --yes --prefix "$folder" --channel conda-forge \
+        python=3.12 pip openmpi=4.1 "${tools[@]}" >/dev/null
+      # Without one of its own, mpi4py takes the system's Open MPI, as Ceria does.
+      micromamba remove --yes --prefix "$folder" --force openmpi >/dev/null
     else
       install_packages python3-dev python3-venv
       python3 -m venv "$folder"

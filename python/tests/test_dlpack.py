@@ -214,7 +214,7 @@ def test_a_replay_sees_changes_to_a_device_array(cuda, kernels, library):
 def test_a_wrong_device_array_is_refused(cuda, kernels, library, refused):
     with refused("strided"):
         cuda.iterate(kernels.twice, 2, library.ones(4)[::2])
-    with refused("buffer of int32"):
+    with refused("gives a buffer of float"):
         cuda.iterate(kernels.number, 4, library.ones(4), 4)
     with ceria.TaskManager(devices="none") as other, refused("CUDA array.*CUDA device in use"):
         other.fill(library.ones(4), 0)
