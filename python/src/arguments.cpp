@@ -178,7 +178,8 @@ void Arguments::add_value(nb::handle object) {
 
 void Arguments::add(nb::handle object) {
   const Classes& known = classes();
-  if (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr())) {
+  if (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) ||
+      (body_ == Body::function && PyBytes_Check(object.ptr()))) {
     add_value(object);
   } else if (object.type().is(known.access)) {
     add_access(object);
@@ -203,8 +204,6 @@ void Arguments::add(nb::handle object) {
     const auto& param = inner_of<ParamHandle>(object);
     erased_.push_back({.role = Role::param, .type = param.type, .data = param.cell.get()});
     sources_.push_back({param.dtype});
-  } else if (body_ == Body::function && PyBytes_Check(object.ptr())) {
-    add_value(object);
   } else if (std::optional<Region> region = session_.find_region(object)) {
     // Ceria narrows the mode by what a kernel does. A Python function cannot write what it reads.
     const bool read_only = !region->writable;
