@@ -1,6 +1,7 @@
 #include "python/src/errors.hpp"
 
 #include <cstring>
+#include <deque>
 
 namespace ceria::python {
 namespace {
@@ -17,6 +18,33 @@ void restore_error(const Error& error) {
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
+/// Exceptions that have been raised, and that the program may still have.
+std::deque<std::weak_ptr<const Held>>& raised() {
+  static auto& all = *new std::deque<std::weak_ptr<const Held>>;
+  return all;
+}
+
+/// Looks at this many of those. Their frames hold the very handles and arrays for whose sake Ceria
+/// keeps the failure, so one that the program has let go loses all but the task's lines.
+void strip_heard_exceptions(std::size_t most) {
+  for (most = std::min(most, raised().size()); most != 0 && !raised().empty(); --most) {
+    const std::shared_ptr<const Held> held = raised().front().lock();
+    raised().pop_front();
+    const nb::object both = held ? held->find() : nb::object();
+    if (!both) {
+      continue;
+    }
+    const nb::handle exception = PyTuple_GET_ITEM(both.ptr(), 0);
+    const nb::handle traceback = PyTuple_GET_ITEM(both.ptr(), 1);
+    if (Py_REFCNT(exception.ptr()) > 1) {
+      raised().push_back(held);
+    } else {
+      PyException_SetTraceback(exception.ptr(), traceback.ptr());
+      nb::module_::import_("traceback").attr("clear_frames")(traceback);
+    }
+  }
+}
+
 }  // namespace
 
 TaskException::TaskException(const nb::python_error& error, std::shared_ptr<Holdings> holdings)
@@ -29,6 +57,8 @@ void TaskException::restore() const {
   const nb::object both = exception_and_traceback_->get();
   nb::object exception = both[0];
   nb::object traceback = both[1];
+  strip_heard_exceptions(4);  // more than are added, so that none stays for long
+  raised().push_back(exception_and_traceback_);
   PyException_SetTraceback(exception.ptr(), traceback.ptr());
   nb::object type = nb::borrow(exception.type());
   PyErr_Restore(type.release().ptr(), exception.release().ptr(),

@@ -24,15 +24,20 @@ Held::~Held() {
   Py_XDECREF(own_);
 }
 
-nb::object Held::get() const {
+nb::object Held::find() const {
   if (!holdings_) {
     return nb::borrow(own_);
   }
   const auto found = holdings_->find(this);
-  if (found == holdings_->end()) {
+  return found != holdings_->end() ? found->second : nb::object();
+}
+
+nb::object Held::get() const {
+  nb::object object = find();
+  if (!object) {
     throw Error(ErrorCode::invalid_state, "the TaskManager has been collected");
   }
-  return found->second;
+  return object;
 }
 
 }  // namespace ceria::python

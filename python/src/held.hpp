@@ -22,6 +22,8 @@ class Held {
   /// Takes the interpreter's lock.
   ~Held();
 
+  /// Null if the collector has taken the object.
+  [[nodiscard]] nb::object find() const;
   /// Throws if the collector has taken the object.
   [[nodiscard]] nb::object get() const;
 

@@ -35,7 +35,8 @@ const Type& type_of_dtype(nb::handle dtype) {
   const auto size = static_cast<std::size_t>(PyDataType_ELSIZE(descriptor));
   if (PyDataType_REFCHK(descriptor) || size == 0) {
     refuse("elements of dtype " + text_of(dtype) +
-           " are no plain bytes; use numbers, or a structured dtype of numbers");
+           " are no plain bytes; use numbers or records of them, or give a function "
+           "ceria.value() of the array");
   }
   if (PyDataType_HASFIELDS(descriptor) ? !nb::cast<bool>(dtype.attr("isnative"))
                                        : PyDataType_ISBYTESWAPPED(descriptor)) {

@@ -184,6 +184,19 @@ def test_cycles_through_graphs_kernels_and_exceptions_are_collected():
     assert eventually(lambda: (gc.collect(), simulation() is None)[1])
 
 
+def test_failures_that_were_heard_do_not_pile_up(cpu):
+    def attempt():
+        values = np.ones(4)
+        task = cpu.spawn(lambda *given: 1 / 0, values, cpu.allocate(4))
+        try:
+            task.wait()
+        except ZeroDivisionError:
+            return weakref.ref(values)
+
+    alive = [attempt() for _ in range(500)]
+    assert sum(reference() is not None for reference in alive) < 10
+
+
 def test_threads_share_a_manager(manager, kernels, on):
     twice = kernels.twice
 
