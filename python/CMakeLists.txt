@@ -27,9 +27,11 @@ function(ceria_add_python_module name library)
   target_link_libraries(${name} PRIVATE ${library})
   set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/lib)
   install(TARGETS ${name} DESTINATION ceria COMPONENT python EXCLUDE_FROM_ALL)
-  # A wheel holds no links, so the library goes under the one name that the loader asks for.
-  install(PROGRAMS $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
-    DESTINATION ceria/lib COMPONENT python EXCLUDE_FROM_ALL)
+  # A wheel holds no links, so the library has only the name that the loader asks for.
+  get_target_property(soversion ${library} SOVERSION)
+  set_target_properties(${library} PROPERTIES VERSION ${soversion})
+  install(TARGETS ${library}
+    LIBRARY DESTINATION ceria/lib COMPONENT python EXCLUDE_FROM_ALL NAMELINK_SKIP)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
