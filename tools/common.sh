@@ -53,7 +53,8 @@ install_packages() {
     install --yes --no-install-recommends "${missing[@]}"
 }
 
-# Makes an environment with the tools of the Python package, and puts it first on the PATH.
+# Makes an environment with the tools of the Python package, and puts it first on the PATH. From
+# conda-forge it has the oldest Python that the package supports.
 use_python_tools() {
   local folder=$PWD/build/python-tools
   local tools=(numpy 'nanobind<3' scikit-build-core 'pytest>=9' ruff mypy numba mpi4py)
@@ -62,7 +63,7 @@ use_python_tools() {
     rm -rf "$folder"
     if command -v micromamba >/dev/null; then
       micromamba create --yes --prefix "$folder" --channel conda-forge \
-        python=3.12 pip openmpi=4.1 "${tools[@]}" >/dev/null
+        python=3.11 pip openmpi=4.1 "${tools[@]}" >/dev/null
       # Without one of its own, mpi4py takes the system's Open MPI, as Ceria does.
       micromamba remove --yes --prefix "$folder" --force openmpi >/dev/null
     else

@@ -18,6 +18,18 @@ void restore_error(const Error& error) {
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
+/// The exception and its traceback. Before Python 3.12, it may be only a class and a text so far.
+nb::tuple take_exception(nb::python_error& error) {
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  error.restore();
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  Py_DECREF(type);
+  return nb::make_tuple(nb::steal(value), traceback != nullptr ? nb::steal(traceback) : nb::none());
+}
+
 /// Exceptions that have been raised, and that the program may still have.
 std::deque<std::weak_ptr<const Held>>& raised() {
   static auto& all = *new std::deque<std::weak_ptr<const Held>>;
@@ -47,11 +59,12 @@ void strip_heard_exceptions(std::size_t most) {
 
 }  // namespace
 
-TaskException::TaskException(const nb::python_error& error, std::shared_ptr<Holdings> holdings)
-    : std::runtime_error(text_of(errors_function("summary")(error.value()))),
-      exception_and_traceback_(std::make_shared<const Held>(
-          nb::make_tuple(error.value(), error.traceback() ? error.traceback() : nb::none()),
-          std::move(holdings))) {}
+TaskException::TaskException(nb::python_error& error, std::shared_ptr<Holdings> holdings)
+    : TaskException(take_exception(error), std::move(holdings)) {}
+
+TaskException::TaskException(const nb::tuple& both, std::shared_ptr<Holdings> holdings)
+    : std::runtime_error(text_of(errors_function("summary")(both[0]))),
+      exception_and_traceback_(std::make_shared<const Held>(both, std::move(holdings))) {}
 
 void TaskException::restore() const {
   const nb::object both = exception_and_traceback_->get();

@@ -14,12 +14,14 @@ namespace ceria::python {
 /// The exception of a Python task, as Ceria carries it.
 class TaskException : public std::runtime_error {
  public:
-  TaskException(const nb::python_error& error, std::shared_ptr<Holdings> holdings);
+  TaskException(nb::python_error& error, std::shared_ptr<Holdings> holdings);
 
   /// Raises it in Python with the task's traceback, and without those of earlier waits.
   void restore() const;
 
  private:
+  TaskException(const nb::tuple& both, std::shared_ptr<Holdings> holdings);
+
   std::shared_ptr<const Held> exception_and_traceback_;
 };
 

@@ -156,7 +156,7 @@ void HostCall::run(const HostBody& body, const detail::Call& call) const {
   const Locked locked;
   try {
     run_python(body.function->get(), call.block, slots);
-  } catch (const nb::python_error& error) {
+  } catch (nb::python_error& error) {
     throw TaskException(error, holdings_);
   }
 }
