@@ -1,5 +1,6 @@
 #include "python/src/cfunc.hpp"
 
+#include "TaskManager/kernel/number.hpp"
 #include "python/src/errors.hpp"
 
 #include <ceria/detail/closure.hpp>
@@ -22,7 +23,7 @@ ffi_type* ffi_type_of(const Cfunc::Parameter& parameter) {
   if (parameter.is_pointer) {
     return &ffi_type_pointer;
   }
-  return with_number(parameter.type->scalar, []<class T>(T) {
+  return detail::with_type(parameter.type->scalar, []<class T>(T) {
     constexpr auto width = static_cast<std::size_t>(std::countr_zero(sizeof(T)));
     const std::array signed_types{&ffi_type_sint8, &ffi_type_sint16, &ffi_type_sint32,
                                   &ffi_type_sint64};
@@ -56,11 +57,11 @@ Cfunc::Cfunc(std::string name, std::uintptr_t address, std::vector<Parameter> pa
 std::uint64_t Cfunc::convert(std::size_t position, const Type& from, const void* value) const {
   const Type& to = *parameters_[position].type;
   detail::check_number(position, from, value, to);
-  const long double number = with_number(from.scalar, [&]<class From>(From given) {
+  const long double number = detail::with_type(from.scalar, [&]<class From>(From given) {
     std::memcpy(&given, value, sizeof(From));
     return static_cast<long double>(given);
   });
-  return with_number(to.scalar, [&]<class To>(To converted) {
+  return detail::with_type(to.scalar, [&]<class To>(To converted) {
     converted = static_cast<To>(number);
     std::uint64_t cell = 0;
     std::memcpy(&cell, &converted, sizeof(To));

@@ -22,32 +22,4 @@ inline bool is_plain_number(const Type& type) {
   return type.scalar != Scalar::none && type.scalar != Scalar::f16 && type.lanes == 1;
 }
 
-/// Calls `visit` with a zero of a plain number's type.
-template <class Visit>
-auto with_number(Scalar scalar, Visit visit) {
-  switch (scalar) {
-    case Scalar::boolean:
-    case Scalar::u8:
-      return visit(std::uint8_t{});
-    case Scalar::i8:
-      return visit(std::int8_t{});
-    case Scalar::i16:
-      return visit(std::int16_t{});
-    case Scalar::u16:
-      return visit(std::uint16_t{});
-    case Scalar::i32:
-      return visit(std::int32_t{});
-    case Scalar::u32:
-      return visit(std::uint32_t{});
-    case Scalar::i64:
-      return visit(std::int64_t{});
-    case Scalar::u64:
-      return visit(std::uint64_t{});
-    case Scalar::f32:
-      return visit(float{});
-    default:
-      return visit(double{});
-  }
-}
-
 }  // namespace ceria::python
