@@ -10,12 +10,22 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 
 namespace ceria::detail {
 namespace {
 constinit thread_local const tbb::task_arena* own_arena = nullptr;
-}
+
+/// The arenas that exist, and the process that made them.
+constinit std::atomic<std::size_t> arenas{0};
+constinit std::atomic<pid_t> arenas_process{0};
+
+/// oneTBB lists sleeping threads by nodes on their stacks. A forked child inherits the list without
+/// the threads, and gives those stacks to its own, after which waking one would never end.
+bool has_inherited_arenas() { return arenas != 0 && arenas_process != getpid(); }
+
+}  // namespace
 
 // With every slot reserved, oneTBB adds no threads of its own and does not cap the count at the
 // cores less one. Its specification forbids `enqueue` on such an arena, so jobs do not go through
@@ -43,8 +53,13 @@ struct Arena::State {
     const auto locked = queues.lock();
     locked->jobs.reserve(2 * slots);
     locked->idle.reserve(slots);
+    arenas_process = getpid();
+    ++arenas;
   }
-  ~State() { stop(); }
+  ~State() {
+    stop();
+    --arenas;
+  }
 
   /// A job after a quiet time is usually the first of many, whose submitter should not have to wake
   /// a thread for each. So the threads wake each other, and then look for work in oneTBB a while.
@@ -138,6 +153,9 @@ struct Arena::State {
 
 Arena::Arena(const Topology& topology, const cpu_set_t& cores, std::size_t threads) {
   constexpr const char* name = "ceria-worker";
+  if (has_inherited_arenas()) {
+    return;
+  }
   try {
     // oneTBB notes the floating-point mode of whoever makes an arena, and sets it on all who enter.
     const ThreadDefaults as_a_worker(cores);
@@ -165,6 +183,9 @@ Arena::Arena(const Topology& topology, const cpu_set_t& cores, std::size_t threa
 Arena::~Arena() = default;
 
 bool Arena::enqueue(Job& job) {
+  if (!state_) {
+    return false;
+  }
   try {
     state_->queues.lock()->jobs.push_back(&job);
   } catch (const std::bad_alloc&) {
@@ -175,20 +196,27 @@ bool Arena::enqueue(Job& job) {
 }
 
 void Arena::hurry() {
-  const auto has_jobs = [&] { return !state_->queues.lock()->jobs.empty(); };
+  const auto has_jobs = [&] { return state_ && !state_->queues.lock()->jobs.empty(); };
   while (has_jobs() && state_->wake_one()) {
   }
 }
 
 std::vector<pid_t> Arena::thread_ids() const {
+  if (!state_) {
+    return {};
+  }
   std::vector<pid_t> ids(state_->members.size());
   std::transform(state_->members.begin(), state_->members.end(), ids.begin(),
                  [](const State::Member& member) { return member.id; });
   return ids;
 }
 
-bool Arena::owns_thread() const { return own_arena == &state_->arena; }
+bool Arena::owns_thread() const { return state_ && own_arena == &state_->arena; }
 
-void Arena::stop() { state_->stop(); }
+void Arena::stop() {
+  if (state_) {
+    state_->stop();
+  }
+}
 
 }  // namespace ceria::detail

@@ -181,7 +181,9 @@ void Arguments::add(nb::handle object) {
   if (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) ||
       (body_ == Body::function && PyBytes_Check(object.ptr()))) {
     add_value(object);
-  } else if (object.type().is(known.access)) {
+    return;
+  }
+  if (object.type().is(known.access)) {
     add_access(object);
   } else if (object.type().is(known.value)) {
     add_value(field(object, 0));

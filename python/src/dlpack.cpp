@@ -22,7 +22,7 @@ constexpr std::array element_kinds{ElementKind{Code::Int, 'i'}, ElementKind{Code
                                    ElementKind{Code::Bool, 'b'}};
 
 nb::object capsule_of(nb::handle object) {
-  return nb::module_::import_("ceria._dlpack").attr("capsule_of")(object);
+  return call_back("ceria._dlpack", "capsule_of", object);
 }
 
 nb::object dtype_for(nb::dlpack::dtype given, nb::handle object) {

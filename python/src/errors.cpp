@@ -6,15 +6,12 @@
 namespace ceria::python {
 namespace {
 
-nb::object errors_function(const char* name) {
-  return nb::module_::import_("ceria._errors").attr(name);
-}
-
 void restore_error(const Error& error) {
   // A compiler's message may quote a file in any encoding.
   const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
   const nb::object message = nb::steal(PyUnicode_DecodeUTF8(error.what(), size, "replace"));
-  const nb::object raised = errors_function("from_core")(to_string(error.code()), message);
+  const nb::object raised =
+      call_back("ceria._errors", "from_core", to_string(error.code()), message);
   PyErr_SetObject(raised.type().ptr(), raised.ptr());
 }
 
@@ -52,7 +49,7 @@ void strip_heard_exceptions(std::size_t most) {
       raised().push_back(held);
     } else {
       PyException_SetTraceback(exception.ptr(), traceback.ptr());
-      nb::module_::import_("traceback").attr("clear_frames")(traceback);
+      call_back("traceback", "clear_frames", traceback);
     }
   }
 }
@@ -63,7 +60,7 @@ TaskException::TaskException(nb::python_error& error, std::shared_ptr<Holdings> 
     : TaskException(take_exception(error), std::move(holdings)) {}
 
 TaskException::TaskException(const nb::tuple& both, std::shared_ptr<Holdings> holdings)
-    : std::runtime_error(text_of(errors_function("summary")(both[0]))),
+    : std::runtime_error(text_of(call_back("ceria._errors", "summary", nb::object(both[0])))),
       exception_and_traceback_(std::make_shared<const Held>(both, std::move(holdings))) {}
 
 void TaskException::restore() const {

@@ -73,7 +73,14 @@ decltype(auto) waiting(Call call) {
 
 bool is_interpreter_ending();
 
-/// `function(*arguments)`, on a thread that has a `Locked`.
+/// `function(*arguments)`, with the lock. It is the way to run Python code, in which a thread may
+/// lose the lock to an interpreter that is ending.
 nb::object call_back(nb::handle function, const nb::tuple& arguments);
+
+/// The same for a function of a module.
+template <class... Given>
+nb::object call_back(const char* module, const char* function, const Given&... arguments) {
+  return call_back(nb::module_::import_(module).attr(function), nb::make_tuple(arguments...));
+}
 
 }  // namespace ceria::python

@@ -16,7 +16,8 @@ nb::object block_object(const Block& block, unsigned dimensions) {
   const auto tuple_of = [](const std::array<std::size_t, 3>& at) {
     return nb::make_tuple(at[0], at[1], at[2]);
   };
-  return classes().block(tuple_of(block.begin), tuple_of(block.end), dimensions);
+  return call_back(classes().block,
+                   nb::make_tuple(tuple_of(block.begin), tuple_of(block.end), dimensions));
 }
 
 /// A Python number, or else a NumPy scalar that has its own bytes.
@@ -84,7 +85,7 @@ HostCall::HostCall(nb::handle session, const Submission& submission, const Argum
     region.writable &= !is_lazy;
     region.is_array = false;
     const nb::object object = nb::cast(std::move(region));
-    sources.append(is_lazy ? classes().buffer(session, object) : object);
+    sources.append(is_lazy ? call_back(classes().buffer, nb::make_tuple(session, object)) : object);
   }
   sources_.emplace(nb::tuple(sources), is_recorded_ ? holdings_ : nullptr);
 }

@@ -323,6 +323,26 @@ def test_other_processes_make_their_own_managers(run_program, method):
     assert result.stdout == "[1, 3, 5, 7]\n"
 
 
+def test_forking_while_workers_sleep(run_program):
+    result = run_program("""
+        import os, signal, time
+        statuses = set()
+        for round in range(100):
+            with ceria.TaskManager(devices="none", cpu_workers=2 + round % 3):
+                time.sleep(0.002)
+                if os.fork() == 0:
+                    signal.alarm(20)
+                    for _ in range(3):
+                        with ceria.TaskManager(devices="none", cpu_workers=3) as own:
+                            time.sleep(0.001)
+                            own.iterate(lambda block: None, 100)
+                    os._exit(0)
+                statuses.add(os.wait()[1])
+        print(statuses)
+    """)
+    assert result.stdout == "{0}\n"
+
+
 def test_a_forked_child_owns_its_arrays_but_not_the_manager(run_program):
     result = run_program("""
         import os, threading
