@@ -299,6 +299,30 @@ def test_daemon_threads_may_be_at_work_at_exit(run_program):
     assert result.stderr == ""
 
 
+def test_daemon_threads_may_be_raising_errors_at_exit(run_program):
+    program = """
+        import contextlib, sys, threading, time
+        sys.setswitchinterval(1e-6)
+        manager = ceria.TaskManager(devices="none")
+        manager.close()
+
+        def work():
+            while True:
+                with contextlib.suppress(ceria.Error):
+                    manager.spawn(print)
+
+        class SlowToEnd:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)
+
+        sys.modules["slow"] = SlowToEnd()
+        for _ in range(4):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.05)
+    """
+    assert [run_program(program).stderr for _ in range(5)] == [""] * 5
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_other_processes_make_their_own_managers(run_program, method):
     result = run_program(f"""
