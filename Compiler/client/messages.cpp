@@ -34,6 +34,7 @@ void from_json(const nlohmann::json& row, Term& term) {
   term = {row.at(0), row.at(1), row.at(2), {row.at(3), row.at(4), row.at(5)}, row.at(6)};
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Member, name, offset, scalar, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LateForm::Value, parameter, scalar)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LateForm, kernel, values, count, gated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelText, names, parameters_end, body)
@@ -65,7 +66,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, file, language, embedded, d
                                    compute_capability, checks, group_size, late, libdevice,
                                    most_seconds, print_after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, type_name, scalar, lanes, size, is_const,
-                                   constant_memory, variable_bytes)
+                                   constant_memory, variable_bytes, members)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NativeKernel, not_taken, entry, group_bytes, item_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PtxKernel, not_taken, symbol, launch_words, guarded_dimensions,
                                    starts_early)

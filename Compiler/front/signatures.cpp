@@ -47,6 +47,30 @@ std::string opencl_name(Scalar scalar, std::uint32_t lanes) {
   return names.at(static_cast<std::size_t>(scalar)) + (lanes > 1 ? std::to_string(lanes) : "");
 }
 
+/// Unions, bit fields, pointers and base classes are left out.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the struct
+void add_members(const clang::ASTContext& tree, const clang::RecordDecl& record,
+                 const std::string& path, std::uint64_t start,
+                 std::vector<detail::Member>& members) {
+  for (const clang::FieldDecl* field : record.fields()) {
+    if (record.isUnion() || field->isBitField()) {
+      continue;
+    }
+    const std::string name = path + field->getName().str();
+    const std::uint64_t offset = start + tree.getFieldOffset(field) / 8;
+    clang::QualType type = tree.getBaseElementType(field->getType());
+    if (const auto* vector = type->getAs<clang::VectorType>()) {
+      type = vector->getElementType();
+    }
+    if (const clang::RecordDecl* inner = type->getAsRecordDecl()) {
+      add_members(tree, *inner, name + ".", offset, members);
+    } else if (const Scalar scalar = scalar_in(tree, type); scalar != Scalar::none) {
+      members.push_back(
+          {name, offset, scalar, tree.getTypeSize(field->getType()) / tree.getTypeSize(type)});
+    }
+  }
+}
+
 void describe_type(const clang::ASTContext& tree, clang::QualType written, Parameter& parameter) {
   clang::QualType type = written.getCanonicalType().getUnqualifiedType();
   parameter.type_name = written.getUnqualifiedType().getAsString(tree.getPrintingPolicy());
@@ -64,6 +88,8 @@ void describe_type(const clang::ASTContext& tree, clang::QualType written, Param
                  std::string_view(cuda_header_path)) {
     parameter.lanes = std::distance(record->field_begin(), record->field_end());
     type = record->field_begin()->getType();
+  } else if (record != nullptr) {
+    add_members(tree, *record, "", 0, parameter.members);
   }
   parameter.scalar = scalar_in(tree, type);
   if (parameter.scalar != Scalar::none) {

@@ -74,7 +74,8 @@ detail::Signature signature_of(const Kernel& kernel) {
                                     {parameter.scalar, parameter.lanes, parameter.size},
                                     parameter.is_const,
                                     parameter.constant_memory,
-                                    parameter.variable_bytes});
+                                    parameter.variable_bytes,
+                                    parameter.members});
   }
   return signature;
 }

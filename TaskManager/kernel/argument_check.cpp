@@ -40,6 +40,23 @@ bool same_elements(const Type& given, const Type& wanted) {
          same_layout(given, wanted);
 }
 
+std::size_t bytes_of_each(const Member& member) {
+  return member.scalar == Scalar::f16
+             ? 2
+             : with_type(member.scalar, [](auto zero) { return sizeof zero; });
+}
+
+/// Either may have padding, or other names, where the other has a member.
+bool members_agree(const Member& given, const Member& wanted) {
+  const auto end = [](const Member& member) {
+    return member.offset + member.count * bytes_of_each(member);
+  };
+  const bool overlap = given.offset < end(wanted) && wanted.offset < end(given);
+  return (given.name != wanted.name || given.offset == wanted.offset) &&
+         (!overlap || (same_scalar(given.scalar, wanted.scalar) &&
+                       (given.offset - wanted.offset) % bytes_of_each(wanted) == 0));
+}
+
 std::string name_of(const Parameter& parameter, std::size_t position) {
   return parameter.name.empty() ? text("#", position + 1) : parameter.name;
 }
@@ -103,6 +120,22 @@ struct Check {
     if (parameter.variable_bytes != 0 && bytes_of(argument) != parameter.variable_bytes) {
       refuse(text("which has ", size_text(parameter.variable_bytes), ", but the task gives ",
                   size_text(bytes_of(argument)), "; give a buffer of the variable's size"));
+    }
+  }
+
+  void members(const std::vector<Member>& all) const {
+    const auto describe = [](const Member& member) {
+      return text(member.name, " (", type_text({member.scalar, 1, bytes_of_each(member)}),
+                  " at byte ", member.offset, ")");
+    };
+    const std::vector<Parameter>& read = variant.judge->kernel.signature.parameters;
+    for (const Member& wanted : read.at(position).members) {
+      for (const Member& given : all) {
+        if (!members_agree(given, wanted)) {
+          refuse(text("which has the member ", describe(wanted), ", but the task gives one with ",
+                      describe(given), "; keep the types and the order of the fields in step"));
+        }
+      }
     }
   }
 
@@ -194,6 +227,9 @@ void check_arguments(const Variant& variant, std::span<const Argument> arguments
       check.untyped(argument, extent);
     } else {
       check.refuse("so the task must give ceria::local<T>(count)");
+    }
+    if (argument.type->members != nullptr && variant.judge) {
+      check.members(*argument.type->members);
     }
   }
 }

@@ -28,6 +28,7 @@ struct Parameter {
   bool is_const = false;  ///< a pointer to const, or into constant memory
   bool constant_memory = false;
   std::size_t variable_bytes = 0;  ///< not 0 if it stands for a variable, by `ceria::symbol`
+  std::vector<Member> members{};   ///< of a struct; only Ceria's compiler tells them
 };
 
 /// What a compiled kernel takes and needs.

@@ -46,6 +46,13 @@ class Piece(NamedTuple):
         return f"ceria.{self.role.name}"
 
 
+class Symbol(NamedTuple):
+    """What `symbol` returns."""
+
+    name: str
+    access: Access
+
+
 class Value(NamedTuple):
     """What `value` returns."""
 
@@ -126,6 +133,20 @@ def split(access: Access, stride: SupportsIndex = 0, halo: SupportsIndex = 0) ->
 def local(dtype: DTypeLike, count: SupportsIndex) -> Local:
     """Scratch memory for each group: `local` or dynamic shared memory, or an array on the CPU."""
     return Local(np.dtype(dtype), count)
+
+
+def symbol(name: str, access: Access) -> Symbol:
+    """After a kernel's arguments: gives a `__constant__` or `__device__` variable of its CUDA file
+    the contents of `in_(data)` for this task. With `inout`, `data` gets what the kernel writes."""
+    if (
+        not isinstance(name, str)
+        or not isinstance(access, Access)
+        or access.role not in (_IN, _OUT, _INOUT)
+        or access.stride_and_halo is not None
+        or isinstance(access.data, tuple)
+    ):
+        raise invalid_argument("symbol() takes a name, and in_(), out() or inout() of one buffer")
+    return Symbol(name, access)
 
 
 def value(given: object) -> Value:

@@ -46,7 +46,7 @@ _SPELLINGS = (
     (r"\bin\(\)", "in_()"),
     (r"ceria::local<T>\(count\)", "ceria.local(dtype, count)"),
     (r"create_task\(kernel\)\.group_size\(\.\.\.\)", "group_size="),
-    (r"\bsay ceria::", "say ceria."),
+    (r"\bceria::(?=[a-z])", "ceria."),
     (r"\bConfig::", ""),
     (r"\b(TaskManager|Task|Buffer|Kernel|Graph|Param)::(?=[a-z])", r"\1."),
     (r"\bKernel\.with\b", "Kernel.with_"),

@@ -167,7 +167,8 @@ void Arguments::add_value(nb::handle object) {
     if (is_half) {
       add_number(object, PyFloat_AsDouble(array.attr("item")().ptr()));
     } else {
-      add_bytes(object, lasting_type(element.scalar, lanes, element.size * count),
+      add_bytes(object,
+                count == 1 ? element : lasting_type(element.scalar, lanes, element.size * count),
                 PyArray_DATA(as_ndarray(array)));
     }
   } else {
@@ -178,6 +179,17 @@ void Arguments::add_value(nb::handle object) {
 
 void Arguments::add(nb::handle object) {
   const Classes& known = classes();
+  if (object.type().is(known.symbol)) {
+    if (body_ != Body::kernel) {
+      refuse("symbol() is for a kernel from a CUDA file");
+    }
+    add_access(field(object, 1));
+    symbols_.emplace_back(nb::cast<const char*>(field(object, 0)));
+    return;
+  }
+  if (!symbols_.empty()) {
+    refuse("symbol() comes after the kernel's arguments");
+  }
   if (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) ||
       (body_ == Body::function && PyBytes_Check(object.ptr()))) {
     add_value(object);

@@ -7,6 +7,7 @@
 
 #include <memory_resource>
 #include <span>
+#include <string_view>
 #include <vector>
 
 /// A task's Python arguments, as the library takes them.
@@ -42,6 +43,7 @@ class Arguments {
   [[nodiscard]] std::span<const detail::Argument> erased() const { return erased_; }
   [[nodiscard]] std::span<const Source> sources() const { return sources_; }
   [[nodiscard]] std::span<const ListPlace> lists() const { return lists_; }
+  [[nodiscard]] std::span<const std::string_view> symbols() const { return symbols_; }
 
   /// For the count of `up_to`, or the flag of `replay_while`.
   static detail::Argument late_integer(const Region& region, Submission& submission,
@@ -65,6 +67,7 @@ class Arguments {
   std::pmr::vector<detail::Argument> erased_{&arena_};
   std::pmr::vector<Source> sources_{&arena_};
   std::vector<ListPlace> lists_;
+  std::vector<std::string_view> symbols_;
 };
 
 /// The region must be in use.

@@ -27,6 +27,7 @@ void find_classes() {
                    .local = take(arguments, "Local"),
                    .param = take(package, "Param"),
                    .piece = take(arguments, "Piece"),
+                   .symbol = take(arguments, "Symbol"),
                    .task = take(package, "Task"),
                    .up_to = take(arguments, "UpTo"),
                    .value = take(arguments, "Value"),

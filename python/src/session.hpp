@@ -36,6 +36,7 @@ struct Classes {
   nb::handle local;
   nb::handle param;
   nb::handle piece;
+  nb::handle symbol;
   nb::handle task;
   nb::handle up_to;
   nb::handle value;

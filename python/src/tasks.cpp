@@ -50,7 +50,8 @@ TaskHandle submit(nb::pointer_and_handle<Session> session, nb::handle body, nb::
                           .range = indices.range ? &*indices.range : nullptr,
                           .arguments = arguments.erased(),
                           .kernel = kernel != nullptr ? &kernel->kernel : nullptr,
-                          .count = indices.count ? &*indices.count : nullptr};
+                          .count = indices.count ? &*indices.count : nullptr,
+                          .symbols = arguments.symbols()};
 
   HostCall::Pointer call;
   if (kernel == nullptr || *kernel->host != Host::nothing) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <memory>
 #include <tuple>
 
 namespace ceria::python {
@@ -21,6 +22,37 @@ Scalar scalar_for(char kind, std::size_t size) {
          : kind == 'u' ? std::array{u8, u16, u32, u64}.at(width)
          : kind == 'f' ? std::array{none, f16, f32, f64}.at(width)
                        : none;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the dtype
+void add_members(nb::handle dtype, const std::string& path, std::size_t start,
+                 std::vector<detail::Member>& members) {
+  for (const nb::handle name : dtype.attr("names")) {
+    const nb::object field = dtype.attr("fields")[name];
+    const nb::object element = field[0].attr("base");
+    const std::string full = path + nb::cast<const char*>(name);
+    const std::size_t offset = start + nb::cast<std::size_t>(field[1]);
+    const auto size = nb::cast<std::size_t>(element.attr("itemsize"));
+    const char kind = as_descriptor(element)->kind;
+    const std::size_t each = kind == 'c' ? size / 2 : size;
+    if (PyDataType_HASFIELDS(as_descriptor(element))) {
+      add_members(element, full + ".", offset, members);
+    } else if (const Scalar scalar = scalar_for(kind == 'c' ? 'f' : kind, each);
+               scalar != Scalar::none) {
+      members.push_back(
+          {full, offset, scalar, nb::cast<std::size_t>(field[0].attr("itemsize")) / each});
+    }
+  }
+}
+
+const Type& lasting_struct(nb::handle dtype, std::size_t size) {
+  static auto& known = *new nb::dict;
+  if (!known.contains(dtype)) {
+    auto members = std::make_unique<std::vector<detail::Member>>();
+    add_members(dtype, "", 0, *members);
+    known[dtype] = nb::capsule(new Type{.size = size, .members = members.release()});
+  }
+  return *static_cast<const Type*>(nb::cast<nb::capsule>(known[dtype]).data());
 }
 
 }  // namespace
@@ -42,6 +74,9 @@ const Type& type_of_dtype(nb::handle dtype) {
                                        : PyDataType_ISBYTESWAPPED(descriptor)) {
     refuse("dtype " + text_of(dtype) +
            " is byte-swapped; convert the array with a.astype(a.dtype.newbyteorder('='))");
+  }
+  if (PyDataType_HASFIELDS(descriptor)) {
+    return lasting_struct(dtype, size);
   }
   const std::uint32_t lanes = descriptor->kind == 'c' ? 2 : 1;
   const Scalar scalar = scalar_for(lanes == 2 ? 'f' : descriptor->kind, size / lanes);

@@ -86,6 +86,47 @@ def test_a_packed_dtype_is_not_the_struct(cpu, kernels, refused):
         cpu.iterate(kernels.grow, 2, packed, packed[0])
 
 
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ([("kind", "u1"), ("count", "i4"), ("mass", "f4")], "mass .float at byte 4.*count .int32"),
+        ([("kind", "u1"), ("m", "f4"), ("n", "f4")], "count .int32 at byte 8.*n .float"),
+        ([("kind", "u1"), ("both", "f4", 2)], "count .int32 at byte 8.*both .float at byte 4"),
+        ([("kind", "u1"), ("in", [("a", "i4"), ("b", "i4")])], "mass .*in.a .int32"),
+        ([("kind", "u1"), ("count", "f4"), ("n", "i4")], "count .int32 at byte 8.*at byte 4"),
+    ],
+)
+def test_a_dtype_of_the_right_size_has_its_fields_checked(
+    manager, kernels, on, refused, fields, text
+):
+    right, wrong = (np.zeros(2, np.dtype(each, align=True)) for each in (PARTICLE, fields))
+    for arguments in ((wrong, right[0]), (right, wrong[0])):
+        with refused(text):
+            manager.iterate(kernels.grow, 2, *arguments, on=on)
+
+
+def test_fields_may_have_other_names_and_fill_the_padding(cpu, kernels):
+    particles = np.zeros(2, [("k", "u1"), ("padding", "u1", 3), ("m", "f4"), ("n", "i4")])
+    cpu.iterate(kernels.grow, 2, particles, np.array((0, 0, 1.5, 2), particles.dtype)[()]).wait()
+    assert particles["n"].tolist() == [2, 2]
+
+
+def test_a_symbol_fills_a_table(cpu, refused):
+    text = "__constant__ float w[2]; __global__ void k(float* v) { *v = w[0] - w[1]; }"
+    kernel, result = cpu.register_source(text, "k"), np.zeros(1, np.float32)
+    table = ceria.symbol("w", ceria.in_(np.float32([5, 3])))
+    cpu.spawn(kernel, result, table).wait()
+    assert result[0] == 2
+    with refused("comes after"):
+        cpu.spawn(kernel, table, result)
+    with refused("for a kernel"):
+        cpu.spawn(print, table)
+    with refused(r"in_\(\), out"):
+        ceria.symbol("w", result)
+    with pytest.raises(ceria.Error, match=r"ceria\.symbol"):
+        cpu.spawn(kernel, result)
+
+
 def test_vectors(manager, kernels, on):
     pairs, numbers = np.zeros((2, 2), np.float32), np.zeros(2, np.complex64)
     manager.iterate(kernels.shift, 2, pairs, ceria.value(np.float32([1, 2])), on=on)

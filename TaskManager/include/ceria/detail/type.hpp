@@ -3,8 +3,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <type_traits>
 #include <typeinfo>
+#include <vector>
 
 namespace ceria::detail {
 
@@ -26,12 +28,21 @@ enum class Scalar : std::uint8_t {
   f64,
 };
 
+/// Numbers side by side in a struct. Of an array of structs, only the first has members.
+struct Member {
+  std::string name;  ///< "mass", or "place.x"
+  std::size_t offset = 0;
+  Scalar scalar = Scalar::none;
+  std::size_t count = 1;
+};
+
 /// What argument checks know of a type, be it the host's or a kernel's.
 struct Type {
   Scalar scalar = Scalar::none;
-  std::uint32_t lanes = 1;              ///< above 1 for vectors
-  std::size_t size = 0;                 ///< 0 for `void`, or where it is unknown
-  const std::type_info* identity = {};  ///< host types only
+  std::uint32_t lanes = 1;                  ///< above 1 for vectors
+  std::size_t size = 0;                     ///< 0 for `void`, or where it is unknown
+  const std::type_info* identity = {};      ///< host types only
+  const std::vector<Member>* members = {};  ///< of a host's struct, if its language tells them
 };
 
 // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer, passed by value
