@@ -1,66 +1,14 @@
 #include "Cpu/topology.hpp"
 
+#include "TaskManager/base/system_limits.hpp"
 #include "TaskManager/base/thread.hpp"
 
 #include <hwloc.h>
 
 #include <algorithm>
-#include <charconv>
-#include <fstream>
-#include <string>
 #include <thread>
 
 namespace ceria::detail {
-namespace {
-
-/// The word at `position` of a file as a number; 0 for "max", -1 or a missing file.
-std::size_t number_in(const std::filesystem::path& file, int position) {
-  std::ifstream input(file);
-  std::string word;
-  for (int skipped = 0; skipped <= position; ++skipped) {
-    word.clear();
-    input >> word;
-  }
-  std::size_t number = 0;
-  std::from_chars(word.data(), word.data() + word.size(), number);
-  return number;
-}
-
-}  // namespace
-
-std::optional<std::size_t> cgroup_quota(const std::filesystem::path& root) {
-  std::optional<std::size_t> least;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    // "0::/path" in version 2, "4:cpu,cpuacct:/path" in version 1.
-    const std::size_t first = line.find(':');
-    const std::size_t second = line.find(':', first + 1);
-    if (second == std::string::npos) {
-      continue;
-    }
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    const bool unified = controllers.empty();
-    if (!unified && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    // Any ancestor may set a limit, and a container sees its own group as the top folder.
-    const std::filesystem::path top = root / "sys/fs/cgroup" / (unified ? "" : "cpu");
-    for (auto group = std::filesystem::path(line.substr(second + 1)).relative_path();;
-         group = group.parent_path()) {
-      const std::string folder = top.string() + "/" + group.string() + "/";
-      const std::size_t quota = number_in(folder + (unified ? "cpu.max" : "cpu.cfs_quota_us"), 0);
-      const std::size_t period =
-          unified ? number_in(folder + "cpu.max", 1) : number_in(folder + "cpu.cfs_period_us", 0);
-      if (quota != 0 && period != 0) {
-        least = std::min(least.value_or(SIZE_MAX), (quota + period - 1) / period);
-      }
-      if (group.empty()) {
-        break;
-      }
-    }
-  }
-  return least;
-}
 
 Topology::Topology() : cores_(std::max(1U, std::thread::hardware_concurrency())) {
   const ThreadDefaults as_a_worker;

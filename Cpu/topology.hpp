@@ -1,19 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <memory>
-#include <optional>
 #include <vector>
 
 struct hwloc_topology;  // NOLINT(readability-identifier-naming)
 struct hwloc_bitmap_s;  // NOLINT(readability-identifier-naming)
 
 namespace ceria::detail {
-
-/// The cores that the control groups of this process allow, rounded up; unset without a quota.
-/// `root` is where the file system starts.
-std::optional<std::size_t> cgroup_quota(const std::filesystem::path& root = "/");
 
 /// The calling thread's `given_cores`, and the NUMA nodes that they are on.
 class Topology {

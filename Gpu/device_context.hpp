@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <vector>
 
 namespace ceria::detail {
 
@@ -39,12 +40,13 @@ struct DeviceBlock : Replica {
   }
 };
 
-/// The memory of one card, which its two APIs share.
+/// The memory of one card, which its drivers share.
 struct Budget {
   std::atomic<std::size_t> cap{0};
   std::atomic<std::size_t> used{0};
-  std::atomic<const Accelerator*> starving{nullptr};  ///< the other API must make room for it
+  std::atomic<const Accelerator*> starving{nullptr};  ///< the others must make room for it
   std::atomic<std::size_t> wanted{0};
+  std::vector<Signal*> bells;  ///< of all who share it; complete before any of their threads starts
 };
 
 struct DeviceCounters {

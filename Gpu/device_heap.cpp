@@ -1,5 +1,6 @@
 #include "Gpu/device_heap.hpp"
 
+#include "Gpu/host_memory.hpp"
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
 
@@ -99,10 +100,44 @@ std::optional<Allocation> DeviceHeap::from_pool(std::size_t bytes, bool tight) {
   return std::move(pool_.extract(fit).mapped());
 }
 
+bool DeviceHeap::host_has_room(std::size_t bytes) {
+  unchecked_bytes_ += bytes;
+  if (!context_.accelerator.info().uses_host_memory ||
+      unchecked_bytes_ < tuning::bytes_per_memory_check) {
+    return true;
+  }
+  const AvailableMemory host = host_memory(context_.manager);
+  // A task that is alone here may take what the host would keep for writing back.
+  if (last_attempt_ ? held_ + bytes > host.bytes : bytes > room_for_copies(host, held_)) {
+    return false;
+  }
+  unchecked_bytes_ = 0;
+  return true;
+}
+
+std::nullopt_t DeviceHeap::refused() {
+  driver_limit_ = held_;
+  crowded_out_ = false;
+  return std::nullopt;
+}
+
+std::string DeviceHeap::why_stuck() const {
+  if (context_.accelerator.info().uses_host_memory) {
+    const AvailableMemory host = host_memory(context_.manager);
+    return text(", whose memory is the host's, and ", size_text(host.bytes), " is available ",
+                host.bound, "; use split() or smaller slices");
+  }
+  return text(", but the driver gives less, although there should be room for ",
+              size_text(context_.budget.cap), "; is another program using the device?");
+}
+
 std::optional<Allocation> DeviceHeap::from_driver(std::size_t bytes) {
   crowded_out_ = held_ + bytes <= std::min<std::size_t>(driver_limit_, context_.budget.cap);
   if (!has_room(bytes)) {
     return std::nullopt;
+  }
+  if (!host_has_room(bytes)) {
+    return refused();
   }
   held_ += bytes;
   if (context_.budget.used.fetch_add(bytes) + bytes > context_.budget.cap) {
@@ -119,9 +154,7 @@ std::optional<Allocation> DeviceHeap::from_driver(std::size_t bytes) {
     if (error.code() != ErrorCode::out_of_memory) {
       throw;
     }
-    driver_limit_ = held_;
-    crowded_out_ = false;
-    return std::nullopt;
+    return refused();
   }
 }
 
@@ -263,7 +296,8 @@ bool DeviceHeap::reserve(const DeviceJob& job, Blocks& blocks) {
   // Blocks larger than they need be are tried first, and a driver that has refused is asked again.
   for (int attempt = tight_for_ == &job ? 1 : 0; outcome == Outcome::stuck && attempt < 3;
        ++attempt) {
-    driver_limit_ = attempt == 2 ? SIZE_MAX : driver_limit_;
+    last_attempt_ = attempt == 2;
+    driver_limit_ = last_attempt_ ? SIZE_MAX : driver_limit_;
     collect_stale();
     outcome = try_reserve(job, blocks, attempt != 0);
     tight_for_ = attempt != 0 && outcome == Outcome::waiting ? &job : nullptr;
@@ -283,9 +317,7 @@ bool DeviceHeap::reserve(const DeviceJob& job, Blocks& blocks) {
   if (outcome == Outcome::stuck) {
     driver_limit_ = SIZE_MAX;
     throw Error(ErrorCode::out_of_memory,
-                text(job.name(), " needs ", size_text(need), " on ", self->info().id,
-                     ", but the driver gives less, although there should be room for ",
-                     size_text(budget.cap), "; is another program using the device?"));
+                text(job.name(), " needs ", size_text(need), " on ", self->info().id, why_stuck()));
   }
   return outcome == Outcome::done;
 }

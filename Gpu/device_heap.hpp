@@ -44,6 +44,9 @@ class DeviceHeap {
   std::optional<Allocation> from_pool(std::size_t bytes, bool tight);
   std::optional<Allocation> from_driver(std::size_t bytes);
   [[nodiscard]] bool has_room(std::size_t bytes) const;
+  bool host_has_room(std::size_t bytes);
+  std::nullopt_t refused();
+  [[nodiscard]] std::string why_stuck() const;
   [[nodiscard]] bool is_roomy(std::size_t bytes) const;
   bool free_idle();
   bool evict(std::size_t wanted);
@@ -59,6 +62,8 @@ class DeviceHeap {
   std::size_t driver_limit_ = SIZE_MAX;  ///< what was held when the driver last refused
   /// The last request failed only for what the card's other API held, which may be free by now.
   bool crowded_out_ = false;
+  bool last_attempt_ = false;        ///< all else has made way for the task that is reserving
+  std::size_t unchecked_bytes_ = 0;  ///< asked for since the host last had room
   std::uint64_t last_serial_ = 0;
   const DeviceJob* tight_for_ = nullptr;  ///< waits for room, and fits only if nothing is wasted
   std::vector<Replica*> stale_;

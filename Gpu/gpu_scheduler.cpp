@@ -1,5 +1,6 @@
 #include "Gpu/gpu_scheduler.hpp"
 
+#include "Gpu/host_memory.hpp"
 #include "Gpu/pipeline.hpp"
 #include "Gpu/tracing.hpp"
 #include "TaskManager/base/clock.hpp"
@@ -29,7 +30,8 @@ GpuScheduler::GpuScheduler(Context& manager, Directory& directory, std::size_t p
   if (own_compiler_) {
     own_programs_ = std::make_unique<ProgramCache>(*own_compiler_, manager.settings.cache_dir);
   }
-  if (same_card != nullptr) {
+  budget_->bells.push_back(&bell_);
+  if (same_card != nullptr && same_card->twin == nullptr) {
     twin = same_card;
     same_card->twin = this;
   }
@@ -80,8 +82,11 @@ void GpuScheduler::open() {
       device_->open(queues);
       renew_exit_guard();
       alignment_ = device_->alignment();
-      const auto free = static_cast<std::size_t>(static_cast<double>(device_->free_memory()) *
-                                                 tuning::device_memory_share);
+      const std::size_t room =
+          std::min(device_->free_memory(),
+                   info_.uses_host_memory ? room_for_copies(host_memory(manager_), 0) : SIZE_MAX);
+      const auto free =
+          static_cast<std::size_t>(static_cast<double>(room) * tuning::device_memory_share);
       const std::size_t cap = manager_.settings.device_memory;
       std::size_t unset = 0;
       budget_->cap.compare_exchange_strong(unset, cap != 0 ? std::min(cap, info_.memory) : free);
@@ -191,7 +196,11 @@ bool GpuScheduler::step() {
     pipeline_->abandon(loss_);
   }
   if (budget_->starving.load(std::memory_order_relaxed) == this) {
-    static_cast<GpuScheduler*>(twin)->bell_.set();
+    for (Signal* other : budget_->bells) {
+      if (other != &bell_) {
+        other->set();
+      }
+    }
   }
   return any;
 }

@@ -20,7 +20,7 @@ class Pipeline;
 /// rarely, and sleeps when there is none.
 class GpuScheduler final : public Accelerator {
  public:
-  /// `own_compiler` may be null. With a `twin`, which is the same card, the two share their memory.
+  /// `own_compiler` may be null. It shares its budget with `same_card`, if there is one.
   GpuScheduler(Context& manager, Directory& directory, std::size_t position,
                std::unique_ptr<Device> device, std::unique_ptr<ProgramCompiler> own_compiler,
                std::shared_ptr<Copier> copier, GpuScheduler* same_card);

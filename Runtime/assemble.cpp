@@ -6,6 +6,7 @@
 #include "Gpu/gpu_scheduler.hpp"
 #include "Gpu/opencl/opencl_devices.hpp"
 #include "TaskManager/api/core.hpp"
+#include "TaskManager/base/system_limits.hpp"
 #include "TaskManager/base/thread.hpp"
 
 #include <ceria/task_manager.hpp>
@@ -53,16 +54,13 @@ std::shared_ptr<detail::Core> detail::assemble(const Settings& settings, Devices
   std::vector<GpuScheduler*> schedulers;
   for (auto& device : devices) {
     const DeviceInfo& info = device->info();
-    const auto same_card =
-        std::find_if(schedulers.begin(), schedulers.end(), [&](const GpuScheduler* other) {
-          return !info.uuid.empty() && other->info().uuid == info.uuid &&
-                 other->info().api != info.api && other->twin == nullptr;
-        });
+    const auto first_of_card = std::ranges::find_if(
+        schedulers, [&](const GpuScheduler* other) { return same_card(other->info(), info); });
     PtxTarget* const target = core->processors.worker_compiler ? device->ptx_target() : nullptr;
-    auto scheduler =
-        std::make_unique<GpuScheduler>(*core, core->directory, schedulers.size(), std::move(device),
-                                       target != nullptr ? own_compiler(target) : nullptr, copier,
-                                       same_card != schedulers.end() ? *same_card : nullptr);
+    auto scheduler = std::make_unique<GpuScheduler>(
+        *core, core->directory, schedulers.size(), std::move(device),
+        target != nullptr ? own_compiler(target) : nullptr, copier,
+        first_of_card != schedulers.end() ? *first_of_card : nullptr);
     schedulers.push_back(scheduler.get());
     core->add_accelerator(std::move(scheduler));
   }
@@ -80,6 +78,8 @@ std::vector<DeviceInfo> devices() {
 }
 
 std::size_t usable_cores() { return detail::Topology().usable_cores(); }
+
+AvailableMemory available_memory() { return detail::memory_left(); }
 
 TaskManager::TaskManager() : TaskManager(Config{}) {}
 

@@ -52,6 +52,7 @@ class Kernel final : public DeviceKernel {
 
   [[nodiscard]] const LaunchPlan& plan(const DeviceInfo& device, const Launch& launch) const {
     if (plan_.count == 0 || launch.range != range_ || launch.group != group_) {
+      check_extents(signature, launch.range, device);
       plan_ = plan_launch(signature, launch.range, launch.group, sees_groups_,
                           device.type == DeviceType::gpu ? device.compute_units : 0);
       range_ = launch.range;

@@ -123,6 +123,19 @@ bool may_see_groups(std::string_view code) {
   return false;
 }
 
+void check_extents(const Signature& kernel, const Range& range, const DeviceInfo& device) {
+  const std::size_t longest = std::ranges::max(range.extent);
+  if (longest <= UINT32_MAX || device.platform.starts_with("NVIDIA") ||
+      (device.type == DeviceType::cpu && (device.platform == "Portable Computing Language" ||
+                                          device.platform.starts_with("Intel")))) {
+    return;
+  }
+  throw Error(ErrorCode::limit_exceeded,
+              text(kernel.name, ": the range has ", longest, " indices in one dimension, but ",
+                   device.id, " (", device.name, ") takes at most ", UINT32_MAX,
+                   "; use two dimensions, or several tasks"));
+}
+
 LaunchPlan plan_launch(const Signature& kernel, const Range& range,
                        const std::optional<Range>& group, bool sees_groups, std::size_t gpu_units) {
   LaunchPlan plan;

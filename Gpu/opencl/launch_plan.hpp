@@ -2,6 +2,7 @@
 
 #include "TaskManager/kernel/signature.hpp"
 
+#include <ceria/device_info.hpp>
 #include <ceria/range.hpp>
 
 #include <array>
@@ -26,6 +27,10 @@ struct LaunchPlan {
 
 /// Whether code might learn the shape of its launch, other than by `get_global_id`.
 bool may_see_groups(std::string_view code);
+
+/// Throws `limit_exceeded` for a dimension of 2^32 or more, unless the device's driver is known to
+/// take one. AMD's may keep only its low 32 bits, and Rusticl aborts.
+void check_extents(const Signature& kernel, const Range& range, const DeviceInfo& device);
 
 /// Groups must divide the range, so a prime one would run in groups of one. Such a range becomes a
 /// bulk and a remainder, unless the kernel could tell. Throws for a launch that cannot be made.

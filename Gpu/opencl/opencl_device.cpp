@@ -4,6 +4,7 @@
 #include "Gpu/opencl/kernel.hpp"
 #include "Gpu/opencl/memory.hpp"
 #include "Gpu/opencl/queue.hpp"
+#include "Gpu/opencl/signal_handlers.hpp"
 #include "TaskManager/base/scratch.hpp"
 
 #include <ceria/opencl.hpp>
@@ -38,6 +39,7 @@ class OpenClDevice final : public Device {
   [[nodiscard]] const DeviceInfo& info() const override { return context_.info; }
 
   void open(std::size_t queues) override {
+    const SignalHandlersKept handlers;
     context_.device = find_();
     alignment_ =
         std::max<std::size_t>(context_.device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8, 1);
@@ -101,9 +103,13 @@ class OpenClDevice final : public Device {
   }
 
   Program compile(const BuildRequest& request, Binary& binary) override {
+    const SignalHandlersKept handlers;
     return compile_program(context_, request, binary);
   }
-  Program load(const Binary& binary) override { return load_program(context_, binary); }
+  Program load(const Binary& binary) override {
+    const SignalHandlersKept handlers;
+    return load_program(context_, binary);
+  }
 
   EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) override {
     return enqueue(queue, track, to.bytes == 0 ? 0 : 1, "upload", [&](Command command) {

@@ -3,76 +3,47 @@
 #include "Gpu/opencl/opencl_device.hpp"
 #include "Gpu/opencl/platforms.hpp"
 #include "Gpu/opencl/remembered_device.hpp"
+#include "Gpu/opencl/signal_handlers.hpp"
 #include "TaskManager/base/text.hpp"
-
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
-#include <cstdlib>
+#include <cstdio>
 #include <mutex>
-#include <string_view>
+#include <optional>
 
 namespace ceria::detail {
 namespace opencl {
 namespace {
 
-/// Starting PoCL installs its own and LLVM's signal handlers for the whole process: a division by
-/// zero in the host program then goes unnoticed. This puts the program's handlers back.
-class SignalHandlersKept {
- public:
-  SignalHandlersKept() {
-    for (int signal = 1; signal < standard_signals; ++signal) {
-      sigaction(signal, nullptr, &before_[signal]);
-    }
-  }
-  SignalHandlersKept(const SignalHandlersKept&) = delete;
-  SignalHandlersKept& operator=(const SignalHandlersKept&) = delete;
-
-  ~SignalHandlersKept() {
-    const bool wants_pocl_handler = secure_getenv("POCL_SIGFPE_HANDLER") != nullptr;
-    std::pair<void*, bool> last{};  // one handler takes many signals, and a look-up is slow
-    for (int signal = 1; signal < standard_signals; ++signal) {
-      struct sigaction action {};
-      sigaction(signal, nullptr, &action);
-      if (action.sa_handler == before_[signal].sa_handler) {
-        continue;
-      }
-      if (auto* const handler = reinterpret_cast<void*>(action.sa_handler); handler != last.first) {
-        last = {handler, belongs_to_driver(handler)};
-      }
-      if (last.second && !(signal == SIGFPE && wants_pocl_handler)) {
-        sigaction(signal, &before_[signal], nullptr);
-      }
-    }
-  }
-
- private:
-  static constexpr int standard_signals = 32;
-
-  static bool belongs_to_driver(void* handler) {
-    Dl_info owner{};
-    if (dladdr(handler, &owner) == 0 || owner.dli_fname == nullptr) {
-      return false;
-    }
-    const std::string_view library = owner.dli_fname;
-    return library.find("libpocl") != std::string_view::npos ||
-           library.find("libLLVM") != std::string_view::npos;
-  }
-
-  std::array<struct sigaction, standard_signals> before_{};
-};
+/// Nothing if the device lacks the extension, or does not answer.
+template <class Answer>
+std::optional<Answer> ask(const cl::Device& device, const char* extension, cl_device_info name) {
+  Answer answer{};
+  const bool known = device.getInfo<CL_DEVICE_EXTENSIONS>().find(extension) != std::string::npos &&
+                     clGetDeviceInfo(device(), name, sizeof answer, &answer, nullptr) == CL_SUCCESS;
+  return known ? std::optional(answer) : std::nullopt;
+}
 
 std::string uuid_of(const cl::Device& device) {
-  std::array<cl_uchar, CL_UUID_SIZE_KHR> bytes{};
-  if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_khr_device_uuid") == std::string::npos ||
-      clGetDeviceInfo(device(), CL_DEVICE_UUID_KHR, bytes.size(), bytes.data(), nullptr) !=
-          CL_SUCCESS ||
-      bytes == decltype(bytes){}) {
-    return {};
+  using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
+  const Uuid bytes = ask<Uuid>(device, "cl_khr_device_uuid", CL_DEVICE_UUID_KHR).value_or(Uuid{});
+  return bytes != Uuid{} ? hex_text(bytes) : "";
+}
+
+std::string pci_address_of(const cl::Device& device) {
+  std::array<char, 40> address{};
+  if (const auto pci = ask<cl_device_pci_bus_info_khr>(device, "cl_khr_pci_bus_info",
+                                                       CL_DEVICE_PCI_BUS_INFO_KHR)) {
+    std::snprintf(address.data(), address.size(), "%04x:%02x:%02x.%x", pci->pci_domain,
+                  pci->pci_bus, pci->pci_device, pci->pci_function);
+  } else if (const auto amd = ask<cl_device_topology_amd>(device, "cl_amd_device_attribute_query",
+                                                          CL_DEVICE_TOPOLOGY_AMD);
+             amd && amd->raw.type == CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD) {
+    std::snprintf(address.data(), address.size(), "%02hhx:%02hhx.%hhx", amd->pcie.bus,
+                  amd->pcie.device, amd->pcie.function);
   }
-  return hex_text(bytes);
+  return address.data();
 }
 
 DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, int index) {
@@ -92,6 +63,7 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, int 
   info.version = version.substr(0, version.find(' ', version.find(' ') + 1));
   info.driver_version = tidy(device.getInfo<CL_DRIVER_VERSION>());
   info.uuid = uuid_of(device);
+  info.pci_address = pci_address_of(device);
   info.memory = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
   info.max_allocation = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
   info.local_memory = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
@@ -102,6 +74,9 @@ DeviceInfo describe(const cl::Platform& platform, const cl::Device& device, int 
   extents.resize(info.max_group_extent.size(), 1);
   std::copy(extents.begin(), extents.end(), info.max_group_extent.begin());
   info.doubles = device.getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() != 0;
+  cl_bool unified = CL_FALSE;
+  clGetDeviceInfo(device(), CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, nullptr);
+  info.uses_host_memory = info.type == DeviceType::cpu || unified != CL_FALSE;
   return info;
 }
 
@@ -117,7 +92,9 @@ std::vector<std::pair<cl::Device, DeviceInfo>> ask_drivers() {
     std::vector<cl::Device> devices;
     platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
     for (const cl::Device& device : devices) {
-      found.emplace_back(device, describe(platform, device, static_cast<int>(found.size())));
+      if (why_unusable(device).empty()) {
+        found.emplace_back(device, describe(platform, device, static_cast<int>(found.size())));
+      }
     }
   }
   return found;

@@ -8,13 +8,20 @@
 namespace ceria::detail::opencl {
 namespace {
 
-/// Asks a driver as the loader would. Its objects then work through the loader's functions, which
-/// only follow the dispatch table in each. The library stays loaded.
-std::vector<cl_platform_id> platforms_of_driver(const char* file) {
-  void* library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) {
-    return {};
-  }
+bool has_gpu(const cl::Platform& platform) {
+  cl_uint count = 0;
+  return clGetDeviceIDs(platform(), CL_DEVICE_TYPE_GPU, 0, nullptr, &count) == CL_SUCCESS &&
+         count != 0;
+}
+
+}  // namespace
+
+std::string setting(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::vector<cl::Platform> platforms_of_driver(void* library) {
   // A driver exports this function, or hands it out as an extension.
   constexpr const char* name = "clIcdGetPlatformIDsKHR";
   void* entry = dlsym(library, name);
@@ -31,25 +38,32 @@ std::vector<cl_platform_id> platforms_of_driver(const char* file) {
   if (list(count, platforms.data(), nullptr) != CL_SUCCESS) {
     return {};
   }
-  return platforms;
+  return {platforms.begin(), platforms.end()};
 }
 
-bool has_gpu(const cl::Platform& platform) {
-  cl_uint count = 0;
-  return clGetDeviceIDs(platform(), CL_DEVICE_TYPE_GPU, 0, nullptr, &count) == CL_SUCCESS &&
-         count != 0;
+std::string why_unusable(const cl::Device& device) {
+  // "OpenCL 1.1", then whatever the vendor adds. Ceria's first call of 1.2 would crash there.
+  const std::string version = tidy(device.getInfo<CL_DEVICE_VERSION>());
+  if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) {
+    return text("it has ", version.substr(0, version.find('.') + 2), ", and Ceria needs 1.2");
+  }
+  if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) {
+    return "its driver says that it is not available";
+  }
+  return device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE ? "its driver has no compiler"
+                                                                    : "";
 }
-
-}  // namespace
 
 std::vector<cl::Platform> find_platforms() {
   std::vector<cl::Platform> platforms;
   cl::Platform::get(&platforms);
-  if (const char* chosen = secure_getenv("OCL_ICD_VENDORS"); chosen != nullptr && *chosen != '\0') {
+  // The library stays loaded.
+  void* nvidia =
+      setting("OCL_ICD_VENDORS").empty() ? dlopen(nvidia_driver, RTLD_LAZY | RTLD_LOCAL) : nullptr;
+  if (nvidia == nullptr) {
     return platforms;
   }
-  for (cl_platform_id id : platforms_of_driver("libnvidia-opencl.so.1")) {
-    const cl::Platform platform(id);
+  for (const cl::Platform& platform : platforms_of_driver(nvidia)) {
     const bool listed = std::ranges::any_of(platforms, [&](const cl::Platform& other) {
       return other.getInfo<CL_PLATFORM_NAME>() == platform.getInfo<CL_PLATFORM_NAME>();
     });

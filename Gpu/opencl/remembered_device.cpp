@@ -69,6 +69,7 @@ std::optional<DeviceInfo> recall_cpu_device(const fs::path& cache_dir) {
   std::getline(lines, first);
   DeviceInfo info;
   info.type = DeviceType::cpu;
+  info.uses_host_memory = true;
   for_each_field(info, [&](auto&& field) { lines >> field; });
   return lines && first == circumstances() ? std::optional(info) : std::nullopt;
 }

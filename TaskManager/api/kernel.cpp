@@ -1,5 +1,6 @@
 #include "TaskManager/api/core.hpp"
 #include "TaskManager/base/garbage.hpp"
+#include "TaskManager/run/candidates.hpp"
 
 #include <ceria/kernel.hpp>
 
@@ -51,6 +52,15 @@ Kernel Kernel::with(const std::vector<Define>& defines) const {
 
 void Kernel::reload() {
   with_family(*this, [](detail::KernelFamily& family) { family.reload(); });
+}
+
+std::size_t Kernel::max_group_size(Target target) const {
+  return with_family(*this, [&](detail::KernelFamily& family) {
+    const detail::Processors& processors = core_of(*family.manager).processors;
+    const bool for_all = detail::may_ask_for_spare_device({.target = target}, processors);
+    return largest_common_group(*implementations_of(*this, *family.manager, for_all), target,
+                                processors);
+  });
 }
 
 const std::string& Kernel::name() const { return detail::family_of(*this).name; }

@@ -18,6 +18,7 @@ struct Settings {
   std::filesystem::path cache_dir;  ///< empty: no cache on disk
   std::filesystem::path trace;
   std::size_t max_pending = 0;
+  std::string system_root;  ///< put before /proc and /sys, by tests that make up a machine
 };
 
 /// Throws `invalid_config`, naming the setting and its accepted forms.

@@ -117,6 +117,9 @@ inline constexpr std::size_t largest_driver_index = (std::size_t{1} << 31U) - 1;
 inline constexpr std::uint64_t launches_per_event = 128;
 /// The rest is left to the driver and to the program's own allocations.
 inline constexpr double device_memory_share = 0.9;
+/// A device in the host's RAM asks what is left of that once for so many bytes that it takes, since
+/// asking reads several files.
+inline constexpr std::size_t bytes_per_memory_check = 4 * mib;
 /// Launches in one CUDA graph: enough to hide the cost of starting it.
 inline constexpr std::size_t graph_launches = 256;
 /// A device runs a `replay_while` in stretches of about this many small launches, two at a time.

@@ -57,7 +57,7 @@ class Accelerator : public MemorySpace {
   virtual void stop() = 0;
 
   const std::size_t index;
-  Accelerator* twin = nullptr;  ///< the same card under the other API
+  Accelerator* twin = nullptr;  ///< the same card under another driver
   std::atomic<bool> lost{false};
   std::atomic<std::int64_t> backlog{0};  ///< expected nanoseconds of the work placed here
   Link link;

@@ -69,7 +69,7 @@ Config share_node(MPI_Comm ranks, Config config) {
   const std::vector<Card> cards =
       wanted.empty() || wanted == "auto" ? find_cards(devices()) : std::vector<Card>();
   for (const Card& card : cards) {
-    self.cards = std::hash<std::string>()(std::to_string(self.cards) + card.identity);
+    self.cards = std::hash<std::string>()(std::to_string(self.cards) + card.identity());
   }
   std::vector<Member> members = meet_on_node(ranks, self);
 

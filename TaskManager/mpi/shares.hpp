@@ -30,22 +30,27 @@ inline std::size_t count_share(std::span<const CoreSet> allowed, std::size_t ran
   return std::max<std::size_t>(counts[rank], 1);
 }
 
-/// A GPU or an accelerator, under all the APIs that reach it.
+/// A GPU or an accelerator, under all the drivers that reach it.
 struct Card {
-  std::string identity;
+  /// The same for all ranks that see it, as far as its driver tells.
+  [[nodiscard]] const std::string& identity() const {
+    return !first.uuid.empty()          ? first.uuid
+           : !first.pci_address.empty() ? first.pci_address
+                                        : first.id;
+  }
+
+  DeviceInfo first;
   std::string ids;  ///< as `Config::devices` spells them
-  std::size_t memory = 0;
 };
 
 inline std::vector<Card> find_cards(const std::vector<DeviceInfo>& devices) {
   std::vector<Card> cards;
   for (const DeviceInfo& device : devices) {
-    const std::string& identity = device.uuid.empty() ? device.id : device.uuid;
-    if (const auto same = std::ranges::find(cards, identity, &Card::identity);
-        same != cards.end()) {
+    const auto is_it = [&](const Card& card) { return same_card(card.first, device); };
+    if (const auto same = std::ranges::find_if(cards, is_it); same != cards.end()) {
       same->ids += ',' + device.id;
     } else if (device.type != DeviceType::cpu) {
-      cards.push_back({identity, device.id, device.memory});
+      cards.push_back({device, device.id});
     }
   }
   return cards;
@@ -64,7 +69,8 @@ inline CardShare deal_cards(const std::vector<Card>& cards, std::size_t rank, st
     share.ids += (share.ids.empty() ? "" : ",") + cards[card].ids;
   }
   if (const std::size_t users = (ranks - first + cards.size() - 1) / cards.size(); users > 1) {
-    share.memory = cards[first].memory / 5 * 4 / users;  // the rest is for the ranks' contexts
+    share.memory =
+        cards[first].first.memory / 5 * 4 / users;  // the rest is for the ranks' contexts
   }
   return share;
 }

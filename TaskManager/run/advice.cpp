@@ -25,10 +25,10 @@ std::string how_to_get(Api api, const Settings& settings) {
     return text("it needs OpenCL, and OCL_ICD_VENDORS allows only the drivers in ", vendors,
                 ": unset it, and see `ceria devices`");
   }
-  return text("it needs ", name, ": ",
-              cuda ? "install NVIDIA's driver for CUDA 12 or later, check CUDA_VISIBLE_DEVICES"
-                   : "install the OpenCL driver of your GPU, or PoCL for the CPU",
-              ", and see `ceria devices`");
+  return cuda ? "it needs CUDA: install NVIDIA's driver for CUDA 12 or later, check "
+                "CUDA_VISIBLE_DEVICES, and see `ceria devices`"
+              : "it needs OpenCL: `ceria devices` says which driver to install, or why one that is "
+                "installed gives no device";
 }
 
 }  // namespace

@@ -187,10 +187,13 @@ bool is_left_to_devices(const Work& work, Target target, const Processors& proce
 
 /// A device that is the CPU would only compete with the workers, and keep a second copy of the
 /// data. A card runs a file under CUDA if it can, where that is checked and replays as a graph.
-bool is_spare(const Work& work, const TaskOptions& options, const Accelerator& device,
+bool is_spare(const Implementations* kernel, const TaskOptions& options, const Accelerator& device,
               const Processors& processors) {
-  const Variant* twin = device.twin != nullptr ? work.variant(device.twin->index) : nullptr;
-  return (options.target == Target::any && work.kernel && work.kernel->cpu &&
+  if (kernel == nullptr) {
+    return false;
+  }
+  const Variant* twin = device.twin != nullptr ? &kernel->devices[device.twin->index] : nullptr;
+  return (options.target == Target::any && kernel->cpu &&
           processors.devices[device.index].type == DeviceType::cpu) ||
          (options.device.empty() && twin != nullptr && twin->is_own && twin->side == Side::opencl);
 }
@@ -252,7 +255,7 @@ std::size_t round_granule(const Work& work) {
   if (target == Target::any || target == Target::device) {
     for (const auto& device : processors.accelerators) {
       if ((wanted.empty() || device->info().id == wanted) &&
-          !is_spare(work, options, *device, processors)) {
+          !is_spare(work.kernel.get(), options, *device, processors)) {
         Objection objection = check_device(work, *device);
         objection = objection.why.empty() ? check_room(work, *device) : objection;
         reasons +=
@@ -273,6 +276,30 @@ std::size_t round_granule(const Work& work) {
 
 }  // namespace
 
+bool may_ask_for_spare_device(const TaskOptions& options, const Processors& processors) {
+  return options.target == Target::device &&
+         std::ranges::any_of(processors.devices, [&](const DeviceInfo& device) {
+           return options.device.empty() ? device.type == DeviceType::cpu
+                                         : options.device == device.id && device.api == Api::opencl;
+         });
+}
+
+std::size_t largest_common_group(const Implementations& kernel, Target target,
+                                 const Processors& processors) {
+  std::size_t least = SIZE_MAX;
+  if (target != Target::device && kernel.on_workers() != nullptr) {
+    least = largest_group(*kernel.cpu.signature, WorkerKernel::limits(kernel.cpu.side));
+  }
+  for (const auto& device : processors.accelerators) {
+    const Variant& variant = kernel.devices[device->index];
+    if ((target == Target::any || target == Target::device) && variant.kernel != nullptr &&
+        !is_spare(&kernel, {.target = target}, *device, processors)) {
+      least = std::min(least, largest_group(*variant.signature, device->info()));
+    }
+  }
+  return least;
+}
+
 void choose_candidates(Work& work, const TaskOptions& options, const Processors& processors,
                        const Settings& settings, std::span<const Argument> recorded) {
   const Target target = options.target;
@@ -284,7 +311,7 @@ void choose_candidates(Work& work, const TaskOptions& options, const Processors&
     const Accelerator* named = wanted.empty() ? nullptr : &processors.find(wanted);
     for (const auto& device : processors.accelerators) {
       if ((named == nullptr || named == device.get()) &&
-          !is_spare(work, options, *device, processors) &&
+          !is_spare(work.kernel.get(), options, *device, processors) &&
           check_device(work, *device).why.empty()) {
         work.devices.add(device->index);
       }

@@ -17,15 +17,6 @@ bool is_copied(const Argument& argument) {
   return argument.role == Role::value || argument.role == Role::param;
 }
 
-/// One that `Target::any` would leave to the workers, or to the same card under CUDA.
-bool may_ask_for_spare_device(const TaskOptions& options, const Processors& processors) {
-  return options.target == Target::device &&
-         std::ranges::any_of(processors.devices, [&](const DeviceInfo& device) {
-           return options.device.empty() ? device.type == DeviceType::cpu
-                                         : options.device == device.id && device.api == Api::opencl;
-         });
-}
-
 void copy_values(Work& work, std::byte* room, std::size_t offset) {
   for (Argument& argument : work.arguments) {
     if (is_copied(argument)) {

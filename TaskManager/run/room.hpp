@@ -17,10 +17,12 @@ inline Footprint need_on(const Accelerator& device, const Work& work, std::size_
   return need;
 }
 
-/// The most work-items in a group of a kernel there.
+/// The most work-items in a group of a kernel there. An OpenCL driver's word on the kernel counts
+/// alone: AMD's says 256 of the device, and more of a kernel that requires more.
 inline std::size_t largest_group(const Signature& kernel, const DeviceInfo& device) {
-  return std::min(kernel.max_group_size != 0 ? kernel.max_group_size : SIZE_MAX,
-                  device.max_group_size);
+  const std::size_t own =
+      kernel.max_group_size != 0 ? kernel.max_group_size : device.max_group_size;
+  return device.api == Api::opencl ? own : std::min(own, device.max_group_size);
 }
 
 inline bool suits_device(const Range& group, const Signature& kernel, const DeviceInfo& device) {

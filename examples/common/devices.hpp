@@ -7,18 +7,18 @@
 
 namespace examples {
 
-/// The manager's devices, for a program that deals its work out to them. A card that both APIs
-/// reach counts once, under CUDA, unless only OpenCL's driver can compile for it.
+/// The manager's devices, for a program that deals its work out to them. A card that several
+/// drivers reach counts once: under CUDA, unless only OpenCL's driver can compile for it.
 inline std::vector<ceria::DeviceInfo> distinct_devices(const ceria::TaskManager& manager) {
   constexpr ceria::Api better = HAS_COMPILER != 0 ? ceria::Api::cuda : ceria::Api::opencl;
-  const std::vector<ceria::DeviceInfo>& all = manager.devices();
   std::vector<ceria::DeviceInfo> distinct;
-  for (const ceria::DeviceInfo& device : all) {
-    const auto is_its_better_side = [&](const ceria::DeviceInfo& other) {
-      return other.api == better && other.uuid == device.uuid;
-    };
-    if (device.api == better || std::ranges::none_of(all, is_its_better_side)) {
+  for (const ceria::DeviceInfo& device : manager.devices()) {
+    const auto known = std::ranges::find_if(
+        distinct, [&](const ceria::DeviceInfo& other) { return same_card(other, device); });
+    if (known == distinct.end()) {
       distinct.push_back(device);
+    } else if (known->api != better && device.api == better) {
+      *known = device;
     }
   }
   return distinct;

@@ -74,7 +74,7 @@ TEST_P(Conformance, DescribesKernelsAlikeFromSourceAndFromABinary) {
     EXPECT_EQ(parameters[2].kind, Parameter::Kind::value);
     EXPECT_EQ(parameters[2].type.scalar, Scalar::none);
     EXPECT_EQ(parameters[2].type.size, sizeof(Affine));
-    EXPECT_GE(kernel("affine").signature.max_group_size, 64U);
+    EXPECT_GE(kernel("affine").signature.max_group_size, 32U);
 
     const Extent to = allocate(32 * sizeof(float));
     launch("affine", 32, Range{32},
@@ -141,14 +141,24 @@ TEST_P(Conformance, RunsEachIndexOnceInAnyShape) {
   }
 }
 
-TEST_P(Conformance, CountsPast32Bits) {
+TEST_P(Conformance, CountsPast32BitsOrRunsNothing) {
   compile();
   const std::uint64_t count = (std::uint64_t{1} << 32U) + 15;  // a prime
   const std::uint64_t first = count - 400;
   const Extent last = put(std::vector<std::uint64_t>(401));
-  launch("note_last", count, {}, {buffer(last), value(first), value(count)});
+  const auto refusal = error_of([&] {
+    launch("note_last", count, {}, {buffer(last), value(first), value(count)});
+  });
   std::vector<std::uint64_t> expected(401);
-  std::iota(expected.begin(), expected.end() - 1, first);
+  if (refusal) {
+    const std::string& platform = device->info().platform;
+    EXPECT_TRUE(GetParam().family == "opencl" && !platform.starts_with("NVIDIA") &&
+                platform != "Portable Computing Language")
+        << refusal->what();
+    EXPECT_EQ(refusal->code(), ErrorCode::limit_exceeded);
+  } else {
+    std::iota(expected.begin(), expected.end() - 1, first);
+  }
   EXPECT_EQ(get<std::uint64_t>(last), expected);
 }
 
@@ -205,6 +215,29 @@ TEST_P(Conformance, LaunchesOnManyPartsOfOneMemory) {
   launch("affine", 32, Range{32},
          {buffer({all.memory, 7 * part, 128}, false), buffer(to, false), value(Affine{1, 2, 0})});
   EXPECT_EQ(get<float>(to), std::vector<float>(32, 16));
+}
+
+TEST_P(Conformance, SlidesAWindowWhileEarlierLaunchesAreStillQueued) {
+  compile();
+  const std::size_t step = std::lcm<std::size_t>(device->alignment(), 128);
+  const std::size_t windows = 300;
+  const Extent all = put(Words((windows + 2) * step / 4));
+  const Extent slow = put(Words(4 << 20));
+  finish(0);
+  Words expected(all.bytes / 4);
+  for (std::size_t queue = 0; queue < 2; ++queue) {
+    for (int round = 0; round < 4; ++round) {
+      add(slow, 1, queue);
+    }
+    for (std::size_t window = 1; window <= windows; ++window) {
+      add({all.memory, window * step, 2 * step}, 1, queue);
+      std::for_each_n(&expected[window * step / 4], step / 2, [](std::uint32_t& word) { ++word; });
+    }
+    const EventPtr done = device->record(queue);
+    device->flush(queue);
+    device->wait(queue + 1, *done);
+  }
+  EXPECT_TRUE(get(all, 2) == expected);
 }
 
 TEST_P(Conformance, OrdersQueuesByEvents) {

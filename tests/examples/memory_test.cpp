@@ -1,4 +1,4 @@
-// Problems that are too large. A limit or a made-up machine sets the memory, never the real one.
+// Problems that are too large. A limit sets the memory, never the real one.
 
 #include "examples/common/memory.hpp"
 #include "examples/common/png.hpp"
@@ -6,40 +6,6 @@
 
 namespace ceria::test {
 namespace {
-
-class MadeUpMachine : public testing::Test {
- protected:
-  MadeUpMachine() { root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    8000 kB\n"); }
-
-  void expect_available(double bytes, const char* bound) const {
-    const examples::AvailableMemory available = examples::available_memory(root.path());
-    EXPECT_EQ(available.bytes, bytes);
-    EXPECT_STREQ(available.bound, bound);
-  }
-
-  const TemporaryFolder root;
-};
-
-TEST_F(MadeUpMachine, TheTightestGroupAboveTheProcessCountsWithoutItsFileCache) {
-  root.write("proc/self/cgroup", "0::/jobs/mine\n");
-  root.write("sys/fs/cgroup/jobs/mine/memory.max", "max\n");
-  root.write("sys/fs/cgroup/jobs/mine/memory.current", "100\n");
-  expect_available(8'192'000, "on this machine");
-  root.write("sys/fs/cgroup/jobs/memory.max", "5000\n");
-  root.write("sys/fs/cgroup/jobs/memory.current", "4000\n");
-  root.write("sys/fs/cgroup/jobs/memory.stat", "anon 3500\ninactive_file 300\nactive_file 200\n");
-  expect_available(1500, "in this control group");
-  root.write("sys/fs/cgroup/jobs/mine/memory.max", "50\n");
-  expect_available(0, "in this control group");
-}
-
-TEST_F(MadeUpMachine, AContainerWithVersion1GroupsSeesOnlyItsOwn) {
-  root.write("proc/self/cgroup", "5:cpu:/other\n4:memory:/docker/abc\n0::/\n");
-  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n");
-  root.write("sys/fs/cgroup/memory/memory.usage_in_bytes", "4000\n");
-  root.write("sys/fs/cgroup/memory/memory.stat", "inactive_file 1\ntotal_inactive_file 300\n");
-  expect_available(1300, "in this control group");
-}
 
 class LittleMemory : public Example {
  protected:

@@ -1,5 +1,6 @@
 #include "Cpu/topology.hpp"
 #include "TaskManager/api/core.hpp"
+#include "TaskManager/base/system_limits.hpp"
 #include "tests/runtime/support.hpp"
 #include "tests/support/run_program.hpp"
 

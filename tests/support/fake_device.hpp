@@ -78,6 +78,7 @@ struct Options {
   bool pins_in_place = api == Api::cuda;
   /// It takes the PTX of Ceria's compiler, and runs the added kernel of the same name in its place.
   bool takes_ptx = false;
+  std::function<void(DeviceInfo&)> describe{};  ///< changes what else it says of itself
 };
 
 struct Counts {

@@ -29,6 +29,9 @@ class Driver final : public detail::Device, private detail::PtxTarget {
     info_.max_group_size = 1024;
     info_.max_group_extent = {1024, 1024, 64};
     info_.doubles = true;
+    if (options.describe) {
+      options.describe(info_);
+    }
   }
   ~Driver() override {
     const Lock lock(machine_->mutex);

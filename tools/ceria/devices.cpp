@@ -1,12 +1,14 @@
+#include "Gpu/cuda/driver.hpp"
+#include "Gpu/opencl/driver_report.hpp"
 #include "tools/ceria/commands.hpp"
 
 #include <ceria/device_info.hpp>
+#include <ceria/error.hpp>
 
 #include <dlfcn.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 
 namespace ceria::tool {
@@ -27,7 +29,9 @@ nlohmann::ordered_json as_json(const DeviceInfo& device) {
           {"version", device.version},
           {"driver_version", device.driver_version},
           {"uuid", device.uuid},
+          {"pci_address", device.pci_address},
           {"memory", device.memory},
+          {"uses_host_memory", device.uses_host_memory},
           {"max_allocation", device.max_allocation},
           {"local_memory", device.local_memory},
           {"constant_memory", device.constant_memory},
@@ -43,7 +47,8 @@ void print_device(const DeviceInfo& device) {
             << "  platform  " << device.platform << ", "
             << (device.api == Api::cuda ? "compute capability " : "") << device.version
             << ", driver " << device.driver_version << '\n'
-            << "  memory    " << readable_bytes(device.memory) << ", "
+            << "  memory    " << readable_bytes(device.memory)
+            << (device.uses_host_memory ? " of the host's, " : ", ")
             << readable_bytes(device.max_allocation) << " in one allocation, "
             << readable_bytes(device.local_memory) << " local, "
             << readable_bytes(device.constant_memory) << " constant\n"
@@ -53,33 +58,48 @@ void print_device(const DeviceInfo& device) {
   if (!device.uuid.empty()) {
     std::cout << "  uuid      " << device.uuid << '\n';
   }
+  if (!device.pci_address.empty()) {
+    std::cout << "  pci       " << device.pci_address << '\n';
+  }
 }
 
-/// Says what to do if a driver seems to be missing.
-void advise(const std::vector<DeviceInfo>& found) {
-  const bool nvidia_opencl = std::any_of(found.begin(), found.end(), [](const DeviceInfo& device) {
-    return device.api == Api::opencl && device.platform.starts_with("NVIDIA");
-  });
-  const bool cuda = std::any_of(found.begin(), found.end(),
-                                [](const DeviceInfo& device) { return device.api == Api::cuda; });
-  if (nvidia_opencl) {
-    return;
+/// Empty if CUDA's driver is not installed.
+std::string why_cuda_has_no_device() {
+  const detail::cuda::Driver* driver = detail::cuda::find_driver();
+  if (driver == nullptr) {
+    return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr
+               ? ""
+               : "libcuda.so.1 lacks functions that Ceria needs. Install a newer NVIDIA driver.";
   }
-  const char* vendors = secure_getenv("OCL_ICD_VENDORS");
-  const bool installed = dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr;
-  if (vendors != nullptr && *vendors != '\0' && (installed || found.empty())) {
-    std::cerr << "OCL_ICD_VENDORS allows only the OpenCL drivers in " << vendors
-              << ". Unset it to use " << (installed ? "NVIDIA's too" : "the system's") << ".\n";
-  } else if (installed) {
-    std::cerr << "NVIDIA's OpenCL driver is installed, but has no device. Check that nvidia-smi "
-                 "lists the card, and that CUDA_VISIBLE_DEVICES does not hide it.\n";
-  } else if (cuda) {
-    std::cerr << "NVIDIA's driver is installed without libnvidia-opencl.so.1, so .cl files cannot "
-                 "run on its devices. Install the driver's OpenCL package (nvidia-opencl-icd on "
-                 "Debian).\n";
-  } else if (found.empty()) {
-    std::cerr << "Only CPU implementations can run. Install a GPU's driver, or PoCL "
-                 "(pocl-opencl-icd on Debian) to run .cl files on the CPU.\n";
+  std::string cause = "CUDA's driver has no device";
+  try {
+    detail::cuda::check(driver->init(0), "starting");
+  } catch (const Error& error) {
+    cause = error.what();
+  }
+  return "libcuda.so.1: " + cause +
+         ". Check that nvidia-smi lists the card, and that CUDA_VISIBLE_DEVICES does not hide it.";
+}
+
+/// Explains each driver that gives no device, and says what to install if one is missing.
+void advise(const std::vector<DeviceInfo>& found) {
+  std::vector<std::string> notes = detail::explain_opencl_drivers();
+  if (std::ranges::count(found, Api::cuda, &DeviceInfo::api) == 0) {
+    if (std::string why = why_cuda_has_no_device(); !why.empty()) {
+      notes.push_back(std::move(why));
+    }
+  } else if (dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
+    notes.emplace_back(
+        "NVIDIA's driver is installed without libnvidia-opencl.so.1, so its cards are no OpenCL "
+        "devices. For that, install its OpenCL package (nvidia-opencl-icd on Debian).");
+  }
+  if (found.empty() && notes.empty()) {
+    notes.emplace_back(
+        "No driver is installed, so tasks run on the workers. Install a GPU's driver, or PoCL "
+        "(pocl-opencl-icd on Debian) for an OpenCL device on the CPU.");
+  }
+  for (const std::string& note : notes) {
+    std::cerr << note << '\n';
   }
 }
 

@@ -33,4 +33,13 @@ struct Config {
 /// The cores that the affinity mask and cgroup quota allow: the default for `cpu_workers`.
 CERIA_API std::size_t usable_cores();
 
+/// How much more of the host's memory this process can fill, and what sets that bound.
+struct AvailableMemory {
+  std::size_t bytes = 0;
+  const char* bound = "";  ///< as in "under ulimit -v"
+};
+
+/// The least of what the machine, the process's cgroups and its own limits leave, without swap.
+CERIA_API AvailableMemory available_memory();
+
 }  // namespace ceria

@@ -4,6 +4,7 @@
 #include <ceria/detail/public_call.hpp>
 #include <ceria/export.hpp>
 #include <ceria/kernel_options.hpp>
+#include <ceria/task_options.hpp>
 
 #include <filesystem>
 #include <memory>
@@ -47,6 +48,10 @@ class CERIA_API Kernel {
 
   /// Reads the kernel's files again. If one does not compile, throws, and the old code stays.
   void reload();
+
+  /// The most work-items in a group that every processor takes on which `target` may run it.
+  /// `SIZE_MAX` if only callables run there.
+  [[nodiscard]] std::size_t max_group_size(Target target = Target::any) const;
 
   [[nodiscard]] const std::string& name() const;
   explicit operator bool() const { return state_ != nullptr; }
