@@ -14,8 +14,12 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace ceria::detail::opencl {
+
+inline constexpr std::string_view pocl_platform = "Portable Computing Language";
 
 /// "CL_OUT_OF_RESOURCES (-5)"
 inline std::string describe_status(cl_int status) {
@@ -51,6 +55,16 @@ struct Context {
   DeviceInfo info;
   cl::Device device;
   cl::Context context;
+  std::vector<cl::CommandQueue> queues{};  ///< those that tasks use
+
+  [[nodiscard]] bool is_pocl() const { return info.platform == pocl_platform; }
+
+  /// Waits for all that is queued. A fault shows in the events.
+  void finish() const {
+    for (const cl::CommandQueue& queue : queues) {
+      queue.finish();
+    }
+  }
 
   /// The failure of `action`, such as "create a queue", with the code that `status` suggests.
   [[nodiscard]] Error failure(cl_int status, const std::string& action) const {

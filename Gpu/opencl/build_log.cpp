@@ -95,6 +95,11 @@ std::string_view extension_behind(std::string_view word) {
            : type->scalar == Scalar::f16 ? "cl_khr_fp16"
                                          : "";
   }
+  // <ceria/reduce.h> has its functions of 64 bits only with this.
+  if (word.starts_with("ceria_") &&
+      (word.ends_with("_long") || word.ends_with("_ulong") || word.ends_with("_double"))) {
+    return "cl_khr_int64_base_atomics";
+  }
   static constexpr std::array<std::array<std::string_view, 2>, 7> families{
       {{"sub_group_", "cl_khr_subgroups"},
        {"get_sub_group_", "cl_khr_subgroups"},

@@ -129,7 +129,7 @@ constexpr const char* advice_for_nvidia =
     "Check that nvidia-smi lists the card, and that CUDA_VISIBLE_DEVICES does not hide it.";
 
 std::string why_no_device(const std::string& platform) {
-  if (platform == "Portable Computing Language") {
+  if (platform == pocl_platform) {
     return why_pocl_has_none();
   }
   if (platform.starts_with("NVIDIA")) {

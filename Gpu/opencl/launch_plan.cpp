@@ -1,5 +1,6 @@
 #include "Gpu/opencl/launch_plan.hpp"
 
+#include "Gpu/opencl/bindings.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/source_text.hpp"
@@ -126,7 +127,7 @@ bool may_see_groups(std::string_view code) {
 void check_extents(const Signature& kernel, const Range& range, const DeviceInfo& device) {
   const std::size_t longest = std::ranges::max(range.extent);
   if (longest <= UINT32_MAX || device.platform.starts_with("NVIDIA") ||
-      (device.type == DeviceType::cpu && (device.platform == "Portable Computing Language" ||
+      (device.type == DeviceType::cpu && (device.platform == pocl_platform ||
                                           device.platform.starts_with("Intel")))) {
     return;
   }

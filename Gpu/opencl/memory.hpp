@@ -50,7 +50,11 @@ class Memory final : public DeviceMemory {
     const Span wanted{extent.offset, extent.offset + extent.bytes};
     auto found = std::ranges::find(parts_, wanted, &Part::span);
     if (found == parts_.end()) {
-      make_way(wanted, launch);
+      make_way(context, wanted, launch);
+      if (parts_.size() >= max_parts && context.is_pocl()) {
+        context.finish();
+        make_way(context, wanted, launch);
+      }
       const cl_buffer_region region{extent.offset, extent.bytes};
       cl_int status = CL_SUCCESS;
       cl::Buffer buffer =
@@ -74,12 +78,16 @@ class Memory final : public DeviceMemory {
 
   /// NVIDIA's driver crashes when a sub-buffer is released before a newer one that overlaps it.
   /// So overlapping ones are kept only where one launch needs both, and go newest first.
-  void make_way(Span wanted, std::uint64_t launch) {
+  ///
+  /// PoCL gives each command on a buffer all of its sub-buffers, even one that a finishing command is
+  /// just destroying. So there one is released only when no command holds it.
+  void make_way(const Context& context, Span wanted, std::uint64_t launch) {
     const bool full = parts_.size() >= max_parts;
     for (auto old = parts_.begin(); old != parts_.end();) {
       const auto covers = [&](const Part& newer) { return newer.span.overlaps(old->span); };
       const bool goes = old->launch != launch && (full || old->span.overlaps(wanted)) &&
-                        std::none_of(parts_.begin(), old, covers);
+                        (context.is_pocl() ? old->handle.buffer.getInfo<CL_MEM_REFERENCE_COUNT>() == 1
+                                           : std::none_of(parts_.begin(), old, covers));
       old = goes ? parts_.erase(old) : std::next(old);
     }
   }

@@ -25,11 +25,7 @@ class OpenClDevice final : public Device {
       : find_(std::move(find)), context_{std::move(info), {}, {}} {}
 
   ~OpenClDevice() override {
-    for (const Queue& queue : queues_) {
-      if (queue.handle() != nullptr) {
-        queue.handle.finish();
-      }
-    }
+    context_.finish();
     for (Queue& queue : queues_) {
       queue.storage.clear();
     }
@@ -49,7 +45,7 @@ class OpenClDevice final : public Device {
     service_ = make_queue(0);
     queues_ = std::vector<Queue>(queues);
     for (Queue& queue : queues_) {
-      queue.handle = make_queue(CL_QUEUE_PROFILING_ENABLE);
+      queue.handle = context_.queues.emplace_back(make_queue(CL_QUEUE_PROFILING_ENABLE));
     }
     canary_ = make_buffer(CL_MEM_READ_WRITE, 1);
     context_.check(touch(canary_), "use its memory");

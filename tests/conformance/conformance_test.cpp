@@ -232,6 +232,9 @@ TEST_P(Conformance, SlidesAWindowWhileEarlierLaunchesAreStillQueued) {
     for (std::size_t window = 1; window <= windows; ++window) {
       add({all.memory, window * step, 2 * step}, 1, queue);
       std::for_each_n(&expected[window * step / 4], step / 2, [](std::uint32_t& word) { ++word; });
+      if (window % 2 == 0) {
+        add(all, 0, queue);
+      }
     }
     const EventPtr done = device->record(queue);
     device->flush(queue);
