@@ -56,6 +56,7 @@ struct Context {
   cl::Device device;
   cl::Context context;
   std::vector<cl::CommandQueue> queues{};  ///< those that tasks use
+  std::string extra_flags{};               ///< for every build
 
   [[nodiscard]] bool is_pocl() const { return info.platform == pocl_platform; }
 

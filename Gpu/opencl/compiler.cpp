@@ -236,7 +236,8 @@ cl::Program program_from(const Context& context, const Binary& binary) {
 }  // namespace
 
 Program compile_program(const Context& context, const BuildRequest& request, Binary& binary) {
-  const CompilerInput input = compiler_input(request);
+  CompilerInput input = compiler_input(request);
+  input.flags += context.extra_flags;
   cl::Program program = program_from(context, input.text);
   if (const cl_int status = build(context, program, input.flags); status != CL_SUCCESS) {
     if (status == CL_OUT_OF_HOST_MEMORY || status == CL_OUT_OF_RESOURCES) {

@@ -3,6 +3,7 @@
 #include "Gpu/opencl/compiler.hpp"
 #include "Gpu/opencl/kernel.hpp"
 #include "Gpu/opencl/memory.hpp"
+#include "Gpu/opencl/platforms.hpp"
 #include "Gpu/opencl/queue.hpp"
 #include "Gpu/opencl/signal_handlers.hpp"
 #include "TaskManager/base/scratch.hpp"
@@ -10,6 +11,7 @@
 #include <ceria/opencl.hpp>
 
 #include <atomic>
+#include <cstdlib>
 
 namespace ceria::detail::opencl {
 namespace {
@@ -18,6 +20,18 @@ namespace {
 constexpr std::size_t fill_step = std::size_t{1} << 30U;
 /// A driver need not fail the events behind a fault, so one that is this late prompts a check.
 constexpr std::int64_t patience_ns = 1'000'000'000;
+
+/// PoCL 7 repeats a load after a barrier instead of keeping its value, which is wrong if the memory
+/// was written meanwhile. Only its environment turns that off, and PoCL changes that itself as it
+/// starts. Returns a flag that keeps code made otherwise from being found in a cache.
+std::string stop_pocl_reloading(const Context& context) {
+  constexpr const char* name = "POCL_PREGION_VALUE_REMAT";
+  if (!context.is_pocl() || !context.info.driver_version.starts_with("7.")) {
+    return {};
+  }
+  setenv(name, "0", 0);  // NOLINT(concurrency-mt-unsafe)
+  return setting(name) == "0" ? " -D__CERIA_LOADS_ONCE__" : "";
+}
 
 class OpenClDevice final : public Device {
  public:
@@ -37,6 +51,7 @@ class OpenClDevice final : public Device {
   void open(std::size_t queues) override {
     const SignalHandlersKept handlers;
     context_.device = find_();
+    context_.extra_flags = stop_pocl_reloading(context_);
     alignment_ =
         std::max<std::size_t>(context_.device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8, 1);
     // The device implies the platform. If that is named, the loader refuses one it did not list.
@@ -95,7 +110,7 @@ class OpenClDevice final : public Device {
     return "OpenCL, probe 2\n" + info().platform + "\n" + platform.getInfo<CL_PLATFORM_VERSION>() +
            "\n" + info().name + "\n" + context_.device.getInfo<CL_DEVICE_VERSION>() + "\n" +
            info().driver_version + "\n" + std::to_string(info().max_group_size) + "\n" +
-           context_.device.getInfo<CL_DEVICE_EXTENSIONS>();
+           context_.device.getInfo<CL_DEVICE_EXTENSIONS>() + context_.extra_flags;
   }
 
   Program compile(const BuildRequest& request, Binary& binary) override {

@@ -1,5 +1,7 @@
 #include "examples/conjugate_gradients/solver.hpp"
 
+#include "examples/common/groups.hpp"
+
 namespace cg {
 
 Solver::Solver(ceria::TaskManager& manager, const Matrix& matrix, Variables& variables,
@@ -21,14 +23,17 @@ Solver::Solver(ceria::TaskManager& manager, const Matrix& matrix, Variables& var
   advance_ = manager.register_task("cg.cl", "advance");
   judge_ = manager.register_task("cg.cl", "judge");
   turn_ = manager.register_task("cg.cl", "turn");
+  for (const ceria::Kernel& kernel : {multiply_, advance_, turn_}) {
+    group_ = examples::group_for(kernel, target, group_);
+  }
   iteration_ = manager.record([&] { submit(); });
 }
 
 void Solver::submit() {
   const std::size_t rows = x_.size();
   const auto each_row = [&](const ceria::Kernel& kernel, const auto&... arguments) {
-    manager_.create_task(kernel).on(target_).group_size(lanes).iterate(
-        (rows + lanes - 1) / lanes * lanes, rows, arguments...);
+    manager_.create_task(kernel).on(target_).group_size(group_).iterate(
+        (rows + group_ - 1) / group_ * group_, rows, arguments...);
   };
   manager_.fill(pap_, 0.0);
   each_row(multiply_, in(starts_), in(columns_), in(values_), in(p_), out(ap_),

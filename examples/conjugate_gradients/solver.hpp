@@ -24,6 +24,7 @@ class Solver {
   ceria::TaskManager& manager_;
   ceria::Target target_;
   ceria::Kernel multiply_, advance_, judge_, turn_;
+  std::size_t group_ = lanes;
   ceria::Buffer<const std::uint32_t> starts_, columns_;
   ceria::Buffer<const double> values_;
   ceria::Buffer<double> x_, r_, p_, scale_;

@@ -22,10 +22,11 @@ ceria::Buffer<float> low_pass_gains(ceria::TaskManager& manager, std::size_t len
 
 }  // namespace
 
-Filter::Filter(ceria::TaskManager& manager, const Shape& shape)
-    : Filter(manager, shape, RowTransform::register_kernel(manager)) {}
+Filter::Filter(ceria::TaskManager& manager, const Shape& shape, ceria::Target target)
+    : Filter(manager, shape, target, RowTransform::register_kernel(manager, target)) {}
 
-Filter::Filter(ceria::TaskManager& manager, const Shape& shape, const ceria::Kernel& transform)
+Filter::Filter(ceria::TaskManager& manager, const Shape& shape, ceria::Target target,
+               const examples::GroupKernel& transform)
     : manager_(manager),
       shape_(shape),
       rows_(manager, transform, shape.width),
@@ -34,8 +35,9 @@ Filter::Filter(ceria::TaskManager& manager, const Shape& shape, const ceria::Ker
       column_gains_(low_pass_gains(manager, shape.height, shape.cutoff)),
       transposed_(manager.allocate<Complex>(shape.width * shape.height, ceria::Usage::scratch)),
       scratch_(manager.allocate<Complex>(scratch_size(shape), ceria::Usage::scratch)) {
-  const ceria::KernelOptions options{.defines = {{"LANES", RowTransform::lanes}}};
+  const ceria::KernelOptions options{.defines = {{"LANES", static_cast<int>(transform.group)}}};
   transpose_ = manager.register_task("fft.cl", "transpose", options);
+  transpose_group_ = examples::group_for(transpose_, target, 256);
   high_pass_ = manager.register_task("fft.cl", "high_pass", options);
 }
 
@@ -48,8 +50,8 @@ void Filter::transpose(const ceria::Buffer<Complex>& from, const ceria::Buffer<C
                        std::size_t from_length, ceria::Target target) const {
   const std::size_t to_length = from.size() / from_length;
   // A group of several rows uses more of each cache line that it reads.
-  const std::size_t down = std::gcd(from_length, std::size_t{32});
-  const std::size_t across = 256 / down;
+  const std::size_t down = std::gcd(from_length, std::min<std::size_t>(transpose_group_, 32));
+  const std::size_t across = transpose_group_ / down;
   const ceria::Range whole_groups{(to_length + across - 1) / across * across, from_length};
   auto task = manager_.create_task(transpose_).on(target).group_size({across, down});
   task.iterate(whole_groups, in(from), split(out(to), {.stride = to_length}), from_length,

@@ -18,7 +18,9 @@ struct Shape {
 
 class Filter {
  public:
-  Filter(ceria::TaskManager& manager, const Shape& shape);
+  /// Its groups suit the processors of `target`.
+  Filter(ceria::TaskManager& manager, const Shape& shape,
+         ceria::Target target = ceria::Target::any);
 
   /// The elements of scratch memory that the transforms take.
   static std::size_t scratch_size(const Shape& shape);
@@ -27,7 +29,8 @@ class Filter {
   void submit(const ceria::Buffer<Complex>& plane, ceria::Target target = ceria::Target::any) const;
 
  private:
-  Filter(ceria::TaskManager& manager, const Shape& shape, const ceria::Kernel& transform);
+  Filter(ceria::TaskManager& manager, const Shape& shape, ceria::Target target,
+         const examples::GroupKernel& transform);
 
   void transpose(const ceria::Buffer<Complex>& from, const ceria::Buffer<Complex>& to,
                  std::size_t from_length, ceria::Target target) const;
@@ -35,6 +38,7 @@ class Filter {
   ceria::TaskManager& manager_;
   Shape shape_;
   ceria::Kernel transpose_;
+  std::size_t transpose_group_ = 0;
   ceria::Kernel high_pass_;
   RowTransform rows_;
   RowTransform columns_;

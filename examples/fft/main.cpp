@@ -25,7 +25,7 @@ double filter_image(ceria::TaskManager& manager, examples::Image& image, double 
   const double bytes = bytes_for_pixel * static_cast<double>(image.width * image.height) +
                        static_cast<double>(fft::Filter::scratch_size(shape) * sizeof(fft::Complex));
   examples::require_memory("filtering a picture of this width and height", 1, bytes);
-  const fft::Filter filter(manager, shape);
+  const fft::Filter filter(manager, shape, target);
   const auto plane = manager.allocate<fft::Complex>(image.width * image.height);
   const auto white = static_cast<float>(image.white());
   std::vector<fft::Complex> original(plane.size());

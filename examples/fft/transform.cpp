@@ -52,15 +52,19 @@ void to_reversed_spectrum(std::span<Complex> v, std::span<const Complex> twiddle
 
 }  // namespace
 
-ceria::Kernel RowTransform::register_kernel(ceria::TaskManager& manager) {
-  return manager.register_task("fft.cl", "transform_rows", {.defines = {{"LANES", lanes}}});
+examples::GroupKernel RowTransform::register_kernel(ceria::TaskManager& manager,
+                                                    ceria::Target target) {
+  return examples::fit_group(
+      manager.register_task("fft.cl", "transform_rows", {.needs = {"LANES"}}), "LANES", target,
+      lanes);
 }
 
 std::size_t RowTransform::padded_length(std::size_t length) {
   return std::has_single_bit(length) ? length : std::bit_ceil(2 * length - 1);
 }
 
-RowTransform::RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, std::size_t length)
+RowTransform::RowTransform(ceria::TaskManager& manager, examples::GroupKernel kernel,
+                           std::size_t length)
     : manager_(manager),
       kernel_(std::move(kernel)),
       length_(length),
@@ -89,10 +93,11 @@ RowTransform::RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, st
 void RowTransform::submit(const ceria::Buffer<Complex>& rows, const ceria::Buffer<Complex>& scratch,
                           ceria::Target target) const {
   const std::size_t count = rows.size() / length_;
-  manager_.create_task(kernel_).on(target).iterate(
-      ceria::Range{lanes, count}, split(inout(rows), {.stride = length_}),
-      split(discard(scratch.slice(0, count * padded_)), {.stride = padded_}), in(twiddles_),
-      in(chirp_), in(response_), in(frequencies_), length_, padded_);
+  manager_.create_task(kernel_.kernel)
+      .on(target)
+      .iterate(ceria::Range{kernel_.group, count}, split(inout(rows), {.stride = length_}),
+               split(discard(scratch.slice(0, count * padded_)), {.stride = padded_}),
+               in(twiddles_), in(chirp_), in(response_), in(frequencies_), length_, padded_);
 }
 
 }  // namespace fft

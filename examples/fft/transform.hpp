@@ -1,5 +1,7 @@
 #pragma once
 
+#include "examples/common/groups.hpp"
+
 #include <ceria/ceria.hpp>
 
 #include <array>
@@ -16,15 +18,15 @@ using Complex = std::array<float, 2>;
 /// (Bluestein's algorithm), done with transforms of a larger power of two.
 class RowTransform {
  public:
-  /// The size of the group that shares a row. fft.cl takes it as `LANES`.
+  /// The most work-items that share a row. fft.cl takes their number as `LANES`.
   static constexpr int lanes = 128;
 
-  static ceria::Kernel register_kernel(ceria::TaskManager& manager);
+  static examples::GroupKernel register_kernel(ceria::TaskManager& manager, ceria::Target target);
 
   /// The elements of scratch memory that a row of this length takes.
   static std::size_t padded_length(std::size_t length);
 
-  RowTransform(ceria::TaskManager& manager, ceria::Kernel kernel, std::size_t length);
+  RowTransform(ceria::TaskManager& manager, examples::GroupKernel kernel, std::size_t length);
 
   /// Submits the transform of each row of `rows`, in place.
   void submit(const ceria::Buffer<Complex>& rows, const ceria::Buffer<Complex>& scratch,
@@ -32,7 +34,7 @@ class RowTransform {
 
  private:
   ceria::TaskManager& manager_;
-  ceria::Kernel kernel_;
+  examples::GroupKernel kernel_;
   std::size_t length_;
   std::size_t padded_;
   ceria::Buffer<Complex> twiddles_;  // at gap + j: the j-th of a stage whose pairs are gap apart

@@ -9,9 +9,13 @@ Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<floa
       after_step_(std::move(after_step)),
       width_(width),
       height_(now.size() / width) {
-  const ceria::KernelOptions options{.defines = {{"LANES", lanes}}};
-  step_ = manager.register_task("heat.cl", "heat_step", options);
-  change_ = manager.register_task("heat.cl", "heat_change", options);
+  const ceria::KernelOptions options{.needs = {"LANES"}};
+  const auto fit = [&](const char* name) {
+    return examples::fit_group(manager.register_task("heat.cl", name, options), "LANES", target,
+                               lanes);
+  };
+  step_ = fit("heat_step");
+  change_ = fit("heat_change");
   now_ = manager.borrow(now);
   before_ = manager.borrow(spare);
   greatest_ = manager.allocate<float>(1);
@@ -20,8 +24,9 @@ Solver::Solver(ceria::TaskManager& manager, std::span<float> now, std::span<floa
 
 ceria::Task Solver::step() {
   std::swap(now_, before_);
-  const ceria::Range whole_groups{(width_ + lanes - 1) / lanes * lanes, height_};
-  auto task = manager_.create_task(step_).on(target_).group_size({lanes, 1});
+  const auto& [kernel, group] = step_;
+  const ceria::Range whole_groups{(width_ + group - 1) / group * group, height_};
+  auto task = manager_.create_task(kernel).on(target_).group_size({group, 1});
   ceria::Task done = task.iterate(whole_groups, in(before_), out(now_), width_, height_);
   after_step_(now_);
   return done;
@@ -38,8 +43,9 @@ ceria::Task Solver::advance(std::size_t steps) {
 
 float Solver::last_change() {
   manager_.fill(greatest_, 0.F);
-  auto task = manager_.create_task(change_).on(target_).group_size({lanes, 1});
-  task.iterate({lanes, height_}, in(now_), in(before_), width_, reduce(greatest_, ceria::maximum));
+  const auto& [kernel, group] = change_;
+  auto task = manager_.create_task(kernel).on(target_).group_size({group, 1});
+  task.iterate({group, height_}, in(now_), in(before_), width_, reduce(greatest_, ceria::maximum));
   return greatest_.read()[0];
 }
 

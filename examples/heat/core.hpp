@@ -1,5 +1,7 @@
 #pragma once
 
+#include "examples/common/groups.hpp"
+
 #include <ceria/ceria.hpp>
 
 #include <cstddef>
@@ -8,7 +10,7 @@
 
 namespace heat {
 
-/// The kernels run in groups of this many work-items of one row. heat.cl takes it as `LANES`.
+/// The kernels run in groups of up to this many work-items of one row. heat.cl takes it as `LANES`.
 inline constexpr int lanes = 256;
 
 /// Time steps on two of the program's own arrays, each of whole rows of `width` cells.
@@ -39,8 +41,8 @@ class Solver {
   AfterStep after_step_;
   int width_;
   std::size_t height_;
-  ceria::Kernel step_;
-  ceria::Kernel change_;
+  examples::GroupKernel step_;
+  examples::GroupKernel change_;
   ceria::Buffer<float> now_;
   ceria::Buffer<float> before_;
   ceria::Buffer<float> greatest_;

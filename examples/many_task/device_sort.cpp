@@ -1,5 +1,7 @@
 #include "examples/many_task/device_sort.hpp"
 
+#include "examples/common/groups.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -31,15 +33,24 @@ DeviceSort<Word>::DeviceSort(ceria::TaskManager& manager,
     group_ = std::bit_floor(std::min({group_, device.max_group_size, device.max_group_extent[0],
                                       device.local_memory / item_bytes}));
   }
-  // Their indices come from the keys and cannot be proved, so the tests run them under Oclgrind.
-  const ceria::KernelOptions options{.defines = {{"WORD", sizeof(Word) == 4 ? "uint" : "ulong"},
-                                                 {"GROUP", static_cast<int>(group_)},
-                                                 {"GRAIN", static_cast<int>(grain_)}},
-                                     .unchecked = true};
-  sort_tiles_ = manager.register_task("merge_sort.cl", "sort_tiles", options);
-  merge_runs_ = manager.register_task("merge_sort.cl", "merge_runs", options);
-  cut_runs_ = manager.register_task("merge_sort.cl", "cut_runs", options);
-  merge_pieces_ = manager.register_task("merge_sort.cl", "merge_pieces", options);
+  // A kernel's own limit is known only once it is compiled.
+  for (std::size_t tried = 0; tried != group_;) {
+    tried = group_;
+    // Their indices come from the keys and cannot be proved, so the tests run them under Oclgrind.
+    const ceria::KernelOptions options{.defines = {{"WORD", sizeof(Word) == 4 ? "uint" : "ulong"},
+                                                   {"GROUP", static_cast<int>(group_)},
+                                                   {"GRAIN", static_cast<int>(grain_)}},
+                                       .unchecked = true};
+    const auto compile = [&](const char* name) {
+      ceria::Kernel kernel = manager.register_task("merge_sort.cl", name, options);
+      group_ = examples::group_for(kernel, ceria::Target::device, group_);
+      return kernel;
+    };
+    sort_tiles_ = compile("sort_tiles");
+    merge_runs_ = compile("merge_runs");
+    cut_runs_ = compile("cut_runs");
+    merge_pieces_ = compile("merge_pieces");
+  }
 }
 
 template <class Word>

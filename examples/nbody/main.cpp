@@ -1,6 +1,7 @@
 // Gravity between all pairs of bodies, with tiles in local memory. Energy is the check.
 
 #include "examples/common/command_line.hpp"
+#include "examples/common/groups.hpp"
 #include "examples/common/memory.hpp"
 #include "examples/common/report.hpp"
 
@@ -19,7 +20,7 @@ namespace {
 /// A kernel's `float4`: a position and a mass, or a velocity and 0.
 using Vector = std::array<float, 4>;
 
-constexpr int tile = 64;
+constexpr std::size_t largest_tile = 64;
 constexpr float softening = 0.01F;  // added to squared distances, to keep near misses gentle
 constexpr double allowed_drift = 1e-3;
 
@@ -81,8 +82,10 @@ void run(const ceria::Config& config, std::size_t count, std::size_t steps, floa
          ceria::Target target) {
   examples::require_memory("--bodies " + std::to_string(count), count, 3 * sizeof(Vector));
   ceria::TaskManager manager{config};
-  const ceria::Kernel kernel = manager.register_task(
-      "nbody.cl", "nbody_step", {.defines = {{"TILE", tile}, {"SOFTENING", softening}}});
+  const ceria::KernelOptions options{.defines = {{"SOFTENING", softening}}, .needs = {"TILE"}};
+  const examples::GroupKernel tiled = examples::fit_group(
+      manager.register_task("nbody.cl", "nbody_step", options), "TILE", target, largest_tile);
+  const std::size_t tile = tiled.group;
 
   const std::size_t padded = (count + tile - 1) / tile * tile;  // with bodies of no mass
   ceria::Buffer<Vector> bodies = manager.allocate<Vector>(padded);
@@ -92,9 +95,11 @@ void run(const ceria::Config& config, std::size_t count, std::size_t steps, floa
   const Energy before = measure_energy(manager, bodies, velocities);
 
   const auto step = [&](float kick, float drift) {
-    ceria::Task task = manager.create_task(kernel).on(target).group_size(tile).iterate(
-        padded, in(bodies), split(inout(velocities)), split(out(moved)), padded, kick, drift,
-        ceria::local<Vector>(tile));
+    ceria::Task task = manager.create_task(tiled.kernel)
+                           .on(target)
+                           .group_size(tile)
+                           .iterate(padded, in(bodies), split(inout(velocities)), split(out(moved)),
+                                    padded, kick, drift, ceria::local<Vector>(tile));
     std::swap(bodies, moved);
     return task;
   };

@@ -110,6 +110,31 @@ TEST_P(Conformance, ResolvesTypesWithOrWithoutCompilerExtensions) {
   }
 }
 
+TEST_P(Conformance, KeepsWhatWasReadBeforeABarrier) {
+  if (GetParam().family != "opencl") {
+    GTEST_SKIP() << "only an OpenCL driver reads the kernel";
+  }
+  const auto source = std::make_shared<Source>(make_source(R"(
+kernel void reverse(global uint* words) {
+  local uint room[32];
+  const uint me = get_local_id(0);
+  room[me] = words[me];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const uint other = room[31 - me];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  room[me] = other;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  words[me] = room[me];
+})",
+                                                           "reverse", {.api = Api::opencl}));
+  program = device->compile({source, "", {}, ""}, binary);
+  Words expected = counting(32);
+  const Extent words = put(expected);
+  launch("reverse", 32, Range{32}, {buffer(words)});
+  std::ranges::reverse(expected);
+  EXPECT_EQ(get(words), expected);
+}
+
 TEST_P(Conformance, NamesTheLineOfASyntaxError) {
   if (GetParam().family == "fake") {
     GTEST_SKIP() << "a fake device does not read source";
