@@ -1,6 +1,13 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# The tests see PoCL and NVIDIA's driver, whatever else the machine has, unless OCL_ICD_VENDORS says
+# otherwise. This is for programs that ctest starts; support/main.cpp does the same.
+set(vendors ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/vendors)
+file(CONFIGURE OUTPUT ${vendors}/pocl.icd CONTENT "libpocl.so.2\n")
+file(CONFIGURE OUTPUT drivers.cmake CONTENT "set(ENV{OPENCL_VENDOR_PATH} [[${vendors}]])\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/drivers.cmake)
+
 # Tests are built without optimisation, and share one precompiled header.
 add_library(ceria_test_support STATIC support/main.cpp)
 ceria_set_warnings(ceria_test_support)

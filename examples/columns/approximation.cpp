@@ -108,10 +108,12 @@ ceria::Buffer<const std::uint32_t> Approximation::codes_of(const Column& column,
 template <class... Arguments>
 void Approximation::launch(const ceria::Kernel& kernel, std::size_t lane, std::size_t items,
                            const Arguments&... arguments) const {
+  const std::size_t group =
+      std::min(devices_.tuning.group_size, kernel.max_group_size(ceria::Target::device));
   devices_.manager.create_task(kernel)
       .on(devices_.list[lane % devices_.list.size()])
-      .group_size(devices_.tuning.group_size)
-      .iterate(round_up(items, devices_.tuning.group_size), arguments...);
+      .group_size(group)
+      .iterate(round_up(items, group), arguments...);
 }
 
 /// Kernels take scratch buffers whole, so that each stays one block of device memory.

@@ -33,13 +33,18 @@ DeviceSort<Word>::DeviceSort(ceria::TaskManager& manager,
     group_ = std::bit_floor(std::min({group_, device.max_group_size, device.max_group_extent[0],
                                       device.local_memory / item_bytes}));
   }
+  // Intel's compiler for CPUs crashes on the unrolled sorting network of 17 words.
+  const bool unrolled = std::ranges::none_of(devices, [](const ceria::DeviceInfo& device) {
+    return device.type == ceria::DeviceType::cpu && device.platform.starts_with("Intel");
+  });
   // A kernel's own limit is known only once it is compiled.
   for (std::size_t tried = 0; tried != group_;) {
     tried = group_;
     // Their indices come from the keys and cannot be proved, so the tests run them under Oclgrind.
     const ceria::KernelOptions options{.defines = {{"WORD", sizeof(Word) == 4 ? "uint" : "ulong"},
                                                    {"GROUP", static_cast<int>(group_)},
-                                                   {"GRAIN", static_cast<int>(grain_)}},
+                                                   {"GRAIN", static_cast<int>(grain_)},
+                                                   {"UNROLLED_ROUNDS", unrolled ? 1 : 0}},
                                        .unchecked = true};
     const auto compile = [&](const char* name) {
       ceria::Kernel kernel = manager.register_task("merge_sort.cl", name, options);

@@ -14,6 +14,9 @@
 #ifndef GRAIN
 #define GRAIN 7
 #endif
+#ifndef UNROLLED_ROUNDS
+#define UNROLLED_ROUNDS 1
+#endif
 
 #define TILE (GROUP * GRAIN)
 #define BITS (8 * (uint)sizeof(WORD))
@@ -163,7 +166,10 @@ GROUP_KERNEL sort_tiles(global const WORD* from, global WORD* to, uint count, ui
       mine[i] = i * GROUP + id < present ? to_rank(mine[i], from_kind) : GREATEST;
     }
   }
-  EACH_OF_GRAIN(round) {
+#if UNROLLED_ROUNDS
+#pragma unroll
+#endif
+  for (uint round = 0; round < GRAIN; ++round) {
     EACH_OF_GRAIN(i) {
       if (i % 2 == round % 2 && i + 1 < GRAIN) {
         const WORD least = min(mine[i], mine[i + 1]);

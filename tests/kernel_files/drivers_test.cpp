@@ -84,7 +84,7 @@ TEST_F(NvidiaOpenCl, IsLeftOutIfTheUserHasChosenTheDrivers) {
   const RunResult result = run({"ceria", "devices"}, folder / "vendors");
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_FALSE(mentions(result.out, {"opencl:0"}));
-  EXPECT_TRUE(mentions(result.err, {"OCL_ICD_VENDORS", "Unset it to use NVIDIA's"}));
+  EXPECT_TRUE(mentions(result.err, {"NVIDIA's OpenCL driver is left out, as OCL_ICD_VENDORS"}));
 }
 
 using CannotRun = OnDevice;

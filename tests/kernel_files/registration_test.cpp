@@ -208,7 +208,7 @@ TEST_F(Registration, TheProgramKeepsItsSignalHandlers) {
     Dl_info owner{};
     dladdr(reinterpret_cast<void*>(action.sa_handler), &owner);
     const std::string library = owner.dli_fname != nullptr ? owner.dli_fname : "";
-    EXPECT_FALSE(mentions(library, {"pocl"}) || mentions(library, {"LLVM"})) << signal;
+    EXPECT_TRUE(library.empty() || mentions(library, {"san.so"})) << signal << " " << library;
   }
 }
 

@@ -125,5 +125,23 @@ TEST(NodeShares, ACardGoesWithAllItsApisAndIsCappedWhenShared) {
   EXPECT_EQ(share(2, 3), "opencl:1,cuda:1 400");
 }
 
+TEST(NodeShares, CardsWithoutAUuidAreToldApartByTheirAddress) {
+  const auto device = [](const char* id, const char* platform, const char* address) {
+    DeviceInfo info;
+    info.id = id;
+    info.platform = platform;
+    info.pci_address = address;
+    return info;
+  };
+  // What two ranks see, each of which was given a card of its own.
+  EXPECT_NE(mpi::find_cards({device("opencl:0", "AMD", "c1:00.0")}).at(0).identity(),
+            mpi::find_cards({device("opencl:0", "AMD", "c6:00.0")}).at(0).identity());
+  const auto cards =
+      mpi::find_cards({device("opencl:0", "AMD", "c1:00.0"), device("opencl:1", "AMD", "c6:00.0"),
+                       device("opencl:2", "rusticl", "0000:c6:00.0")});
+  ASSERT_EQ(cards.size(), 2U);
+  EXPECT_EQ(cards[1].ids, "opencl:1,opencl:2");
+}
+
 }  // namespace
 }  // namespace ceria::test
