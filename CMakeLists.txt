@@ -16,9 +16,9 @@ include(cmake/CeriaFortran.cmake)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(Threads REQUIRED)
-find_package(TBB REQUIRED)
+find_package(TBB 2021.5 REQUIRED)
 find_package(OpenCL REQUIRED)
-find_package(Hwloc REQUIRED)
+find_package(Hwloc 2.1 REQUIRED)
 
 # Only the example and the tests of the Fortran module need a compiler for it.
 if(CERIA_BUILD_PROGRAMS)

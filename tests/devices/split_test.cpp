@@ -70,7 +70,7 @@ TEST_F(Split, CutsRowsInMultiplesOfTheGroup) {
   for (std::size_t index = 0; index < view.size(); ++index) {
     ASSERT_EQ(view[index], static_cast<int>(index / 10));
   }
-  EXPECT_GT(loops.manager.stats().device_tasks, 3U);
+  EXPECT_GT(loops.manager.stats().device_tasks, loops.manager.devices().size());
 }
 
 TEST_F(Split, ASettledStencilMovesOnlyHalos) {

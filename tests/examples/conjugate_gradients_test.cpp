@@ -95,6 +95,9 @@ TEST_F(ConjugateGradients, AFailureLeavesTheOutputAlone) {
 }
 
 TEST_P(Placed, ConjugateGradientsStopAtOnceHoweverRarelyTheHostLooks) {
+  if (lacks_doubles()) {
+    GTEST_SKIP() << "the device has no doubles";
+  }
   NEEDS_COMPILER_IF(GetParam() == "cpu");
   // By symmetry, b lies in the span of eigenvectors with 4 different eigenvalues.
   for (const char* every : {"1", "3", "50"}) {
@@ -107,6 +110,9 @@ TEST_P(Placed, ConjugateGradientsStopAtOnceHoweverRarelyTheHostLooks) {
 }
 
 TEST_P(Placed, ConjugateGradientsFindThatAMatrixIsIndefinite) {
+  if (lacks_doubles()) {
+    GTEST_SKIP() << "the device has no doubles";
+  }
   NEEDS_COMPILER_IF(GetParam() == "cpu");
   const std::string file = folder.write("a.mtx", symmetric_banner + "2 2 3\n1 1 1\n2 1 3\n2 2 2\n");
   expect_failure(Words{"conjugate_gradients", file} + placement(), 1,

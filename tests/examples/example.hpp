@@ -62,6 +62,10 @@ class Placed : public Example, public testing::WithParamInterface<std::string> {
     }
   }
 
+  [[nodiscard]] static bool lacks_doubles() {
+    return GetParam() == "opencl" && !devices().front().doubles;
+  }
+
   [[nodiscard]] Words placement() const {
     if (GetParam() == "opencl") {
       return {"--devices", "opencl:0", "--on", "device"};

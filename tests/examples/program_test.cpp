@@ -36,6 +36,11 @@ class EachExample : public Example, public testing::WithParamInterface<std::stri
   /// Whether it runs on the workers without a kernel file.
   [[nodiscard]] static bool has_cpu_code() { return GetParam() == "word_count"; }
 
+  [[nodiscard]] static bool has_doubles() {
+    return GetParam() == "conjugate_gradients" || GetParam() == "implicit_heat" ||
+           GetParam() == "particles";
+  }
+
   /// Checks a run on the first device of an API, and that a second one compiles nothing.
   void run_twice_on(Api api) const {
     const std::vector<DeviceInfo> all = devices();
@@ -44,6 +49,12 @@ class EachExample : public Example, public testing::WithParamInterface<std::stri
       GTEST_SKIP() << "no such device";
     }
     const Words words = command() + Words{"--devices", device->id, "--on", "device"};
+    if (has_doubles() && !device->doubles) {
+      expect_failure(words, 1, "needs cl_khr_fp64 (double precision), which " + device->id);
+      NEEDS_COMPILER();
+      expect_success(command() + Words{"--devices", device->id});
+      return;
+    }
     const RunOptions options{.environment = {{"CERIA_CACHE_DIR", folder / "cache"}},
                              .folder = folder.path()};
     for (const bool cached : {false, true}) {
