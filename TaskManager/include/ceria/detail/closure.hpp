@@ -160,19 +160,23 @@ std::size_t slots_of([[maybe_unused]] const B& bound) {
   }
 }
 
+/// `To` is the `std::type_identity` of a parameter.
+template <class To, class From>
+void check_if_converted([[maybe_unused]] std::size_t index, [[maybe_unused]] const From& value) {
+  if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<typename To::type> &&
+                scalar_of<From>() != scalar_of<typename To::type>()) {
+    check_number(index, type_of<From>, &value, type_of<typename To::type>);
+  }
+}
+
 /// Refuses numbers that a callable's parameters would change, as C++ alone would not.
 template <std::size_t Skip, class... P, class... A>
 void check_numbers(TypeList<P...> /*parameters*/, const A&... arguments) {
   if constexpr (sizeof...(P) == Skip + sizeof...(A)) {
-    [[maybe_unused]] const auto check = []<std::size_t I, class From>(const From& value) {
-      using To = std::tuple_element_t<Skip + I, std::tuple<std::type_identity<P>...>>;
-      if constexpr (std::is_arithmetic_v<From> && std::is_arithmetic_v<typename To::type> &&
-                    scalar_of<From>() != scalar_of<typename To::type>()) {
-        check_number(I, type_of<From>, &value, type_of<typename To::type>);
-      }
-    };
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (check.template operator()<I>(arguments), ...);
+      (check_if_converted<std::tuple_element_t<Skip + I, std::tuple<std::type_identity<P>...>>>(
+           I, arguments),
+       ...);
     }
     (std::index_sequence_for<A...>{});
   }
