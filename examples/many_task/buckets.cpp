@@ -64,9 +64,10 @@ void divide_chunk(const Splitters<Word>& splitters, KeyOrder<Word> order,
   std::uint32_t* const next = next_storage.data();
 
   visit_ranks(keys, order, [=, &splitters](std::size_t first, const Word* ranks, auto count) {
-    const auto found = splitters.template find<count>(ranks);
+    constexpr std::size_t size = count;
+    const auto found = splitters.template find<size>(ranks);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < found.size(); ++i) {
+    for (std::size_t i = 0; i < size; ++i) {
       buckets[first + i] = found[i];
       ++next[found[i]];
     }
@@ -77,17 +78,18 @@ void divide_chunk(const Splitters<Word>& splitters, KeyOrder<Word> order,
   std::copy_n(next, starts.size(), starts.begin());
 
   visit_ranks(keys, order, [=](std::size_t first, const Word* ranks, auto count) {
-    std::array<std::uint32_t, count> places;
+    constexpr std::size_t size = count;
+    std::array<std::uint32_t, size> places;
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < places.size(); ++i) {
+    for (std::size_t i = 0; i < size; ++i) {
       places[i] = buckets[first + i];
     }
 #pragma GCC unroll 8
-    for (std::uint32_t& place : places) {
-      place = next[place]++;
+    for (std::size_t i = 0; i < size; ++i) {
+      places[i] = next[places[i]]++;
     }
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < places.size(); ++i) {
+    for (std::size_t i = 0; i < size; ++i) {
       divided[places[i]] = ranks[i];
     }
   });
