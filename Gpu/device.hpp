@@ -63,6 +63,7 @@ struct LaunchArgument {
   bool whole = false;           ///< no other argument uses another part of the same memory
   /// For a kernel of Ceria's own compiler: how many bytes its pointer lies before the extent.
   std::size_t before = 0;
+  bool is_written = false;  ///< a buffer that the task may change
 };
 
 /// Sets `whole` for each of a launch's arguments.
@@ -100,6 +101,7 @@ struct Launch {
   Extent count{};                ///< of `up_to`, for a form that reads it
   Extent gate{};                 ///< `FaultFlags`, for a gated form; it may be empty
   bool follows_test = false;     ///< the launch before it may have closed that gate
+  Extent loop_flag{};            ///< if it begins a round: closes the gate when this is 0
 };
 
 /// A `cuda_call` or `opencl_call`. The device gives `invoke` its context, and one slot for each
