@@ -1,6 +1,7 @@
 #include "Compiler/facts/facts.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace ceria::compiler {
 
@@ -8,7 +9,8 @@ void define_integers(llvm::Function& function) {
   for (llvm::Instruction* instruction : all_of_type<llvm::Instruction>(function)) {
     for (llvm::Use& operand : instruction->operands()) {
       llvm::Type* type = operand->getType();
-      if (llvm::isa<llvm::UndefValue>(operand)) {
+      // Also a vector of undef and poison lanes, for which the call below would give a scalar.
+      if (llvm::PatternMatch::match(operand.get(), llvm::PatternMatch::m_Undef())) {
         operand = llvm::Constant::getNullValue(type);
       } else if (auto* lanes = llvm::dyn_cast<llvm::ConstantVector>(operand)) {
         operand = llvm::Constant::replaceUndefsWith(
