@@ -102,7 +102,7 @@ KernelFamily& family_of(const Kernel& kernel);
 /// The kernel as it is now, for a task that gives these symbols, and with its code for all devices
 /// if that is asked for. Throws unless `manager` can run it.
 std::shared_ptr<const Implementations> implementations_of(
-    const Kernel& kernel, const Context& manager, bool for_all_devices,
-    std::span<const std::string_view> symbols);
+    const Kernel& kernel, const Context& manager, bool for_all_devices = false,
+    std::span<const std::string_view> symbols = {});
 
 }  // namespace ceria::detail
