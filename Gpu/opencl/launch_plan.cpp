@@ -127,8 +127,8 @@ bool may_see_groups(std::string_view code) {
 void check_extents(const Signature& kernel, const Range& range, const DeviceInfo& device) {
   const std::size_t longest = std::ranges::max(range.extent);
   if (longest <= UINT32_MAX || device.platform.starts_with("NVIDIA") ||
-      (device.type == DeviceType::cpu && (device.platform == pocl_platform ||
-                                          device.platform.starts_with("Intel")))) {
+      (device.type == DeviceType::cpu &&
+       (device.platform == pocl_platform || device.platform.starts_with("Intel")))) {
     return;
   }
   throw Error(ErrorCode::limit_exceeded,

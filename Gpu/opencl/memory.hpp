@@ -79,15 +79,16 @@ class Memory final : public DeviceMemory {
   /// NVIDIA's driver crashes when a sub-buffer is released before a newer one that overlaps it.
   /// So overlapping ones are kept only where one launch needs both, and go newest first.
   ///
-  /// PoCL gives each command on a buffer all of its sub-buffers, even one that a finishing command is
-  /// just destroying. So there one is released only when no command holds it.
+  /// PoCL gives each command on a buffer all of its sub-buffers, even one that a finishing command
+  /// is just destroying. So there one is released only when no command holds it.
   void make_way(const Context& context, Span wanted, std::uint64_t launch) {
     const bool full = parts_.size() >= max_parts;
     for (auto old = parts_.begin(); old != parts_.end();) {
       const auto covers = [&](const Part& newer) { return newer.span.overlaps(old->span); };
-      const bool goes = old->launch != launch && (full || old->span.overlaps(wanted)) &&
-                        (context.is_pocl() ? old->handle.buffer.getInfo<CL_MEM_REFERENCE_COUNT>() == 1
-                                           : std::none_of(parts_.begin(), old, covers));
+      const bool goes =
+          old->launch != launch && (full || old->span.overlaps(wanted)) &&
+          (context.is_pocl() ? old->handle.buffer.getInfo<CL_MEM_REFERENCE_COUNT>() == 1
+                             : std::none_of(parts_.begin(), old, covers));
       old = goes ? parts_.erase(old) : std::next(old);
     }
   }

@@ -163,8 +163,9 @@ TEST_F(CudaCompiler, EveryKernelFileOfTheProjectCompiles) {
   for (const char* folder : {"TaskManager", "Gpu", "Runtime", "examples", "tests", "tools"}) {
     for (const auto& entry : fs::recursive_directory_iterator(root / folder)) {
       const std::string name = fs::relative(entry.path(), root);
-      // The benchmark's .cu files are built by nvcc.
-      if (name.ends_with(".cu") && !name.starts_with("tools/bench/")) {
+      // These two folders have programs for nvcc.
+      if (name.ends_with(".cu") && !name.starts_with("tools/bench/") &&
+          !name.starts_with("tests/toolchains/")) {
         EXPECT_NO_THROW(build(file(entry.path()))) << name;
         ++files;
       }
