@@ -135,6 +135,10 @@ class Device : public ProgramCompiler {
   /// At least one byte. Lack of memory is reported here, not at the first use.
   virtual std::unique_ptr<DeviceMemory> allocate(std::size_t bytes) = 0;
   virtual std::unique_ptr<PinnedMemory> allocate_pinned(std::size_t bytes) = 0;
+  /// The same for memory that the program never sees, and so a child of `fork` need not have.
+  virtual std::unique_ptr<PinnedMemory> allocate_stage(std::size_t bytes) {
+    return allocate_pinned(bytes);
+  }
 
   /// The host side of a transfer is pinned, and is in use until the operation ends.
   virtual EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) = 0;
@@ -168,6 +172,8 @@ class Device : public ProgramCompiler {
   virtual std::unique_ptr<DeviceMemory> adopt(const void* /*pointer*/, std::size_t /*bytes*/) {
     return nullptr;
   }
+  /// With `adopt`: where an allocation starts, for the program's own use.
+  [[nodiscard]] virtual void* pointer_to(const DeviceMemory& /*memory*/) const { return nullptr; }
   /// With `adopt`, and from any thread: an event for the end of the program's own stream.
   virtual EventPtr record_foreign(void* /*stream*/) { return nullptr; }
 

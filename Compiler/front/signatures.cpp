@@ -5,6 +5,7 @@
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
 #include <clang/AST/Mangle.h>
 #include <clang/AST/TypeLoc.h>
 #include <clang/Basic/SourceManager.h>
@@ -133,7 +134,7 @@ Kernel describe_kernel(const clang::ASTContext& tree, const clang::FunctionDecl&
   style.SuppressUnwrittenScope = true;
   function.getNameForDiagnostic(name, style, !function.isExternC());
   const clang::PresumedLoc place = tree.getSourceManager().getPresumedLoc(function.getLocation());
-  kernel.place = place.getFilename() + (":" + std::to_string(place.getLine()));
+  kernel.place = (llvm::Twine(place.getFilename()) + ":" + llvm::Twine(place.getLine())).str();
   for (const clang::ParmVarDecl* parameter : function.parameters()) {
     kernel.parameters.push_back(describe_parameter(tree, *parameter));
   }
@@ -228,13 +229,16 @@ std::vector<FoundVariable> find_variables(clang::ASTContext& tree) {
   for (const clang::VarDecl* variable : variables) {
     Parameter parameter;
     llvm::raw_string_ostream name(parameter.name);
-    variable->printQualifiedName(name, style);
+    variable->getNameForDiagnostic(name, style, true);
     parameter.kind = Parameter::Kind::buffer;
     parameter.is_const = variable->hasAttr<clang::CUDAConstantAttr>();
     parameter.variable_bytes = tree.getTypeSizeInChars(variable->getType()).getQuantity();
     describe_type(tree, tree.getBaseElementType(variable->getType()), parameter);
     if (!llvm::StringRef(parameter.name).starts_with(instance_prefix)) {
-      found.push_back({parameter, symbols.getName(variable)});
+      const auto* made = llvm::dyn_cast_or_null<clang::CXXConstructExpr>(variable->getInit());
+      const bool by_default =
+          made != nullptr && made->getNumArgs() == 0 && !made->isListInitialization();
+      found.push_back({parameter, symbols.getName(variable), !variable->hasInit() || by_default});
     }
   }
   return found;

@@ -74,11 +74,17 @@ class CudaDevice final : public Device, private PtxTarget {
   std::unique_ptr<PinnedMemory> allocate_pinned(std::size_t bytes) override {
     return cuda::allocate_pinned(context_, bytes);
   }
+  std::unique_ptr<PinnedMemory> allocate_stage(std::size_t bytes) override {
+    return cuda::allocate_stage(context_, bytes);
+  }
   std::unique_ptr<PinnedMemory> pin(std::byte* data, std::size_t bytes) override {
     return cuda::pin(context_, data, bytes);
   }
   std::unique_ptr<DeviceMemory> adopt(const void* pointer, std::size_t bytes) override {
     return cuda::adopt(context_, info_.index, pointer, bytes);
+  }
+  [[nodiscard]] void* pointer_to(const DeviceMemory& memory) const override {
+    return reinterpret_cast<void*>(static_cast<const cuda::Allocation&>(memory).handle);
   }
 
   [[nodiscard]] std::string compiler_identity() override {
