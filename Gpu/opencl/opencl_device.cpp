@@ -3,12 +3,15 @@
 #include "Gpu/opencl/compiler.hpp"
 #include "Gpu/opencl/kernel.hpp"
 #include "Gpu/opencl/memory.hpp"
+#include "Gpu/opencl/platforms.hpp"
 #include "Gpu/opencl/queue.hpp"
+#include "Gpu/opencl/signal_handlers.hpp"
 #include "TaskManager/base/scratch.hpp"
 
 #include <ceria/opencl.hpp>
 
 #include <atomic>
+#include <cstdlib>
 
 namespace ceria::detail::opencl {
 namespace {
@@ -18,17 +21,25 @@ constexpr std::size_t fill_step = std::size_t{1} << 30U;
 /// A driver need not fail the events behind a fault, so one that is this late prompts a check.
 constexpr std::int64_t patience_ns = 1'000'000'000;
 
+/// PoCL 7 repeats a load after a barrier instead of keeping its value, which is wrong if the memory
+/// was written meanwhile. Only its environment turns that off, and PoCL changes that itself as it
+/// starts. Returns a flag that keeps code made otherwise from being found in a cache.
+std::string stop_pocl_reloading(const Context& context) {
+  constexpr const char* name = "POCL_PREGION_VALUE_REMAT";
+  if (!context.is_pocl() || !context.info.driver_version.starts_with("7.")) {
+    return {};
+  }
+  setenv(name, "0", 0);  // NOLINT(concurrency-mt-unsafe)
+  return setting(name) == "0" ? " -D__CERIA_LOADS_ONCE__" : "";
+}
+
 class OpenClDevice final : public Device {
  public:
   OpenClDevice(FindDevice find, DeviceInfo info)
       : find_(std::move(find)), context_{std::move(info), {}, {}} {}
 
   ~OpenClDevice() override {
-    for (const Queue& queue : queues_) {
-      if (queue.handle() != nullptr) {
-        queue.handle.finish();
-      }
-    }
+    context_.finish();
     for (Queue& queue : queues_) {
       queue.storage.clear();
     }
@@ -38,7 +49,9 @@ class OpenClDevice final : public Device {
   [[nodiscard]] const DeviceInfo& info() const override { return context_.info; }
 
   void open(std::size_t queues) override {
+    const SignalHandlersKept handlers;
     context_.device = find_();
+    context_.extra_flags = stop_pocl_reloading(context_);
     alignment_ =
         std::max<std::size_t>(context_.device.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8, 1);
     // The device implies the platform. If that is named, the loader refuses one it did not list.
@@ -47,7 +60,7 @@ class OpenClDevice final : public Device {
     service_ = make_queue(0);
     queues_ = std::vector<Queue>(queues);
     for (Queue& queue : queues_) {
-      queue.handle = make_queue(CL_QUEUE_PROFILING_ENABLE);
+      queue.handle = context_.queues.emplace_back(make_queue(CL_QUEUE_PROFILING_ENABLE));
     }
     canary_ = make_buffer(CL_MEM_READ_WRITE, 1);
     context_.check(touch(canary_), "use its memory");
@@ -97,13 +110,17 @@ class OpenClDevice final : public Device {
     return "OpenCL, probe 2\n" + info().platform + "\n" + platform.getInfo<CL_PLATFORM_VERSION>() +
            "\n" + info().name + "\n" + context_.device.getInfo<CL_DEVICE_VERSION>() + "\n" +
            info().driver_version + "\n" + std::to_string(info().max_group_size) + "\n" +
-           context_.device.getInfo<CL_DEVICE_EXTENSIONS>();
+           context_.device.getInfo<CL_DEVICE_EXTENSIONS>() + context_.extra_flags;
   }
 
   Program compile(const BuildRequest& request, Binary& binary) override {
+    const SignalHandlersKept handlers;
     return compile_program(context_, request, binary);
   }
-  Program load(const Binary& binary) override { return load_program(context_, binary); }
+  Program load(const Binary& binary) override {
+    const SignalHandlersKept handlers;
+    return load_program(context_, binary);
+  }
 
   EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) override {
     return enqueue(queue, track, to.bytes == 0 ? 0 : 1, "upload", [&](Command command) {
