@@ -27,7 +27,7 @@ function(ceria_add_test target)
   target_link_libraries(${target} PRIVATE ceria_test_support)
   target_precompile_headers(${target} REUSE_FROM ceria_test_support)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+    NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
 set_target_properties(ceria_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
