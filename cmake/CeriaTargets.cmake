@@ -20,10 +20,11 @@ function(ceria_set_warnings target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${CERIA_WERROR}>:-Werror>>"
     "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall;-Wno-unused-dummy-argument;$<$<BOOL:${CERIA_WERROR}>:-Werror>>")
-  # In a unity build GCC takes each file for a header, and sees the other files' private names.
+  # In a unity build each file sees the others' private names, and GCC takes it for a header.
   if(CMAKE_UNITY_BUILD)
     target_compile_options(${target} PRIVATE
-      "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-shadow;-Wshadow=local>")
+      "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-shadow;-Wshadow=local>"
+      "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-shadow>")
   endif()
 endfunction()
 
