@@ -62,7 +62,7 @@ use_python_tools() {
   if [ "$(cat "$folder/tools.txt" 2>/dev/null)" != "${tools[*]}" ]; then
     rm -rf "$folder"
     if command -v micromamba >/dev/null; then
-      micromamba create --yes --prefix "$folder" --channel conda-forge \
+      micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge \
         python=3.11 pip openmpi=4.1 "${tools[@]}" >/dev/null
       # Without one of its own, mpi4py takes the system's Open MPI, as Ceria does.
       micromamba remove --yes --prefix "$folder" --force openmpi >/dev/null
