@@ -31,7 +31,7 @@ def maths(a: Floats, b: Floats, out: Floats) -> None:
 
 def cores(quick: bool) -> None:
     """Each call is given bare arrays and is waited for, as Numba's is."""
-    side, count, runs = (64, 1 << 12, 1) if quick else (8192, 1 << 24, 15)
+    side, count, runs, rounds = (64, 1 << 12, 1, 1) if quick else (8192, 1 << 24, 9, 3)
     random, no_index = np.random.default_rng(1), np.zeros(1, np.uint32)
     with ceria.TaskManager(devices="none") as manager:
 
@@ -42,15 +42,20 @@ def cores(quick: bool) -> None:
             a, b = random.random((2, *shape), np.float32)
             out = np.zeros(shape, np.float32)
             kernel = manager.register_task(ROOT / "tools/bench/portable/portable.cl", loop.__name__)
-            ours = median_seconds(partial(run, kernel, shape, a, b, no_index, out, side), runs)
+            run(kernel, shape, a, b, no_index, out, side)
             found = out.copy()
-            work = f"{loop.__name__} on {manager.cpu_workers()} workers"
+            contenders = [partial(run, kernel, shape, a, b, no_index, out, side)]
             # Only the first keeps to IEEE arithmetic, as the kernel does.
             for is_loose in (False, True):
                 compiled = numba.njit(loop, parallel=True, fastmath=is_loose, error_model="numpy")
                 out.fill(0)
-                theirs = median_seconds(partial(compiled, a, b, out), runs)
+                compiled(a, b, out)
                 require(np.allclose(found, out, rtol=1e-4), loop.__name__)
-                threads = f"{numba.get_num_threads()} threads of {numba.threading_layer()}"
-                peer = f"Numba{' with fastmath' * is_loose}, {threads}"
-                report(work, ours, peer, theirs, at_most=None if is_loose else 1.1)
+                contenders.append(partial(compiled, a, b, out))
+            # They take turns, so that the machine's drift affects all alike.
+            turns = [[median_seconds(each, runs) for each in contenders] for _ in range(rounds)]
+            ours, strict, loose = np.median(turns, axis=0)
+            work = f"{loop.__name__} on {manager.cpu_workers()} workers"
+            threads = f"{numba.get_num_threads()} threads of {numba.threading_layer()}"
+            report(work, ours, f"Numba, {threads}", strict, at_most=1.1)
+            report(work, ours, f"Numba with fastmath, {threads}", loose)
