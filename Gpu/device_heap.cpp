@@ -1,6 +1,7 @@
 #include "Gpu/device_heap.hpp"
 
 #include "Gpu/host_memory.hpp"
+#include "TaskManager/base/clock.hpp"
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/text.hpp"
 
@@ -117,6 +118,7 @@ bool DeviceHeap::host_has_room(std::size_t bytes) {
 
 std::nullopt_t DeviceHeap::refused() {
   driver_limit_ = held_;
+  refused_at_ = now();
   crowded_out_ = false;
   return std::nullopt;
 }
@@ -286,12 +288,17 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const DeviceJob& job, Blocks& blocks
 }
 
 bool DeviceHeap::reserve(const DeviceJob& job, Blocks& blocks) {
+  constexpr std::int64_t host_recovers = 100 * tuning::millisecond;  // its shortages pass
   std::size_t need = 0;
   for (const DataAccess& access : job.data) {
     need += bytes_of(access);
   }
   Budget& budget = context_.budget;
   const Accelerator* self = &context_.accelerator;
+  if (driver_limit_ != SIZE_MAX && self->info().uses_host_memory &&
+      now() - refused_at_ > host_recovers) {
+    driver_limit_ = SIZE_MAX;
+  }
   Outcome outcome = Outcome::stuck;
   // Blocks larger than they need be are tried first, and a driver that has refused is asked again.
   for (int attempt = tight_for_ == &job ? 1 : 0; outcome == Outcome::stuck && attempt < 3;

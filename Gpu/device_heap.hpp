@@ -60,6 +60,7 @@ class DeviceHeap {
   std::size_t pooled_bytes_ = 0;
   std::size_t held_ = 0;
   std::size_t driver_limit_ = SIZE_MAX;  ///< what was held when the driver last refused
+  std::int64_t refused_at_ = 0;
   /// The last request failed only for what the card's other API held, which may be free by now.
   bool crowded_out_ = false;
   bool last_attempt_ = false;        ///< all else has made way for the task that is reserving

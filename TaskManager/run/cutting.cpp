@@ -1,5 +1,6 @@
 #include "TaskManager/run/cutting.hpp"
 
+#include "TaskManager/base/clock.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/base/tuning.hpp"
 #include "TaskManager/run/cut_planner.hpp"
@@ -77,9 +78,10 @@ std::string try_to_cut(Work& work, Target target, const Processors& processors,
     return why.empty() ? why_unfit : why;
   }
   work.devices = work.devices.without(unfit);
+  const std::int64_t start = now();
   why = planner.finish();
-  if (!why.empty()) {
-    work.kernel->uncut_tasks = planner.steps() / steps_per_task;
+  if (!why.empty()) {  // a verdict that was known has its steps, but took no time
+    work.kernel->uncut_tasks = std::min(planner.steps(), (now() - start) / 20) / steps_per_task;
   }
   work.devices.for_each([&](std::size_t index) {
     why = why.empty() ? build_for_pieces(work.kernel->devices[index]) : why;

@@ -3,6 +3,8 @@
 #include "TaskManager/base/system_limits.hpp"
 #include "tests/drivers/support.hpp"
 
+#include <thread>
+
 namespace ceria::test {
 namespace {
 
@@ -76,9 +78,13 @@ TEST_F(InHostMemory, EvictionStartsSoonerOnceTheProgramHasFilledMemory) {
     use(160 + device.counts().memory / mebibyte);
   }
   EXPECT_EQ(device.counts().peak_memory, 16 * mebibyte);
+  use(0);
+  std::this_thread::sleep_for(std::chrono::milliseconds(150));
   for (const Buffer<char>& buffer : buffers) {
-    EXPECT_EQ(buffer.read()[0], 1);
+    manager.spawn(bump, inout(buffer)).wait();
+    EXPECT_EQ(buffer.read()[0], 2);
   }
+  EXPECT_EQ(device.counts().peak_memory, 80 * mebibyte);
 }
 
 TEST_F(InHostMemory, ATaskAloneMayTakeWhatIsLeftButNoMore) {
