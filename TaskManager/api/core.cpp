@@ -4,6 +4,8 @@
 #include "TaskManager/data/orphans.hpp"
 #include "TaskManager/data/view.hpp"
 
+#include <ceria/detail/interpreter.hpp>
+
 namespace ceria::detail {
 namespace {
 
@@ -109,9 +111,15 @@ void Core::on_exit_begun() {
     state.unlock();
     if (idle) {
       if (Frame::is_outsider()) {
+        const Interruptible never(nullptr);
         wait_and_hand_back(data, Wait::before_the_end);
       }
       return;
+    }
+    try {
+      Interruptible::poll();
+    } catch (...) {
+      return;  // an interpreter has abandoned the work
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (const std::uint64_t count = processors.progress();
