@@ -111,6 +111,15 @@ struct Check {
     if (!is_array(argument) || !same_elements(*argument.type, parameter.type)) {
       refuse_kind(argument);
     }
+    // Numbers that have a member come in rows of that many.
+    if (const Type& given = *argument.type;
+        is_number(given) && given.members != nullptr &&
+        parameter.type.lanes == given.members->front().count &&
+        parameter.type.size != parameter.type.lanes * given.size) {
+      refuse(text("but the task gives rows of ", size_text(parameter.type.lanes * given.size),
+                  "; give an array of shape (n, ", parameter.type.size / given.size,
+                  "), whose last column is padding"));
+    }
     if (parameter.is_const && argument.role != Role::in) {
       refuse("but the task declares that it is written; pass it with in()");
     }
