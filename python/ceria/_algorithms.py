@@ -7,6 +7,7 @@ scanned, and keys, are numbers of 32 or 64 bits. Arrays count as one row of elem
 from ceria import _core
 from ceria._arguments import Data
 from ceria._choices import Target
+from ceria._errors import invalid_argument
 from ceria._manager import TaskManager, check_same_dtype
 from ceria._task import Task
 
@@ -50,8 +51,13 @@ def sort_by_key(
     manager: TaskManager, keys: Data, values: Data, *, on: Target | str = Target.any
 ) -> Task:
     """Like `sort`, and moves each value with its key. Equal keys keep their order."""
-    return manager._run(
-        _core.sort_by_key(on),
-        manager._written(keys, "sort_by_key: keys"),
-        manager._written(values, "sort_by_key: values"),
-    )
+    ordered = manager._written(keys, "sort_by_key: keys")
+    carried = manager._written(values, "sort_by_key: values")
+    if carried.count > ordered.count and carried.shape[:1] == (ordered.count,):
+        row_bytes = carried.count // ordered.count * carried.dtype.itemsize
+        raise invalid_argument(
+            "sort_by_key: values has a row for each key, but a key carries one element; give it a "
+            f'structured or void dtype, as with values.view("V{row_bytes}") for an array or '
+            f'values.as_("V{row_bytes}") for a buffer'
+        )
+    return manager._run(_core.sort_by_key(on), ordered, carried)

@@ -1,15 +1,16 @@
 """Buffers and their views."""
 
 import math
+import numbers
 import operator
 from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ceria import _core, _dlpack
-from ceria._errors import Error, ErrorCode, invalid_argument
+from ceria._errors import invalid_argument
 from ceria._session import Session
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
@@ -28,38 +29,56 @@ def shape_and_element(shape: ShapeLike, dtype: DTypeLike) -> tuple[list[int], np
     return whole, element.base
 
 
-class View:
+def _refuse_comparison(other: object) -> None:
+    """Buffers and views are equal only to themselves, which is no answer about their elements."""
+    if isinstance(other, numbers.Number | np.generic | np.ndarray | list | tuple | View):
+        raise TypeError(
+            "a buffer or a view is not compared by its elements; compare buffer.read()[index], "
+            "or np.array(buffer)"
+        )
+
+
+class View(_core.View):
     """A buffer's elements on the host, as a NumPy array, for the length of a `with` block.
 
     The array is no copy. After the block it is read-only, and later tasks may change it or leave it
-    behind, so copy what is to last. `view[index]` opens the view just to copy those elements.
+    behind, so copy what is to last. `view[index]` opens the view just to copy those elements,
+    and the copy is read-only.
     """
 
     __module__ = "ceria"
-    __slots__ = ("_buffer", "_open", "_writes")
+    __slots__ = ("_buffer", "_writes")
 
     def __init__(self, buffer: "Buffer", writes: bool) -> None:
+        super().__init__(buffer._inner, writes)
         self._buffer = buffer
         self._writes = writes
-        self._open: _core.OpenView | None = None
-
-    def __enter__(self) -> NDArray[Any]:
-        if self._open is not None:
-            raise Error(ErrorCode.invalid_state, "the view is open already; ask for another")
-        self._open = _core.OpenView(self._buffer._inner, self._writes)
-        return self._open.array
-
-    def __exit__(self, *exception: object) -> None:
-        if self._open is not None:
-            self._open.close()
-            self._open = None
 
     def __getitem__(self, index: Any) -> Any:
         with self._buffer.read() as array:
-            return array[index].copy()
+            chosen = array[index]
+            copy = np.array(chosen)
+        copy.flags.writeable = False
+        return copy if isinstance(chosen, np.ndarray) else copy[()]
+
+    def __setitem__(self, index: Any, value: object) -> NoReturn:
+        raise TypeError("assign to the array of `with buffer.write() as array:`")
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return self._buffer.__array__(dtype, copy)
+
+    def __eq__(self, other: object) -> bool:
+        _refuse_comparison(other)
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a view has no truth value; test an element, such as buffer.read()[0]")
 
     def __repr__(self) -> str:
-        state = "closed" if self._open is None else "open"
+        state = "open" if self._is_open else "closed"
         return f"<ceria.View, {state}, to {'write' if self._writes else 'read'} {self._buffer!r}>"
 
 
@@ -108,8 +127,14 @@ class Buffer:
         return self._part(offset, [count], self.dtype)
 
     def reshape(self, shape: ShapeLike) -> "Buffer":
-        """The same elements in another shape."""
-        extents, _ = shape_and_element(shape, self.dtype)
+        """The same elements in another shape. One extent may be -1, for what the others leave."""
+        given = list(shape) if isinstance(shape, Iterable) else [shape]
+        open_axis = given.index(-1) if -1 in given else None
+        if open_axis is not None:
+            given[open_axis] = 1
+        extents, _ = shape_and_element(given, self.dtype)
+        if open_axis is not None:
+            extents[open_axis] = self.size // (math.prod(extents) or 1)
         if math.prod(extents) != self.size:
             raise invalid_argument(f"a buffer of {self.size} elements cannot have shape {shape}")
         return self._part(0, extents, self.dtype)
@@ -147,6 +172,13 @@ class Buffer:
     def __bool__(self) -> bool:
         raise TypeError("a buffer has no truth value; test buffer.read()[0] or buffer.size")
 
+    def __eq__(self, other: object) -> bool:
+        _refuse_comparison(other)
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
     def __getitem__(self, rows: Any) -> "Buffer":
         """`buffer[a:b]` is a buffer of those rows, and `buffer[i]` of that one."""
         is_row = len(self.shape) > 1 and isinstance(rows, SupportsIndex)
@@ -161,11 +193,14 @@ class Buffer:
         return self._part(first * math.prod(row), [*extents, *row], self.dtype)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        """`np.array(buffer)` waits for its writers, and copies it."""
+        """`np.array(buffer)` waits for its writers, and copies it. The copy that NumPy gets
+        without asking for one, as in `np.asarray`, is read-only: writes to it would be lost."""
         if copy is False:
             raise ValueError("for a buffer's array without a copy, use `with buffer.read() as a:`")
         with self.read() as array:
-            return np.array(array, dtype)
+            result = np.array(array, dtype)
+        result.flags.writeable = bool(copy)
+        return result
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """Where it is shared: where its array lies, or if it was allocated, on the manager's first

@@ -4,6 +4,8 @@ import enum
 import re
 from typing import Any
 
+from ceria import _fork
+
 
 class ErrorCode(enum.StrEnum):
     """The kinds of failure that Ceria reports. Each equals its name as a string."""
@@ -67,11 +69,18 @@ _SPELLINGS = (
 )
 
 
+# What the library says where a manager has no device, and its advice on that.
+_NO_DEVICE = r"no device is in use|; it uses none$"
+_SET_DEVICES = r'; devices is "none", which leaves out \w+: set it to "auto" or "\w+"'
+
+
 def from_core(code: str, message: str) -> Error:
     """The exception for one of the library's."""
     if code != ErrorCode.compile_failed:
         for pattern, replacement in _SPELLINGS:
             message = re.sub(pattern, replacement, message)
+        if _fork.has_inherited_drivers() and re.search(_NO_DEVICE, message):
+            message = f"{re.sub(_SET_DEVICES, '', message)}; {_fork.ADVICE}"
     return Error(code, message)
 
 

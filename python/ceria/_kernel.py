@@ -76,6 +76,14 @@ def check_function_has_no_options(options: KernelOptions) -> None:
         raise invalid_argument(f"{next(iter(options))} is for a kernel file, not for a function")
 
 
+def check_is_text(text: object, call: str, call_for_files: str) -> None:
+    if not isinstance(text, str):
+        raise invalid_argument(
+            f"{call} takes the source as a str, not a {type(text).__name__}; decode or read it, "
+            f"or give the file's path to {call_for_files}"
+        )
+
+
 class Kernel:
     """A named task with up to one implementation each for the CPU, OpenCL and CUDA.
 
@@ -116,6 +124,7 @@ class Kernel:
 
     def add_source(self, text: str, entry: str, **options: Unpack[KernelOptions]) -> Self:
         """Adds an implementation that is given as source text."""
+        check_is_text(text, "add_source", "add")
         self._inner.add_source(text, entry, compile_options(options))
         return self
 

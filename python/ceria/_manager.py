@@ -18,6 +18,7 @@ from ceria._kernel import (
     KernelOptions,
     PathLike,
     check_function_has_no_options,
+    check_is_text,
     compile_options,
 )
 from ceria._machine import DeviceInfo, DeviceStats, Stats, device_from
@@ -104,6 +105,7 @@ class TaskManager:
 
     def register_source(self, text: str, entry: str, **options: Unpack[KernelOptions]) -> Kernel:
         """Like `register_task`, for source text. It is CUDA if it has `__global__`."""
+        check_is_text(text, "register_source", "register_task")
         return self._kernel(self._session.register_source(text, entry, compile_options(options)))
 
     def find_task(self, name: str) -> Kernel:
@@ -240,10 +242,17 @@ class TaskManager:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
-        if kind is None:
-            self.close()
-        elif not issubclass(kind, KeyboardInterrupt) and not self._session.is_closed:
-            self._session.finish()  # a task's failure must not hide this exception
+        if kind is not None and issubclass(kind, KeyboardInterrupt):
+            self._session.abandon()
+            return
+        try:
+            if kind is None:
+                self.close()
+            elif not self._session.is_closed:
+                self._session.finish()  # a task's failure must not hide this exception
+        except KeyboardInterrupt:
+            self._session.abandon()
+            raise
 
     # The collector marks an object before it finalizes it, and a count of 0 does so afterwards.
     def __del__(self, is_collected: Callable[[object], bool] = gc.is_finalized) -> None:
@@ -271,6 +280,7 @@ class TaskManager:
         region = self._session.region_of(data)
         if not region.writable:
             raise invalid_argument(f"{what} is read-only; give a writable array, such as a.copy()")
+        region.is_written = True
         return region
 
     def _run(self, operation: Any, *regions: _core.Region) -> Task:

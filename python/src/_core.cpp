@@ -16,8 +16,8 @@ NB_MODULE(_core, module) {
   register_exceptions();
   module.attr("version") = CERIA_VERSION;
   nb::class_<Session> session = bind_session(module);
-  for (const auto bind :
-       {bind_buffers, bind_graphs, bind_kernels, bind_machine, bind_operations, bind_tasks}) {
+  for (const auto bind : {bind_buffers, bind_kernels, bind_machine, bind_operations, bind_tasks}) {
     bind(module, session);
   }
+  bind_graphs(module);
 }

@@ -78,8 +78,13 @@ Arguments::Arguments(const Session& session, Submission& submission, const nb::t
 }
 
 Argument& Arguments::add_region(Region region, Role role) {
+  region.is_written = region.writable && role != Role::in && role != Role::lazy;
   submission_.use(region);
   erased_.push_back(argument_for(region, role));
+  if (body_ == Body::kernel && region.shape.size() > 1 && region.shape.back() == 3 &&
+      region.type->scalar != Scalar::none && region.type->lanes == 1) {
+    erased_.back().type = &in_rows_of_three(*region.type);
+  }
   sources_.push_back({nb::none(), std::move(region)});
   return erased_.back();
 }
@@ -154,6 +159,7 @@ void Arguments::add_value(nb::handle object) {
     add_number(object, PyFloat_AsDouble(given));
   } else if (PyComplex_Check(given) || is_ndarray(object) ||
              (PyArray_IsScalar(given, Generic) && !PyArray_IsScalar(given, Character))) {
+    refuse_masked(object);
     // An array comes from `ceria.value`, and is a vector or a struct.
     const nb::object array =
         checked(PyArray_FromAny(given, nullptr, 0, 0, NPY_ARRAY_CARRAY_RO, nullptr));
@@ -171,6 +177,10 @@ void Arguments::add_value(nb::handle object) {
                 count == 1 ? element : lasting_type(element.scalar, lanes, element.size * count),
                 PyArray_DATA(as_ndarray(array)));
     }
+  } else if (erased_.empty() && (PyTuple_Check(given) || object.is_none())) {
+    refuse("a kernel takes no " + class_of(object) +
+           "; the size of a work-group is the keyword group_size=, which may be left out, and a "
+           "vector is ceria.value() of an array");
   } else {
     refuse("a kernel takes no " + class_of(object) +
            "; give it a number, an array, a Buffer, or ceria.value() of an array for a vector");

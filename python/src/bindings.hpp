@@ -8,7 +8,7 @@ namespace ceria::python {
 nb::class_<Session> bind_session(nb::module_& module);
 
 void bind_buffers(nb::module_& module, nb::class_<Session>& session);
-void bind_graphs(nb::module_& module, nb::class_<Session>& session);
+void bind_graphs(nb::module_& module);
 void bind_kernels(nb::module_& module, nb::class_<Session>& session);
 void bind_machine(nb::module_& module, nb::class_<Session>& session);
 void bind_operations(nb::module_& module, nb::class_<Session>& session);

@@ -15,7 +15,8 @@ namespace {
 /// An open view. If the memory was at home before, it is again afterwards.
 class OpenView {
  public:
-  OpenView(const Region& region, bool write) : use_(std::in_place, region.memory) {
+  OpenView(const Region& region, bool write)
+      : use_(std::in_place, region.memory, write ? Memory::Access::write : Memory::Access::read) {
     Loans& loans = region.memory->loans();
     const std::uint64_t serial = loans.serial();
     const Bytes bytes = region.bytes();
@@ -51,6 +52,32 @@ class OpenView {
   nb::object array_;
 };
 
+/// The base of `ceria.View`. Like a graph's, its block begins and ends in native code, where
+/// Ctrl-C cannot leave it open.
+class ViewHandle {
+ public:
+  ViewHandle(Region region, bool write) : region_(std::move(region)), write_(write) {}
+
+  [[nodiscard]] bool is_open() const { return open_ != nullptr; }
+
+  nb::object open() {
+    if (is_open()) {
+      throw Error(ErrorCode::invalid_state, "the view is open already; ask for another");
+    }
+    auto opened = std::make_unique<OpenView>(region_, write_);
+    nb::object array = opened->array();
+    open_ = std::move(opened);
+    return array;
+  }
+
+  void close() { open_.reset(); }
+
+ private:
+  const Region region_;
+  const bool write_;
+  std::unique_ptr<OpenView> open_;
+};
+
 Region wrap(const Session& session, nb::handle array) {
   session.loans->call([] {});
   Region region = session.region_of(array);
@@ -58,12 +85,12 @@ Region wrap(const Session& session, nb::handle array) {
   if (region.memory->kind() != Memory::Kind::allocated && !region.hold) {
     region.hold = std::make_shared<Memory::Hold>(region.memory);
   }
-  Memory::Use(region.memory).keep();
+  Memory::Use(region.memory, Memory::Access::read).keep();
   return region;
 }
 
 void prefetch(const Region& region) {
-  const Memory::Use use(region.memory);
+  const Memory::Use use(region.memory, Memory::Access::none);
   const Bytes bytes = region.bytes();
   waiting([&] { bytes.prefetch(); });
 }
@@ -75,7 +102,7 @@ void release_region(const Region& region) {
   const std::uint64_t serial = memory.loans().serial();
   std::exception_ptr failure;
   {
-    const Memory::Use use(region.memory);
+    const Memory::Use use(region.memory, Memory::Access::none);
     const Bytes bytes = region.bytes();
     try {
       waiting([&] { bytes.release(); });
@@ -85,7 +112,8 @@ void release_region(const Region& region) {
       failure = std::current_exception();
     }
   }
-  memory.hand_back_if_idle();
+  memory.await_moves();
+  memory.hand_back_when_idle();
   memory.loans().hand_back_unheld(serial);
   if (failure) {
     std::rethrow_exception(failure);
@@ -94,14 +122,16 @@ void release_region(const Region& region) {
 
 void bind_buffers(nb::module_& module, nb::class_<Session>& session) {
   const nb::class_<ArrayBase> base(module, "ArrayBase", "Keeps the memory of an array alive.");
-  nb::class_<OpenView>(module, "OpenView")
+  nb::class_<ViewHandle>(module, "View")
       .def(nb::init<const Region&, bool>())
-      .def_prop_ro("array", &OpenView::array)
-      .def("close", &OpenView::close);
+      .def_prop_ro("_is_open", &ViewHandle::is_open)
+      .def("__enter__", &ViewHandle::open)
+      .def("__exit__", [](ViewHandle& self, const nb::args& /*exception*/) { self.close(); });
   nb::class_<Region>(module, "Region")
       .def_ro("count", &Region::count)
       .def_ro("dtype", &Region::dtype)
       .def_ro("writable", &Region::writable)
+      .def_rw("is_written", &Region::is_written)
       .def_prop_ro("shape", [](const Region& self) { return nb::tuple(nb::cast(self.shape)); })
       .def_prop_ro("can_move", [](const Region& self) { return self.memory->can_move(); })
       .def_prop_ro("on_device",

@@ -19,6 +19,11 @@ bool arrives_as_pointer(const Argument& argument) {
          (argument.role <= Role::reduce && argument.late == detail::Late::no);
 }
 
+bool same_elements(const Type& one, const Type& other) {
+  return &one == &other ||
+         (one.scalar != Scalar::none && one.scalar == other.scalar && one.lanes == other.lanes);
+}
+
 ffi_type* ffi_type_of(const Cfunc::Parameter& parameter) {
   if (parameter.is_pointer) {
     return &ffi_type_pointer;
@@ -94,7 +99,7 @@ void Cfunc::check(unsigned dimensions, std::span<const Argument> arguments) cons
     const Argument& argument = arguments[position - bounds];
     if (arrives_as_pointer(argument)) {
       require(parameter.is_pointer, "an array");
-      require(parameter.type == nullptr || parameter.type == argument.type,
+      require(parameter.type == nullptr || same_elements(*parameter.type, *argument.type),
               "an array of another dtype; make the two agree");
     } else {
       require(!parameter.is_pointer, "a value");

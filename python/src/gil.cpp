@@ -1,7 +1,5 @@
 #include "python/src/gil.hpp"
 
-#include <unistd.h>
-
 #include <utility>
 
 namespace ceria::python {
@@ -13,28 +11,6 @@ constexpr std::chrono::milliseconds between_signal_checks{15};
 thread_local int callbacks = 0;
 thread_local bool handles_signals = false;
 
-[[noreturn]] void park() {
-  while (true) {
-    pause();
-  }
-}
-
-/// An interpreter that is ending unwinds each thread which asks for its lock. Through Ceria's
-/// `noexcept` frames that would abort the process, so the thread stops here.
-template <class Step>
-[[gnu::noinline]] void park_if_unwound(Step step) {
-  struct Guard {
-    ~Guard() {
-      if (!returned) {
-        park();
-      }
-    }
-    bool returned = false;
-  } guard;
-  step();
-  guard.returned = true;
-}
-
 }  // namespace
 
 bool is_interpreter_ending() {
@@ -43,10 +19,6 @@ bool is_interpreter_ending() {
 #else
   return _Py_IsFinalizing() != 0;
 #endif
-}
-
-Unlocked::~Unlocked() {
-  park_if_unwound([this] { PyEval_RestoreThread(state_); });
 }
 
 Locked::Locked() {
@@ -62,7 +34,7 @@ Locked::~Locked() {
   --callbacks;
 }
 
-bool Locked::is_in_callback() { return callbacks != 0; }
+int Locked::depth() { return callbacks; }
 
 Waiting::Waiting(Clock::time_point patience_ends) : patience_ends_(patience_ends) {}
 
@@ -80,7 +52,8 @@ void Waiting::poll() {
   looked_ = now;
   const Locked locked;
   const bool outer = std::exchange(handles_signals, true);
-  const int status = PyErr_CheckSignals();
+  int status = 0;
+  park_if_unwound([&] { status = PyErr_CheckSignals(); });
   handles_signals = outer;
   if (status != 0) {
     throw nb::python_error();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <nanobind/nanobind.h>
+#include "python/src/park.hpp"
 
 #include <ceria/detail/interpreter.hpp>
 
@@ -12,20 +12,6 @@
 /// that may wait for them is made with it. It guards all of this module's own state.
 namespace ceria::python {
 
-namespace nb = nanobind;
-
-/// Lets the lock go while it lives.
-class Unlocked {
- public:
-  Unlocked() : state_(PyEval_SaveThread()) {}
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-  ~Unlocked();
-
- private:
-  PyThreadState* state_;
-};
-
 /// Takes the lock for a call from Ceria into Python. Once the interpreter has begun to end, the
 /// thread sleeps until the process does.
 class Locked {
@@ -36,7 +22,9 @@ class Locked {
   ~Locked();
 
   /// Whether Ceria has called the Python code that this thread runs.
-  static bool is_in_callback();
+  static bool is_in_callback() { return depth() != 0; }
+  /// How many such calls this thread is in.
+  static int depth();
 
  private:
   PyGILState_STATE state_{};

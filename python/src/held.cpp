@@ -6,7 +6,7 @@ namespace ceria::python {
 
 Held::Held(nb::object object, std::shared_ptr<Holdings> holdings) : holdings_(std::move(holdings)) {
   if (holdings_) {
-    holdings_->insert_or_assign(this, std::move(object));
+    holdings_->try_emplace(this, std::move(object));
   } else {
     own_ = object.release().ptr();
   }
@@ -21,7 +21,7 @@ Held::~Held() {
     // The object's finalizer may come back to the table, so it runs after the entry has left.
     const auto entry = holdings->extract(this);
   }
-  Py_XDECREF(own_);
+  let_go(nb::steal(own_));
 }
 
 nb::object Held::find() const {
@@ -29,7 +29,7 @@ nb::object Held::find() const {
     return nb::borrow(own_);
   }
   const auto found = holdings_->find(this);
-  return found != holdings_->end() ? found->second : nb::object();
+  return found != holdings_->end() ? nb::borrow(found->second) : nb::object();
 }
 
 nb::object Held::get() const {

@@ -11,7 +11,7 @@ namespace ceria::python {
 /// The objects that one manager may hold for long: recorded and registered callables, and the
 /// exceptions of its tasks. They often refer back to the manager, so its session shows them to the
 /// garbage collector as its own.
-using Holdings = std::unordered_map<const void*, nb::object>;
+using Holdings = std::unordered_map<const void*, Owned>;
 
 class Held {
  public:

@@ -83,7 +83,7 @@ HostCall::HostCall(nb::handle session, const Submission& submission, const Argum
     region.hold.reset();  // a task is no handle
     const bool is_lazy = arguments_[index].role == Role::lazy;
     region.writable &= !is_lazy;
-    region.is_array = false;
+    region.is_array = region.is_written = false;
     const nb::object object = nb::cast(std::move(region));
     sources.append(is_lazy ? call_back(classes().buffer, nb::make_tuple(session, object)) : object);
   }
@@ -223,9 +223,11 @@ void HostCall::run_python(nb::handle function, const Block& block,
   }
   take_until(made.size(), passed);
 
-  const nb::object result = call_back(function, nb::tuple(passed));
+  const Owned all{nb::tuple(passed)};  // the function may add to its lists
+  passed.clear();
+  const Owned result(call_back(function, nb::borrow<nb::tuple>(all)));
   if (PyCoro_CheckExact(result.ptr()) || PyGen_Check(result.ptr())) {
-    result.attr("close")();
+    call_back(result.attr("close"), nb::tuple());
     refuse("the task's function gave a " + class_of(result) +
            ", whose body has not run; give a plain function");
   }

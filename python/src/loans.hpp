@@ -8,10 +8,12 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 
 namespace ceria::python {
 
-/// One manager, and the memory that is lent to it, in the order of its last uses.
+/// One manager, and the memory that is lent to it: first that which is due to be handed back, and
+/// then the rest in the order of its last uses.
 class Loans : public std::enable_shared_from_this<Loans> {
  public:
   explicit Loans(const Config& config) : manager_(config) {}
@@ -31,9 +33,14 @@ class Loans : public std::enable_shared_from_this<Loans> {
   /// Counts the uses so far.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
+  /// Counts the tasks and replays that the program has submitted, and not a task.
+  [[nodiscard]] std::uint64_t submissions() const { return submissions_; }
+  void count_submission() { submissions_ += Locked::is_in_callback() ? 0 : 1; }
+
   /// Starts the download of memory that nothing has used after `serial`.
   void prefetch(const Memory& memory, std::uint64_t serial) const;
-  /// Hands back the idle memory that nothing has used after `serial`, and that has no `Hold`.
+  /// Hands back the idle memory without a `Hold` that is due, or that nothing has used after
+  /// `serial`.
   void hand_back_unheld(std::uint64_t serial);
   void hand_back_all_idle();
   /// For a program that never waits: now and then, hands back the arrays that it seems done with.
@@ -50,12 +57,21 @@ class Loans : public std::enable_shared_from_this<Loans> {
 
   void add(Memory& memory);
   void move_to_end(Memory& memory);
+  void mark_due(Memory& memory);
   void remove(Memory& memory);
+
+  /// Before a use: has other managers hand back these bytes, or make them current if all only read.
+  /// Throws if that would need a wait for their tasks.
+  void claim(const Memory& memory, bool writes) const;
+  [[nodiscard]] Memories lent_to_others(const Memory& memory) const;
 
   TaskManager manager_;
   std::list<std::shared_ptr<Memory>> lent_;
   std::map<Key, Memory*> arrays_;  ///< of those
+  std::size_t longest_array_ = 0;  ///< no less than any of those
+  std::set<Memory*> allocations_;  ///< the rest of what is lent
   std::uint64_t serial_ = 0;
+  std::uint64_t submissions_ = 0;
   bool is_closed_ = false;
   /// What may be lent anew until the next `trim`.
   std::int64_t loans_left_ = 0;

@@ -87,7 +87,8 @@ void Memory::add_array(nb::handle array) {
   }
   for (; array && is_ndarray(array); array = PyArray_BASE(as_ndarray(array))) {
     if (std::ranges::none_of(arrays_, [&](const Array& known) { return known.object.is(array); })) {
-      arrays_.push_back({nb::borrow(array)});
+      nb::object weak_reference = checked(PyWeakref_NewRef(array.ptr(), nullptr));
+      arrays_.push_back({Owned(nb::borrow(array)), std::move(weak_reference)});
       if (is_lent()) {
         arrays_.back().lock.emplace(array);
       }
@@ -139,13 +140,21 @@ void Memory::lend() {
   }
 }
 
-// The wait that finds another thread at work must not return before the array is writable. A
-// finalizer that runs in the middle of this thread's own move cannot wait for that.
+// The wait that finds another thread at work must not return before the array is writable. But a
+// move waits for tasks that were submitted as it began, so a task cannot wait for one. Nor can a
+// finalizer that runs in the middle of this thread's own move.
 void Memory::await_moves() const {
-  while (moves_ != 0 && own_moves == 0 && is_lent()) {
+  while (moves_ != 0 && own_moves == 0 && !Locked::is_in_callback() && is_lent()) {
+    if (PyErr_CheckSignals() != 0) {
+      throw nb::python_error();
+    }
     const Unlocked unlocked;
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
+}
+
+bool Memory::may_be_written() const {
+  return writing_uses_ != 0 || detail::pending_on(handle_) == Pending::writes;
 }
 
 void Memory::bring_home() {
@@ -161,8 +170,15 @@ void Memory::bring_home() {
   });
 }
 
+void Memory::hand_back_when_idle() {
+  const std::shared_ptr<Memory> self = shared_from_this();
+  hand_back_if_idle();
+  if (is_lent()) {
+    loans_->mark_due(*this);
+  }
+}
+
 void Memory::hand_back_if_idle() {
-  await_moves();
   if (!is_lent() || uses_ != 0 || moves_ != 0 || detail::pending_on(handle_) != Pending::nothing) {
     return;
   }
@@ -193,7 +209,11 @@ void Memory::end_loan() {
   }
 }
 
-Memory::Use::Use(std::shared_ptr<Memory> memory) : began_loan_(!memory->is_lent()) {
+Memory::Use::Use(std::shared_ptr<Memory> memory, Access access) : writes_(access == Access::write) {
+  if (access != Access::none && memory->needs_lending()) {
+    memory->loans_->claim(*memory, writes_);
+  }
+  began_loan_ = !memory->is_lent();
   ++memory->uses_;
   try {
     if (memory->needs_lending()) {
@@ -203,14 +223,16 @@ Memory::Use::Use(std::shared_ptr<Memory> memory) : began_loan_(!memory->is_lent(
     --memory->uses_;
     throw;
   }
+  memory->writing_uses_ += writes_ ? 1 : 0;
   memory_ = std::move(memory);
 }
 
 Memory::Use::~Use() {
   if (memory_) {
     --memory_->uses_;
+    memory_->writing_uses_ -= writes_ ? 1 : 0;
     if (began_loan_ || memory_->loans_->is_closed_) {
-      memory_->hand_back_if_idle();
+      memory_->hand_back_when_idle();
     }
   }
 }
@@ -221,7 +243,7 @@ Memory::Hold::Hold(std::shared_ptr<Memory> memory) : memory_(std::move(memory)) 
 
 Memory::Hold::~Hold() {
   if (--memory_->holds_ == 0 && !is_interpreter_ending()) {
-    memory_->hand_back_if_idle();
+    memory_->hand_back_when_idle();
   }
 }
 

@@ -25,6 +25,8 @@ class Loans;
 class Memory : public std::enable_shared_from_this<Memory> {
  public:
   enum class Kind : std::uint8_t { allocated, host_array, cuda_array };
+  /// The most that a use does with the bytes.
+  enum class Access : std::uint8_t { none, read, write };
 
   /// Where the memory lies, if that is a CUDA device.
   struct OnDevice {
@@ -58,27 +60,32 @@ class Memory : public std::enable_shared_from_this<Memory> {
   /// Has `array`, which has these bytes, and those of which it is a view locked while it is lent.
   void add_array(nb::handle array);
 
+  /// Says which manager has made the array, as a view or as a task's argument; null for any other.
+  /// That manager's own loan of these bytes is then no conflict.
+  void set_giver(const Loans* giver) { giver_ = giver; }
+
+  /// Waits for other threads that are bringing it home. A signal's handler may throw here.
+  void await_moves() const;
   /// Makes the program's copy current, unless a task that writes it is pending. It stays lent.
   void bring_home();
-  /// Ends the loan, unless the memory is in use.
+  /// Ends the loan, unless the memory is in use or on its way home.
   void hand_back_if_idle();
-  /// The same, unless it has a `Hold`.
-  void hand_back_if_unheld() {
-    if (holds_ == 0) {
-      hand_back_if_idle();
-    }
-  }
+  /// The same, and if it is, has every wait try again until its next use.
+  void hand_back_when_idle();
+  [[nodiscard]] bool is_held() const { return holds_ != 0; }
   /// Ends the loan without Ceria.
   void end_loan();
 
   /// Lends the memory, and keeps it so during a call that lets the interpreter's lock go.
   class Use {
    public:
-    explicit Use(std::shared_ptr<Memory> memory);
+    /// Throws if another manager's loan conflicts with `access`.
+    Use(std::shared_ptr<Memory> memory, Access access);
     Use(Use&&) noexcept = default;
     Use& operator=(Use other) noexcept {
       std::swap(memory_, other.memory_);
       std::swap(began_loan_, other.began_loan_);
+      std::swap(writes_, other.writes_);
       return *this;
     }
     /// A loan that this began ends here, unless it was kept.
@@ -87,7 +94,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
    private:
     std::shared_ptr<Memory> memory_;
-    bool began_loan_;
+    bool began_loan_ = false;
+    bool writes_;
   };
 
   /// What `wrap` gives, and what an exported array has. While one lives, the memory is handed back
@@ -108,20 +116,22 @@ class Memory : public std::enable_shared_from_this<Memory> {
   class Moving;
 
   struct Array {
-    nb::object object;
+    Owned object;
+    nb::object weak_reference;  ///< NumPy does not resize an array that has one
     std::optional<WriteLock> lock{};
   };
 
   void lend();
   void take_handle();
-  void await_moves() const;
+  [[nodiscard]] bool may_be_written() const;
 
   const std::shared_ptr<Loans> loans_;
   Bytes handle_;
   const Kind kind_;
   std::byte* const address_;
   const std::size_t size_;
-  const nb::object owner_;
+  const Owned owner_{};
+  const Loans* giver_ = nullptr;
   std::optional<OnDevice> on_device_;
   std::list<Array> arrays_;
 
@@ -129,8 +139,10 @@ class Memory : public std::enable_shared_from_this<Memory> {
   std::uint64_t serial_ = 0;  ///< of the use that gave it that place
   std::uint64_t uses_so_far_ = 0;
   std::size_t uses_ = 0;
+  std::size_t writing_uses_ = 0;
   std::size_t holds_ = 0;
   std::size_t moves_ = 0;   ///< threads that are bringing it home
+  bool is_due_ = false;     ///< a hand-back has found it busy since its last use
   bool is_reused_ = false;  ///< since `Loans` last looked for forgotten arrays
 };
 

@@ -19,16 +19,21 @@ std::size_t count_of(const Shape& shape, const Type& type) {
   return bytes / type.size;
 }
 
-void check_layout(PyArrayObject* array) {
+/// `copy` says how the array's library makes a contiguous copy.
+void check_layout(PyArrayObject* array, const char* copy) {
+  const auto or_else = [](const char* how) {
+    return std::string("a copy from ") + how +
+           ". If the task writes it, copy that back after the wait: a[...] = copy";
+  };
   if (!PyArray_IS_C_CONTIGUOUS(array)) {
-    refuse(PyArray_IS_F_CONTIGUOUS(array)
-               ? "the array is contiguous in Fortran's order, not in C's; pass its transpose a.T, "
-                 "which has the same memory, or a copy from ascontiguousarray(a)"
-               : "the array is strided; pass a contiguous one, such as a copy from "
-                 "ascontiguousarray(a) or a.contiguous()");
+    refuse((PyArray_IS_F_CONTIGUOUS(array)
+                ? "the array is contiguous in Fortran's order, not in C's; pass its transpose a.T, "
+                  "which has the same memory, or "
+                : "the array is strided; pass a contiguous one, such as ") +
+           or_else(copy));
   }
   if (!PyArray_ISALIGNED(array)) {
-    refuse("the array is not aligned for its dtype; pass a copy from a.copy()");
+    refuse("the array is not aligned for its dtype; pass " + or_else("a.copy()"));
   }
 }
 
@@ -40,10 +45,12 @@ const ArrayBase* find_base(nb::handle array) {
 }
 
 Region region_of_ndarray(Loans& loans, nb::handle object,
+                         const char* copy = "np.ascontiguousarray(a)",
                          std::optional<Memory::OnDevice> on_device = {}) {
   PyArrayObject* const array = as_ndarray(object);
   const Type& type = type_of_dtype(dtype_of(object));
-  check_layout(array);
+  refuse_masked(object);
+  check_layout(array, copy);
   Region region{.memory = nullptr,
                 .count = static_cast<std::size_t>(PyArray_SIZE(array)),
                 .type = &type,
@@ -57,11 +64,24 @@ Region region_of_ndarray(Loans& loans, nb::handle object,
     region.offset = static_cast<std::byte*>(PyArray_DATA(array)) - base->origin;
   } else {
     region.memory = loans.memory_of(object, std::move(on_device));
+    region.memory->set_giver(base != nullptr ? &base->memory->loans() : nullptr);
   }
   return region;
 }
 
 }  // namespace
+
+void refuse_masked(nb::handle array) {
+  if (PyArray_CheckExact(array.ptr()) || !is_ndarray(array)) {
+    return;
+  }
+  const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  if (module && nb::isinstance(array, module.attr("MaskedArray"))) {
+    refuse(
+        "a task would not see the mask of a masked array; pass a.filled(value), which is a copy, "
+        "or a.data for all of its elements");
+  }
+}
 
 Region Region::part(std::size_t start, nb::handle new_dtype, Shape new_shape) const {
   Region result = *this;
@@ -115,7 +135,9 @@ std::optional<Region> region_of_array(Loans& loans, nb::handle object) {
   }
   if (nb::hasattr(object.type(), "__dlpack__")) {
     auto [array, on_device] = import_tensor(object);
-    return region_of_ndarray(loans, array, std::move(on_device));
+    return region_of_ndarray(loans, array,
+                             "PyTorch's a.contiguous() or CuPy's ascontiguousarray(a)",
+                             std::move(on_device));
   }
   if (PyObject_CheckBuffer(object.ptr()) != 0 && !PyArray_IsScalar(object.ptr(), Generic)) {
     const nb::object view = checked(PyMemoryView_FromObject(object.ptr()));

@@ -19,7 +19,8 @@ struct Region {
   nb::object dtype{};
   Shape shape{};
   bool writable = true;
-  bool is_array = false;  ///< the program reads it without a view
+  bool is_array = false;    ///< the program reads it without a view
+  bool is_written = false;  ///< by the task that it is given to
 
   [[nodiscard]] std::size_t size() const { return count * type->size; }
   /// While the memory has its handle.
@@ -46,6 +47,9 @@ Region allocate_region(Loans& loans, nb::handle dtype, Shape shape, Usage usage)
 /// For an ndarray, an object with DLPack or one with the buffer protocol; nothing for any other.
 /// Throws if a kernel could not use the array's memory as it is.
 std::optional<Region> region_of_array(Loans& loans, nb::handle object);
+
+/// Throws for a masked array, whose mask no task would see.
+void refuse_masked(nb::handle array);
 
 /// Waits for the region's tasks, and hands its memory back unless other tasks still use that.
 void release_region(const Region& region);

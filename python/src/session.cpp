@@ -8,6 +8,8 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 
 namespace ceria::python {
 namespace {
@@ -96,12 +98,40 @@ nb::list shut_down(const Session& session) {
     const detail::Interruptible never(nullptr);
     unheard = detail::shut_down(session.loans->manager().core());
   }
-  session.loans->close();
   nb::list raisers;
   for (const std::exception_ptr& failure : unheard) {
     raisers.append(nb::cpp_function([failure] { std::rethrow_exception(failure); }));
   }
   return raisers;
+}
+
+/// Has the main thread raise `exception` between two of its instructions, as a signal's handler
+/// would.
+void raise_in_main_thread(nb::handle exception) {
+  const auto raise = [](void* given) {
+    const nb::object raised = nb::steal(static_cast<PyObject*>(given));
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    return -1;
+  };
+  while (Py_AddPendingCall(raise, exception.inc_ref().ptr()) != 0) {
+    exception.dec_ref();
+    const Unlocked unlocked;  // so that the main thread empties the queue
+  }
+}
+
+/// Once the interpreter has ended, interrupts the library's wait for its devices, and ends the
+/// process before `exit` takes their drivers away from under the tasks.
+void skip_exit_handlers() {
+  Py_AtExit([] {
+    static const std::function<void()> poll = [] { throw Impatient(); };
+    static const detail::Interruptible for_good(&poll);
+    on_exit(
+        [](int status, void* /*nothing*/) {
+          static_cast<void>(std::fflush(nullptr));
+          std::_Exit(status);
+        },
+        nullptr);
+  });
 }
 
 }  // namespace
@@ -148,8 +178,12 @@ nb::class_<Session> bind_session(nb::module_& module) {
       .def("wait", wait_for_all)
       .def("await_tasks", await_tasks, nb::arg().none())
       .def("shut_down", shut_down)
+      .def("close_loans", [](const Session& self) { self.loans->close(); })
+      .def_prop_ro("submissions", [](const Session& self) { return self.loans->submissions(); })
       .def("end_loans", [](const Session& self) { self.loans->end_all(); });
   module.def("is_in_callback", Locked::is_in_callback);
+  module.def("raise_in_main_thread", raise_in_main_thread);
+  module.def("skip_exit_handlers", skip_exit_handlers);
   module.def("keep_forever", [](nb::handle object) { object.inc_ref(); });
   return session;
 }

@@ -21,7 +21,10 @@ void TaskHandle::bring_arrays_home() const {
   for (const std::weak_ptr<Memory>& array : arrays_) {
     if (const std::shared_ptr<Memory> memory = array.lock()) {
       memory->bring_home();
-      memory->hand_back_if_unheld();
+      if (!memory->is_held()) {
+        memory->await_moves();
+        memory->hand_back_when_idle();
+      }
     }
   }
   // The arrays of the tasks that it has followed.
@@ -75,30 +78,40 @@ Recording* Recording::of(const Loans& loans) {
   return recording;
 }
 
-std::pair<Graph, RecordedMemory> Recording::finish() {
+Graph Recording::finish() {
   const std::unique_ptr<Recording> own(std::exchange(latest_recording, latest_recording->outer_));
   Graph graph;
   own->loans_->call([&] { graph = own->recorder_->finish(); });
-  return {std::move(graph), std::move(own->memory)};
+  return graph;
 }
 
 void Recording::drop() { delete std::exchange(latest_recording, latest_recording->outer_); }
 
-void Submission::use(const std::shared_ptr<Memory>& memory, bool is_array) {
-  if (memory->needs_lending()) {
-    uses_.emplace_back(memory);
+Submission::Submission(Loans& loans) : loans_(loans) {
+  if (const Recording* recording = Recording::of(loans)) {
+    recorded_ = recording->memory;
   }
-  if (recording_ != nullptr) {
-    recording_->memory[memory] |= is_array;
-  } else if (is_array) {
+}
+
+void Submission::use(const std::shared_ptr<Memory>& memory, MemoryUse how) {
+  using enum Memory::Access;
+  if (memory->needs_lending()) {
+    uses_.emplace_back(memory, is_recorded() ? none : how.is_written ? write : read);
+  }
+  if (is_recorded()) {
+    MemoryUse& all = (*recorded_)[memory];
+    all.is_array |= how.is_array;
+    all.is_written |= how.is_written;
+  } else if (how.is_array) {
     arrays_.push_back(memory);
   }
 }
 
 TaskHandle Submission::finish(Task task) {
   TaskHandle handle(std::move(task), loans_.shared_from_this(), std::move(arrays_));
+  loans_.count_submission();
   // A recorded task borrows nothing until it is replayed.
-  if (recording_ == nullptr && !uses_.empty()) {
+  if (!is_recorded() && !uses_.empty()) {
     for (Memory::Use& use : uses_) {
       use.keep();
     }

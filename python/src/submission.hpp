@@ -30,8 +30,12 @@ class TaskHandle {
   std::vector<std::weak_ptr<Memory>> arrays_;  ///< that it was given bare
 };
 
-/// The memory of recorded tasks, each with whether one was given it as an array.
-using RecordedMemory = std::unordered_map<std::shared_ptr<Memory>, bool>;
+/// What tasks do with some memory.
+struct MemoryUse {
+  bool is_array = false;  ///< one was given it as an array
+  bool is_written = false;
+};
+using RecordedMemory = std::unordered_map<std::shared_ptr<Memory>, MemoryUse>;
 
 /// An open `record()` block. A thread's own form a stack, which only `finish` and `drop` change.
 class Recording {
@@ -42,12 +46,13 @@ class Recording {
   /// The calling thread's latest of all, or null.
   static Recording* innermost();
   /// Ends that one.
-  static std::pair<Graph, RecordedMemory> finish();
+  static Graph finish();
   static void drop();
 
   [[nodiscard]] const Loans& loans() const { return *loans_; }
 
-  RecordedMemory memory;
+  const std::shared_ptr<RecordedMemory> memory = std::make_shared<RecordedMemory>();
+  const int callback_depth = Locked::depth();
 
  private:
   explicit Recording(Loans& loans);
@@ -60,13 +65,13 @@ class Recording {
 /// The memory of one call that submits. If that fails, the loans that it began end again.
 class Submission {
  public:
-  explicit Submission(Loans& loans) : loans_(loans), recording_(Recording::of(loans)) {}
+  explicit Submission(Loans& loans);
 
-  [[nodiscard]] bool is_recorded() const { return recording_ != nullptr; }
+  [[nodiscard]] bool is_recorded() const { return recorded_ != nullptr; }
 
   /// The memory has its handle from now on.
-  void use(const std::shared_ptr<Memory>& memory, bool is_array);
-  void use(const Region& region) { use(region.memory, region.is_array); }
+  void use(const std::shared_ptr<Memory>& memory, MemoryUse how);
+  void use(const Region& region) { use(region.memory, {region.is_array, region.is_written}); }
 
   /// Calls `submit`, which returns a `Task`, without the interpreter's lock.
   template <class Submit>
@@ -80,7 +85,7 @@ class Submission {
   TaskHandle finish(Task task);
 
   Loans& loans_;
-  Recording* const recording_;
+  std::shared_ptr<RecordedMemory> recorded_;  ///< null outside a recording
   std::vector<Memory::Use> uses_;
   std::vector<std::weak_ptr<Memory>> arrays_;
 };

@@ -4,6 +4,7 @@
 #include "python/src/errors.hpp"
 #include "python/src/host_call.hpp"
 #include "python/src/kernels.hpp"
+#include "python/src/mistakes.hpp"
 #include "python/src/options.hpp"
 
 #include <ceria/detail/submit.hpp>
@@ -46,6 +47,9 @@ TaskHandle submit(nb::pointer_and_handle<Session> session, nb::handle body, nb::
   Submission submission(loans);
   const Indices indices(*session.p, submission, range);
   const Arguments arguments(*session.p, submission, given, kind);
+  if (indices.range) {
+    refuse_mistaken_loop(*indices.range, arguments, kind);
+  }
   detail::Submission task{.options = &options,
                           .range = indices.range ? &*indices.range : nullptr,
                           .arguments = arguments.erased(),

@@ -62,6 +62,15 @@ const Type& lasting_type(Scalar scalar, std::uint32_t lanes, std::size_t size) {
   return types.try_emplace({scalar, lanes, size}, Type{scalar, lanes, size}).first->second;
 }
 
+const Type& in_rows_of_three(const Type& number) {
+  static auto& types = *new std::map<Scalar, Type>;
+  const auto [place, is_new] = types.try_emplace(number.scalar, number);
+  if (is_new) {
+    place->second.members = new std::vector<detail::Member>{{"row", 0, number.scalar, 3}};
+  }
+  return place->second;
+}
+
 const Type& type_of_dtype(nb::handle dtype) {
   PyArray_Descr* const descriptor = as_descriptor(dtype);
   const auto size = static_cast<std::size_t>(PyDataType_ELSIZE(descriptor));

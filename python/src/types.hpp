@@ -17,6 +17,9 @@ const Type& lasting_type(Scalar scalar, std::uint32_t lanes, std::size_t size);
 /// Throws for a dtype whose bytes would mean nothing to a kernel.
 const Type& type_of_dtype(nb::handle dtype);
 
+/// The same number, in an array whose rows have three. It is refused for vectors that are padded.
+const Type& in_rows_of_three(const Type& number);
+
 /// Whether Ceria can convert and combine values of the type.
 inline bool is_plain_number(const Type& type) {
   return type.scalar != Scalar::none && type.scalar != Scalar::f16 && type.lanes == 1;

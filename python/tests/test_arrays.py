@@ -236,3 +236,24 @@ def test_empty_arrays_and_those_of_no_dimensions(manager, kernels, on):
     manager.iterate(kernels.twice, 0, ones(0), on=on)
     manager.spawn(kernels.twice, single, on=on).wait()
     assert single == 6
+
+
+def test_a_hand_back_that_found_the_array_busy_is_tried_again(cpu, gate):
+    values = np.ones(100)
+    first = cpu.spawn(gate, ceria.in_(values))
+    cpu.spawn(id, ceria.in_(values[:10])).wait()
+    gate.open()
+    first.wait()
+    assert values.flags.writeable
+
+
+def test_a_prefetched_buffer_that_is_dropped_goes_back_with_its_task(manager, kernels, on, gate):
+    values = ones(1 << 22)
+    buffer = manager.wrap(values)
+    task = manager.iterate(kernels.twice, values.size, buffer, on=on, wait_for=manager.spawn(gate))
+    buffer.prefetch()
+    del buffer
+    gate.open()
+    task.wait()
+    assert values.flags.writeable
+    assert values[-1] == 2

@@ -237,6 +237,173 @@ def test_closing_while_threads_submit():
     assert all(values.flags.writeable for values in arrays)
 
 
+def test_a_hand_back_does_not_hold_up_a_task_that_waits_for_its_child(run_program):
+    run_program("""
+        import faulthandler, threading, time
+        faulthandler.dump_traceback_later(30, exit=True)
+        manager = ceria.TaskManager(devices="none", cpu_workers=2)
+        buffer = manager.allocate(16)
+        shared = np.from_dlpack(buffer)
+        end = time.monotonic() + 3
+
+        def submit():
+            while time.monotonic() < end:
+                manager.spawn(lambda own: manager.spawn(id, own).wait(), buffer).wait()
+
+        thread = threading.Thread(target=submit)
+        thread.start()
+        while time.monotonic() < end:
+            buffer.release()
+        thread.join()
+    """)
+
+
+@pytest.mark.parametrize("block", ["manager.record()", "buffer.write()"])
+def test_ctrl_c_leaves_no_block_open(run_program, block):
+    run_program(f"""
+        import signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        manager = ceria.TaskManager(devices="none")
+        buffer = manager.allocate(1)
+        for round in range(1000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 1e-4 + round * 1e-7)
+                while True:
+                    kept = {block}
+                    with kept:
+                        pass
+            except KeyboardInterrupt:
+                manager.fill(buffer, round)
+                manager.wait()
+                assert buffer.read()[0] == round
+    """)
+
+
+def test_a_graph_that_is_dropped_ends_its_recording(cpu):
+    cpu.record().__enter__()
+    ran = []
+    cpu.spawn(ran.append, 1)
+    cpu.wait()
+    assert ran == [1]
+
+
+def test_any_handlers_exception_ends_the_wait_of_a_dropped_manager(run_program):
+    result = run_program(
+        """
+        import signal, sys, threading, time
+        signal.signal(signal.SIGALRM, lambda *given: sys.exit(3))
+        values, opened = np.ones(4), threading.Event()
+        manager = ceria.TaskManager(devices="none")
+        manager.spawn(lambda given: opened.wait(), values)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            del manager
+            for _ in range(500):
+                time.sleep(0.01)
+        finally:
+            opened.set()
+            for _ in range(500):
+                time.sleep(0 if values.flags.writeable else 0.01)
+            print(values.flags.writeable)
+        """,
+        status=3,
+    )
+    assert (result.stdout, result.stderr) == ("True\n", "")
+
+
+def test_an_array_may_have_the_last_reference_to_its_manager(run_program):
+    result = run_program("""
+        import faulthandler
+        faulthandler.dump_traceback_later(20, exit=True)
+
+        class Field(np.ndarray):
+            pass
+
+        field = np.ones(4).view(Field)
+        field.manager = ceria.TaskManager(devices="none")
+        field.manager.fill(field, 2)
+        del field
+    """)
+    assert result.stderr == ""
+
+
+def test_the_collector_does_not_wait_for_other_ranks():
+    class Communicator:
+        close = Gate()
+
+    cycle = [ceria.TaskManager(devices="none")]
+    cycle.append(cycle)
+    session = cycle[0]._session
+    session.communicators.append(Communicator())
+    del cycle
+    with ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(gc.collect).result(timeout=10)
+        finally:
+            Communicator.close.open()
+    assert eventually(lambda: session.is_closed)
+
+
+@pytest.mark.parametrize("task", ["lambda given: time.sleep(0.05), Slow()", "Slow"])
+def test_a_worker_may_be_in_a_finalizer_at_exit(run_program, task):
+    run_program(
+        f"""
+        import sys, time
+
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                while True:
+                    sleep(0.001)
+
+        scope = {{"sleep": time.sleep}}
+        exec("class SlowToEnd: __del__ = lambda self, sleep=sleep: sleep(0.1)", scope)
+        sys.modules["slow"] = scope["SlowToEnd"]()
+        manager = ceria.TaskManager(devices="none")
+        manager.spawn({task})
+        time.sleep(0.3)
+        raise KeyboardInterrupt
+        """,
+        status=-signal.SIGINT,
+    )
+
+
+@pytest.mark.parametrize("devices", ["none", "opencl"])
+@pytest.mark.parametrize("last", ["time.sleep(60)", "pass"], ids=["in_the_block", "at_its_end"])
+@pytest.mark.parametrize("then", ["pass", "del manager, graph"], ids=["kept", "dropped"])
+def test_work_that_ctrl_c_has_abandoned_does_not_hold_up_the_exit(run_program, devices, last, then):
+    if devices != "none":
+        manager_with(devices).close()
+    run_program(
+        f"""
+        import faulthandler, signal, sys, time
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        faulthandler.dump_traceback_later(20, exit=True)
+        try:
+            with ceria.TaskManager(devices={devices!r}) as manager:
+                twice, on = manager.register_task(KERNELS, "twice"), manager.devices() or ["cpu"]
+                with manager.record() as graph:
+                    manager.iterate(twice, 4, np.ones(4, np.float32), on=on[0])
+                graph.replay(10**11)
+                signal.setitimer(signal.ITIMER_REAL, 0.3)
+                {last}
+        except KeyboardInterrupt:
+            {then}
+        sys.exit(130)
+        """,
+        status=130,
+    )
+
+
+def test_work_that_is_submitted_after_ctrl_c_is_finished(run_program):
+    result = run_program("""
+        import contextlib, time
+        with contextlib.suppress(KeyboardInterrupt), ceria.TaskManager(devices="none") as manager:
+            raise KeyboardInterrupt
+        manager.spawn(lambda: (time.sleep(0.3), print("ran")))
+    """)
+    assert result.stdout == "ran\n"
+
+
 def test_pending_work_ends_before_the_program(run_program):
     result = run_program("""
         import time

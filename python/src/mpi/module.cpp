@@ -2,6 +2,7 @@
 
 #include "python/src/config.hpp"
 #include "python/src/operation.hpp"
+#include "python/src/park.hpp"
 
 #include <nanobind/stl/tuple.h>
 
@@ -46,7 +47,7 @@ class CommunicatorHandle {
 
   void close() {
     Ranks last = std::move(opened_);
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     last.reset();
   }
 
@@ -119,7 +120,7 @@ PartFields distribute(const CommunicatorHandle& self, std::int64_t rows, std::in
 nb::dict share_node(MPI_Fint ranks, const nb::dict& keywords) {
   Config config = config_from(keywords);
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     config = mpi::share_node(MPI_Comm_f2c(ranks), config);
   }
   return keywords_from(config);
