@@ -57,8 +57,8 @@ struct Parameter {
   std::uint64_t size = 0;  ///< 0 for `void` and incomplete types
   bool is_const = false;   ///< a pointer to const, or into constant memory
   bool constant_memory = false;
-  std::uint64_t variable_bytes = 0;     ///< of the variable that it stands for
-  std::vector<detail::Member> members;  ///< of a struct
+  std::uint64_t variable_bytes = 0;       ///< of the variable that it stands for
+  std::vector<detail::Member> members{};  ///< of a struct
 };
 
 struct NativeKernel {
