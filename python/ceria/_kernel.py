@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias, TypedDict, Unpack, overload
 import numpy as np
 
 from ceria import _core
-from ceria._choices import Api, choose
+from ceria._choices import Api, Target, choose
 from ceria._errors import invalid_argument
 from ceria._session import Session
 
@@ -131,6 +131,10 @@ class Kernel:
     def with_(self, defines: Defines) -> "Kernel":
         """The same kernel with these defines added or replaced. It compiles once for each set."""
         return Kernel(self._session, self._inner.with_defines(_define_texts(defines)))
+
+    def max_group_size(self, target: Target | str = Target.any) -> int:
+        """The most work-items in a group that every processor takes on which `target` runs it."""
+        return self._inner.max_group_size(choose(Target, target, "the target"))
 
     def reload(self) -> None:
         """Reads its files again. If one does not compile, this raises, and the old code stays."""

@@ -24,6 +24,8 @@ class DeviceInfo:
     version: str
     driver_version: str
     uuid: str
+    pci_address: str
+    uses_host_memory: bool
     memory: int
     max_allocation: int
     local_memory: int

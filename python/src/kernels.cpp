@@ -4,6 +4,7 @@
 
 #include "python/src/bindings.hpp"
 #include "python/src/host_call.hpp"
+#include "python/src/options.hpp"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -124,6 +125,13 @@ void bind_kernels(nb::module_& module, nb::class_<Session>& session) {
             return KernelHandle{self.kernel.with(defines_from(defines)), self.host};
           },
           unlocked)
+      .def("max_group_size",
+           [](const KernelHandle& self, nb::handle target) {
+             detail::TaskOptions options;
+             set_place(options, target);
+             const Unlocked building;
+             return self.kernel.max_group_size(options.target);
+           })
       .def(
           "reload", [](KernelHandle& self) { self.kernel.reload(); }, unlocked);
 

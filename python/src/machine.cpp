@@ -24,6 +24,8 @@ nb::list describe(const std::vector<DeviceInfo>& devices) {
     fields["version"] = device.version;
     fields["driver_version"] = device.driver_version;
     fields["uuid"] = device.uuid;
+    fields["pci_address"] = device.pci_address;
+    fields["uses_host_memory"] = device.uses_host_memory;
     fields["memory"] = device.memory;
     fields["max_allocation"] = device.max_allocation;
     fields["local_memory"] = device.local_memory;

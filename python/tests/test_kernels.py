@@ -111,6 +111,11 @@ def test_fields_may_have_other_names_and_fill_the_padding(cpu, kernels):
     assert particles["n"].tolist() == [2, 2]
 
 
+def test_a_kernel_tells_its_largest_group(cpu):
+    kernel = cpu.register_source("__global__ void __launch_bounds__(96) k() {}", "k")
+    assert kernel.max_group_size() == kernel.max_group_size("cpu") == 96
+
+
 def test_a_symbol_fills_a_table(cpu, refused):
     text = "__constant__ float w[2]; __global__ void k(float* v) { *v = w[0] - w[1]; }"
     kernel, result = cpu.register_source(text, "k"), np.zeros(1, np.float32)
