@@ -2,30 +2,21 @@
 
 BEGIN {
   # The row's work, the start of its baseline's name, and the two lines of its label.
-  headline("1 GiB in and out, std::vector", "OpenCL pipeline",
-           "1 GiB through the GPU from a std::vector", "an OpenCL pipeline left to the driver")
+  headline("stencil on the workers", "C++ with OpenMP",
+           "One .cl file's stencil, on 16 cores", "C++ with OpenMP")
+  headline("stencil on the GPU", "nvcc", "The same file on the GPU", "the kernel in CUDA, by nvcc")
   headline("1 GiB in and out from std::vector, CUDA", "CUDASTF",
            "1 GiB through the GPU from a std::vector", "CUDASTF")
-  headline("2^28 u32 from std::vector", "Thrust", "Sort 2^28 keys from a std::vector", "Thrust")
   headline("2^28 u32, allocated buffers", "pinned copies around CUB",
            "Sort 2^28 keys from pinned memory", "CUB, with its copies")
-  headline("2^28 u32, no device", "tbb::parallel_sort",
-           "Sort 2^28 keys on the CPU", "tbb::parallel_sort")
-  headline("n = 32768, allocated buffer", "copy, potrf, copy",
-           "Cholesky, n = 32,768, from pinned memory", "cuSOLVER, with its copies")
-  headline("chain of 10000 kernels, CUDA, each", "CUDASTF",
-           "A chain of tiny CUDA kernels", "CUDASTF")
-  headline("chain of 10000 kernels, OpenCL, each", "StarPU",
-           "A chain of tiny OpenCL kernels", "StarPU")
-  headline("heat 256^2, a step on the device", "CUDA loop",
-           "A replayed heat step, 256 x 256", "a loop of CUDA launches")
-  stencil = "16 threads, METG(50%), stencil, "
-  headline(stencil "inferred against StarPU", "StarPU",
-           "Tiny CPU tasks: stencil METG, 16 threads", "StarPU")
-  headline(stencil "inferred against Taskflow async", "Taskflow",
+  headline("16 threads, METG(50%), stencil, inferred against Taskflow async", "Taskflow",
            "Tiny CPU tasks: stencil METG, 16 threads", "Taskflow's async tasks")
-  headline(stencil "replayed against Taskflow rerun", "Taskflow",
-           "The same, replayed", "a Taskflow graph that is run again")
+  headline("implicit_heat, 250 cells", "a CUDA loop",
+           "A small solver that stops by itself", "a CUDA loop that looks each iteration")
+  headline("chain of 10000 kernels, CUDA, each", "bare loop",
+           "A chain of tiny kernels, submitted", "a loop of CUDA launches")
+  headline("Poisson 32^3, CUDA, an iteration submitted to any processor", "CUDA loop",
+           "Small conjugate gradients, submitted", "a loop of CUDA launches")
 }
 
 function headline(work, baseline, label, peer) {
@@ -149,7 +140,7 @@ END {
   print " font-size=\"13\" fill=\"#1f2328\">"
   print "<rect width=\"100%\" height=\"100%\" rx=\"6\" fill=\"white\"/>"
   printf "%s", text(390, 30, "text-anchor=\"middle\" font-size=\"15\" font-weight=\"bold\"",
-                    "Ceria's speed as a multiple of each peer's, on a logarithmic scale")
+                    "Ceria's speed as a multiple of each baseline's, on a logarithmic scale")
   printf "%s%s", grid(first, y), body
   printf "%s", text(390, y + 40, "text-anchor=\"middle\" " faint, hardware)
   print "</svg>"
