@@ -9,9 +9,6 @@ export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
 build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwloc-dev ocl-icd-opencl-dev
   opencl-clhpp-headers pocl-opencl-icd libxxhash-dev libcli11-dev nlohmann-json3-dev libhwy-dev
   libpng-dev libfftw3-dev libopenblas-dev libopenmpi-dev openmpi-bin)
-test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev oclgrind gfortran
-  locales)
-python_packages=(libffi-dev git)
 
 # The kernel compiler, on the releases that have an LLVM for it. Only one libclc can be installed,
 # and an OpenCL driver may need the one that is there.
@@ -21,9 +18,13 @@ case $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null) in
   *) llvm= ;;
 esac
 if [ -n "$llvm" ]; then
-  test_packages+=("llvm-$llvm-dev" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" "clang-$llvm")
-  [ -e /usr/lib/clc/nvptx64--.bc ] || test_packages+=("libclc-$llvm")
+  build_packages+=("llvm-$llvm-dev" "libclang-$llvm-dev" "libclang-cpp$llvm-dev" "clang-$llvm")
+  [ -e /usr/lib/clc/nvptx64--.bc ] || build_packages+=("libclc-$llvm")
 fi
+
+test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev oclgrind gfortran
+  locales)
+python_packages=(libffi-dev git)
 
 # Installs those of the packages that are missing. Without apt, says what they are and goes on.
 install_packages() {
