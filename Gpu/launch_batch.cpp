@@ -66,11 +66,12 @@ EventPtr Launcher::launch_members(Reservation& task, Track track) {
     watch_for(task).launches.clear();
     gate_ = {task.watch->alarm};
   }
+  const bool apart = tests_apart(task);
   EventPtr event;
   for (std::size_t round = 0, rounds = rounds_at_once(*task.job); round < rounds; ++round) {
     if (batch.is_loop()) {
       const Extent flag = task.blocks[batch.stretch_of(batch.flag)]->extent(batch.flag);
-      if (tests_apart(task)) {
+      if (apart) {
         chores_.begin_round(task.queue, flag, task.job->repeat);
       } else {
         gate_.loop_flag = flag;

@@ -241,7 +241,7 @@ Binary describe_compiled(const BuildRequest& request, const ImageReader& read_im
   }
   const Contents contents = is_image ? read_image(request) : read_ptx(file.text);
   if (contents.is_cut_short) {
-    throw Error(ErrorCode::compile_failed, file.name + " ends too early; build or copy it again");
+    refuse_cut_short(file.name);
   }
   std::vector<Entry> entries = entries_of(contents);
   name_entries(entries, {});

@@ -192,6 +192,10 @@ Contents read_ptx(const std::string& ptx) {
   return contents;
 }
 
+void refuse_cut_short(const std::string& name) {
+  throw Error(ErrorCode::compile_failed, name + " ends too early; build or copy it again");
+}
+
 bool is_whole_image(const std::string& code, const std::string& name) {
   struct FatHeader {
     std::uint32_t magic;
@@ -213,7 +217,7 @@ bool is_whole_image(const std::string& code, const std::string& name) {
                      !holds(elf.e_shoff, std::uint64_t{elf.e_shnum} * elf.e_shentsize) ||
                      !holds(elf.e_phoff, std::uint64_t{elf.e_phnum} * elf.e_phentsize)
                : !holds(0, sizeof fat) || !holds(fat.own_bytes, fat.further_bytes)) {
-    throw Error(ErrorCode::compile_failed, name + " ends too early; build or copy it again");
+    refuse_cut_short(name);
   }
   return true;
 }

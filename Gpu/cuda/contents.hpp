@@ -31,6 +31,9 @@ Parameter untyped_parameter(std::size_t bytes);
 /// `max_group_size` is from `__launch_bounds__`, or 0. Text that is no PTX has no contents.
 Contents read_ptx(const std::string& ptx);
 
+/// Throws `compile_failed` for a compiled file of which the end is missing.
+[[noreturn]] void refuse_cut_short(const std::string& name);
+
 /// Whether the code is a cubin or a fatbin. Throws `compile_failed` if it is a part of one, since
 /// the driver is not told a length. `name` is for that message.
 bool is_whole_image(const std::string& code, const std::string& name);
