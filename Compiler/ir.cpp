@@ -73,17 +73,24 @@ void heed_only_errors(llvm::LLVMContext& context) {
       nullptr);
 }
 
-llvm::CallInst* call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
-                               llvm::ArrayRef<llvm::Value*> arguments) {
+llvm::CallInst* call_function(llvm::IRBuilder<>& builder, llvm::Type* result,
+                              const llvm::Twine& name, llvm::ArrayRef<llvm::Value*> arguments) {
   std::vector<llvm::Type*> types(arguments.size());
   llvm::transform(arguments, types.begin(), [](llvm::Value* value) { return value->getType(); });
-  llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      name, llvm::FunctionType::get(builder.getVoidTy(), types, false));
-  auto* declared = llvm::cast<llvm::Function>(callee.getCallee());
+  llvm::Module& module = *builder.GetInsertBlock()->getModule();
+  return builder.CreateCall(
+      module.getOrInsertFunction(name.str(), llvm::FunctionType::get(result, types, false)),
+      arguments);
+}
+
+llvm::CallInst* call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
+                               llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::CallInst* call = call_function(builder, builder.getVoidTy(), name, arguments);
+  auto* declared = llvm::cast<llvm::Function>(call->getCalledOperand());
   declared->setOnlyAccessesInaccessibleMemory();
   declared->setDoesNotThrow();
   declared->setWillReturn();
-  return builder.CreateCall(callee, arguments);
+  return call;
 }
 
 llvm::StringRef callee_name(const llvm::Value& value) {

@@ -53,6 +53,10 @@ inline constexpr llvm::StringLiteral fault_symbol = "__ceria_fault";
 /// work-item must not get past this call with a fault.
 inline constexpr llvm::StringLiteral pending_fault_symbol = "__ceria_pending_fault";
 
+/// Calls the function of that name, which is declared with the arguments' types if it is new.
+llvm::CallInst* call_function(llvm::IRBuilder<>& builder, llvm::Type* result,
+                              const llvm::Twine& name, llvm::ArrayRef<llvm::Value*> arguments = {});
+
 /// Calls a primitive that has no result, and touches none of the kernel's memory.
 llvm::CallInst* call_primitive(llvm::IRBuilder<>& builder, llvm::StringRef name,
                                llvm::ArrayRef<llvm::Value*> arguments);

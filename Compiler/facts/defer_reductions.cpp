@@ -215,8 +215,7 @@ void defer_reductions(llvm::Function& function, Kernel& kernel) {
   }
   // The checks end a group at a barrier, if one of its work-items has had a fault.
   if (facts.gathers = !gathers.empty(); facts.gathers) {
-    end.builder.CreateCall(
-        function.getParent()->getOrInsertFunction(barrier_symbol, start.getVoidTy()));
+    call_function(end.builder, start.getVoidTy(), barrier_symbol);
   }
   for (const auto& [name, arguments] : gathers) {
     call_primitive(end.builder, name, arguments);

@@ -9,15 +9,6 @@ namespace {
 constexpr std::uint64_t room_on_gpu = 32;
 constexpr std::uint64_t room_on_workers = 4096 + 32;
 
-void call_builtin(llvm::IRBuilder<>& builder, const llvm::Twine& name,
-                  llvm::ArrayRef<llvm::Value*> arguments) {
-  std::vector<llvm::Type*> types(arguments.size());
-  llvm::transform(arguments, types.begin(), [](llvm::Value* value) { return value->getType(); });
-  builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                         name.str(), llvm::FunctionType::get(builder.getVoidTy(), types, false)),
-                     arguments);
-}
-
 llvm::Value* as_global(llvm::IRBuilder<>& builder, llvm::Value* pointer) {
   return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy(global_space));
 }
@@ -26,12 +17,10 @@ llvm::Value* is_exact(llvm::IRBuilder<>& builder, const Kernel& kernel, std::uin
   if (parameter >= 64 || (kernel.facts.summed >> parameter & 1) == 0) {
     return builder.getInt32(0);
   }
-  auto query = builder.GetInsertBlock()->getModule()->getOrInsertFunction("__ceria_exact_sums_0",
-                                                                          builder.getInt64Ty());
-  llvm::cast<llvm::Function>(query.getCallee())->setDoesNotAccessMemory();
-  return builder.CreateTrunc(
-      builder.CreateAnd(builder.CreateLShr(builder.CreateCall(query), parameter), 1),
-      builder.getInt32Ty());
+  llvm::CallInst* sums = call_function(builder, builder.getInt64Ty(), "__ceria_exact_sums_0");
+  llvm::cast<llvm::Function>(sums->getCalledOperand())->setDoesNotAccessMemory();
+  return builder.CreateTrunc(builder.CreateAnd(builder.CreateLShr(sums, parameter), 1),
+                             builder.getInt32Ty());
 }
 
 void replace_marker(llvm::AtomicRMWInst& marker, const Kernel& kernel) {
@@ -45,8 +34,8 @@ void replace_marker(llvm::AtomicRMWInst& marker, const Kernel& kernel) {
     llvm::Value* start = object != nullptr
                              ? as_global(builder, marker.getFunction()->getArg(object->getArgNo()))
                              : total;
-    call_builtin(
-        builder, "ceria_commit_" + name,
+    call_function(
+        builder, builder.getVoidTy(), "ceria_commit_" + name,
         {start, builder.CreatePtrDiff(builder.getInt8Ty(), total, start), marker.getValOperand(),
          is_exact(builder, kernel, object != nullptr ? object->getArgNo() : 64)});
   }
@@ -65,9 +54,7 @@ void bring_idle_threads(llvm::Instruction& barrier, llvm::ArrayRef<llvm::CallIns
     variable->removeFromParent();
     builder.Insert(variable);
   }
-  builder.CreateCondBr(builder.CreateCall(function.getParent()->getOrInsertFunction(
-                           in_range_symbol, builder.getInt1Ty())),
-                       body, end);
+  builder.CreateCondBr(call_function(builder, builder.getInt1Ty(), in_range_symbol), body, end);
   builder.SetInsertPoint(&barrier);
   for (llvm::CallInst* call : gathers) {
     for (const unsigned index : {1, 2}) {
@@ -121,11 +108,11 @@ void lower(llvm::Function& function, const Kernel& kernel, const Request& reques
     llvm::Value* value = call->getArgOperand(2);
     llvm::Value* room =
         make_room(*function.getParent(), value->getType(), on_gpu ? room_on_gpu : room_on_workers);
-    call_builtin(before, "ceria_offer_" + name, {room, value});
+    call_function(before, before.getVoidTy(), "ceria_offer_" + name, {room, value});
     llvm::IRBuilder<> after(call);
-    call_builtin(after, "ceria_gather_" + name,
-                 {room, as_global(after, function.getArg(parameter)), call->getArgOperand(1),
-                  is_exact(after, kernel, parameter)});
+    call_function(after, after.getVoidTy(), "ceria_gather_" + name,
+                  {room, as_global(after, function.getArg(parameter)), call->getArgOperand(1),
+                   is_exact(after, kernel, parameter)});
     call->eraseFromParent();
   }
 }

@@ -43,8 +43,7 @@ llvm::Value* with_places(llvm::Value* value, const Places& places, llvm::IRBuild
 }  // namespace
 
 void place_in_group_memory(llvm::Function& function, Kernel& kernel) {
-  llvm::Module& module = *function.getParent();
-  const llvm::DataLayout& layout = module.getDataLayout();
+  const llvm::DataLayout& layout = function.getParent()->getDataLayout();
   const auto check = [&](std::uint64_t bytes) {
     if (bytes > most_bytes) {
       throw NotTaken(kernel.place + ": the arrays of " + kernel.name + " fit in no memory");
@@ -53,9 +52,8 @@ void place_in_group_memory(llvm::Function& function, Kernel& kernel) {
   };
 
   llvm::IRBuilder<> builder(&function.front().front());
-  llvm::FunctionCallee query =
-      module.getOrInsertFunction("__ceria_group_memory_0", builder.getPtrTy(local_space));
-  llvm::Value* const memory = builder.CreateCall(query);
+  llvm::Value* const memory =
+      call_function(builder, builder.getPtrTy(local_space), "__ceria_group_memory_0");
   std::uint64_t used = 0;
   const auto take = [&](std::uint64_t bytes, llvm::Align alignment) {
     const std::uint64_t offset = llvm::alignTo(used, alignment);

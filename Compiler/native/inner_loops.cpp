@@ -167,8 +167,7 @@ void cut_inner_loops(llvm::Function& function, Kernel& kernel) {
   }
   for (llvm::BasicBlock* block : cuts) {
     llvm::IRBuilder<> builder(block, block->getFirstInsertionPt());
-    builder.CreateCall(
-        function.getParent()->getOrInsertFunction(barrier_symbol, builder.getVoidTy()));
+    call_function(builder, builder.getVoidTy(), barrier_symbol);
   }
 }
 

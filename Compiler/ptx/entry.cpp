@@ -156,8 +156,7 @@ class PtxQueries {
 
 llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d) {
   const std::string symbol = std::string("llvm.nvvm.read.ptx.sreg.") + name + "." + "xyz"[d];
-  llvm::Module& module = *builder.GetInsertBlock()->getModule();
-  return builder.CreateCall(module.getOrInsertFunction(symbol, builder.getInt32Ty()));
+  return call_function(builder, builder.getInt32Ty(), symbol);
 }
 
 void make_ptx_entry(llvm::Function& function, Kernel& kernel, const Request& request) {
@@ -201,7 +200,7 @@ void make_ptx_entry(llvm::Function& function, Kernel& kernel, const Request& req
       call->replaceAllUsesWith(queries.is_in_range(builder, kernel.ptx.guarded_dimensions = 3));
       call->eraseFromParent();
     } else if (is_barrier(*call)) {
-      builder.CreateCall(module.getOrInsertFunction(ptx_barrier_symbol, builder.getVoidTy()));
+      call_function(builder, builder.getVoidTy(), ptx_barrier_symbol);
       call->eraseFromParent();
     }
   }

@@ -43,9 +43,8 @@ void end_groups_at_faults(llvm::Function& entry) {
     for (const unsigned d : {0, 1, 2}) {
       threads = builder.CreateMul(read_register(builder, "ntid", d), threads);
     }
-    llvm::Value* arrived = builder.CreateCall(
-        entry.getParent()->getOrInsertFunction("llvm.nvvm.barrier0.popc", number, number),
-        builder.getInt32(1));
+    llvm::Value* arrived =
+        call_function(builder, number, "llvm.nvvm.barrier0.popc", {builder.getInt32(1)});
     only_if(builder, builder.CreateICmpNE(arrived, threads));
     branch_off(builder,
                builder.CreateIsNotNull(builder.CreateLoad(number, stop_flag(builder), true)));

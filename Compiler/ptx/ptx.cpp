@@ -37,10 +37,7 @@ llvm::Value* call_vprintf(llvm::IRBuilder<>& builder, llvm::Value* format,
   for (unsigned i = 0; i < values.size(); ++i) {
     builder.CreateStore(values[i], builder.CreateStructGEP(packed, buffer, i));
   }
-  return builder.CreateCall(
-      function.getParent()->getOrInsertFunction(vprintf_stand_in, builder.getInt32Ty(),
-                                                builder.getPtrTy(), builder.getPtrTy()),
-      {format, buffer});
+  return call_function(builder, builder.getInt32Ty(), vprintf_stand_in, {format, buffer});
 }
 
 void screen_private_memory(llvm::Function& function, const Kernel& kernel) {
