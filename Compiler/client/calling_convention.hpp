@@ -23,8 +23,6 @@ using detail::Fault;
 
 /// Suits every type: the widest is `double16`.
 inline constexpr std::size_t local_alignment = 128;
-/// Of the two stretches of memory that native code is lent.
-inline constexpr std::size_t scratch_alignment = 4096;
 /// The most work-items in one native work-group.
 inline constexpr std::uint64_t max_group_items = 1U << 20;
 
@@ -60,7 +58,8 @@ struct Grid {
 
 /// Runs the work-groups from `first` up to `end`, counted with dimension 0 fastest, on this thread.
 /// `group_memory` has the kernel's `group_bytes` and then the launch's local memory; `item_memory`
-/// has its `item_bytes` for each work-item of one group. Neither keeps anything between calls.
+/// has its `item_bytes` for each work-item of one group. Each starts at a page, and keeps
+/// nothing between calls.
 ///
 /// Checked code takes two more `std::uint64_t` values for each of `Facts::arrays`: how many of its
 /// bytes may be read, and written. A last one is the address of 32 bits that start as 0, and that

@@ -5,7 +5,6 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/name_headers.hpp"
-#include "TaskManager/kernel/number.hpp"
 #include "TaskManager/registry/variants.hpp"
 
 #include <ceria/detail/thread.hpp>

@@ -1,8 +1,5 @@
 #include "examples/columns/sample_data.hpp"
 
-#include <algorithm>
-#include <utility>
-
 namespace columns {
 namespace {
 

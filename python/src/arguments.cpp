@@ -19,6 +19,14 @@ nb::handle field(nb::handle tuple, Py_ssize_t index) {
   return PyTuple_GET_ITEM(tuple.ptr(), index);
 }
 
+/// "sum", "minimum" or "maximum".
+Reduction reduction_named(nb::handle name) {
+  const auto is = [&](const char* text) {
+    return PyUnicode_CompareWithASCIIString(name.ptr(), text) == 0;
+  };
+  return is("sum") ? sum : is("minimum") ? minimum : maximum;
+}
+
 }  // namespace
 
 std::size_t size_from(nb::handle object, const char* what) {
@@ -32,13 +40,6 @@ std::size_t size_from(nb::handle object, const char* what) {
     refuse(what + (" must be from 0 to 2**64 - 1, not " + text_of(index)));
   }
   return size;
-}
-
-Reduction reduction_named(nb::handle name) {
-  const auto is = [&](const char* text) {
-    return PyUnicode_CompareWithASCIIString(name.ptr(), text) == 0;
-  };
-  return is("sum") ? sum : is("minimum") ? minimum : maximum;
 }
 
 Argument argument_for(const Region& region, Role role) {

@@ -73,9 +73,6 @@ class Arguments {
 /// The region must be in use.
 detail::Argument argument_for(const Region& region, detail::Role role);
 
-/// "sum", "minimum" or "maximum".
-Reduction reduction_named(nb::handle name);
-
 /// An integer that is not negative. `what` names it in the error.
 std::size_t size_from(nb::handle object, const char* what);
 

@@ -9,7 +9,6 @@
 #include <list>
 #include <memory>
 #include <optional>
-#include <vector>
 
 namespace ceria::python {
 

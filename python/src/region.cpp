@@ -69,6 +69,20 @@ Region region_of_ndarray(Loans& loans, nb::handle object,
   return region;
 }
 
+/// The region's shape if `count` is all of it, or else as many of its rows, or one dimension.
+Shape shape_for(const Region& region, std::size_t count) {
+  if (count == region.count) {
+    return region.shape;
+  }
+  const std::size_t row = region.shape.empty() ? 0 : region.count / region.shape[0];
+  if (row == 0 || count % row != 0) {
+    return {static_cast<npy_intp>(count)};
+  }
+  Shape shape = region.shape;
+  shape[0] = static_cast<npy_intp>(count / row);
+  return shape;
+}
+
 }  // namespace
 
 void refuse_masked(nb::handle array) {
@@ -145,19 +159,6 @@ std::optional<Region> region_of_array(Loans& loans, nb::handle object) {
                                                             NPY_ARRAY_ENSURENOCOPY, nullptr)));
   }
   return std::nullopt;
-}
-
-Shape shape_for(const Region& region, std::size_t count) {
-  if (count == region.count) {
-    return region.shape;
-  }
-  const std::size_t row = region.shape.empty() ? 0 : region.count / region.shape[0];
-  if (row == 0 || count % row != 0) {
-    return {static_cast<npy_intp>(count)};
-  }
-  Shape shape = region.shape;
-  shape[0] = static_cast<npy_intp>(count / row);
-  return shape;
 }
 
 nb::object array_of(const Region& region, void* data, std::size_t count, bool writable) {

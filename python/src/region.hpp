@@ -57,7 +57,4 @@ void release_region(const Region& region);
 /// An array of `count` of the region's elements, at `data` on the host.
 nb::object array_of(const Region& region, void* data, std::size_t count, bool writable);
 
-/// The region's shape if `count` is all of it, or else as many of its rows, or one dimension.
-Shape shape_for(const Region& region, std::size_t count);
-
 }  // namespace ceria::python

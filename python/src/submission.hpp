@@ -49,8 +49,6 @@ class Recording {
   static Graph finish();
   static void drop();
 
-  [[nodiscard]] const Loans& loans() const { return *loans_; }
-
   const std::shared_ptr<RecordedMemory> memory = std::make_shared<RecordedMemory>();
   const int callback_depth = Locked::depth();
 

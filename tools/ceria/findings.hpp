@@ -2,7 +2,6 @@
 
 #include "TaskManager/kernel/compiled_kernel.hpp"
 
-#include <optional>
 #include <string>
 #include <vector>
 
