@@ -104,13 +104,7 @@ void release_region(const Region& region) {
   {
     const Memory::Use use(region.memory, Memory::Access::none);
     const Bytes bytes = region.bytes();
-    try {
-      waiting([&] { bytes.release(); });
-    } catch (const nb::python_error&) {
-      throw;  // it was interrupted
-    } catch (...) {
-      failure = std::current_exception();
-    }
+    failure = failure_of([&] { waiting([&] { bytes.release(); }); });
   }
   memory.await_moves();
   memory.hand_back_when_idle();

@@ -5,6 +5,7 @@
 #include <ceria/detail/interpreter.hpp>
 
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <optional>
 
@@ -57,6 +58,19 @@ template <class Call>
 decltype(auto) waiting(Call call) {
   const Waiting scope;
   return call();
+}
+
+/// What `wait` throws, or null. An interruption is passed on at once.
+template <class Wait>
+std::exception_ptr failure_of(Wait wait) {
+  try {
+    wait();
+    return nullptr;
+  } catch (const nb::python_error&) {
+    throw;
+  } catch (...) {
+    return std::current_exception();
+  }
 }
 
 bool is_interpreter_ending();

@@ -55,14 +55,8 @@ int clear_holdings(PyObject* self) {
 
 /// Hands the arrays back even if a task has failed.
 void wait_for_all(const Session& session) {
-  std::exception_ptr failure;
-  try {
-    session.loans->call([&] { session.loans->manager().wait(); });
-  } catch (const nb::python_error&) {
-    throw;  // it was interrupted
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  const std::exception_ptr failure =
+      failure_of([&] { session.loans->call([&] { session.loans->manager().wait(); }); });
   session.loans->hand_back_all_idle();
   if (failure) {
     std::rethrow_exception(failure);

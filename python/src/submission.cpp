@@ -38,14 +38,7 @@ void TaskHandle::wait() const {
       loans_->prefetch(*memory, serial_);
     }
   }
-  std::exception_ptr failure;
-  try {
-    waiting([this] { task_.wait(); });
-  } catch (const nb::python_error&) {
-    throw;  // it was interrupted
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  const std::exception_ptr failure = failure_of([this] { waiting([this] { task_.wait(); }); });
   if (!failure || waiting([this] { return task_.done(); })) {
     bring_arrays_home();
   }
