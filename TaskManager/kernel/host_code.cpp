@@ -1,7 +1,6 @@
 #include "TaskManager/kernel/host_code.hpp"
 
 #include "TaskManager/base/text.hpp"
-#include "TaskManager/kernel/compiled_kernel.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <algorithm>
@@ -48,30 +47,6 @@ std::string find_host_code(const Source& source) {
     }
   }
   return {};
-}
-
-std::shared_ptr<const Program> build_for_workers(ProgramCache* programs,
-                                                 const BuildRequest& request) {
-  const Source& source = *request.source;
-  if (source.is_compiled) {
-    throw Error(
-        ErrorCode::unsupported,
-        source.name + " is compiled for NVIDIA's GPUs; register the source to run it elsewhere");
-  }
-  if (programs == nullptr) {
-    throw Error(ErrorCode::unsupported, no_compiler);
-  }
-  std::shared_ptr<const Program> program = programs->get(request);
-  if (!program->refusal) {
-    return program;
-  }
-  const std::string host_code = source.api == Api::cuda ? find_host_code(source) : "";
-  throw host_code.empty()
-      ? *program->refusal
-      : Error(ErrorCode::unsupported,
-              host_code +
-                  ", so it needs nvcc and a CUDA device; to run its kernels elsewhere, "
-                  "move them to a file of their own");
 }
 
 }  // namespace ceria::detail

@@ -2,6 +2,8 @@
 
 #include "TaskManager/base/scratch.hpp"
 #include "TaskManager/base/tuning.hpp"
+#include "TaskManager/kernel/host_code.hpp"
+#include "TaskManager/kernel/program_cache.hpp"
 
 #include <bit>
 #include <numeric>
@@ -67,6 +69,30 @@ Groups WorkerKernel::cut(const Range& range, const std::optional<Range>& asked, 
     groups.range.extent.at(dimension) = round_up(range[dimension], groups.group[dimension]);
   }
   return groups;
+}
+
+std::shared_ptr<const Program> build_for_workers(ProgramCache* programs,
+                                                 const BuildRequest& request) {
+  const Source& source = *request.source;
+  if (source.is_compiled) {
+    throw Error(
+        ErrorCode::unsupported,
+        source.name + " is compiled for NVIDIA's GPUs; register the source to run it elsewhere");
+  }
+  if (programs == nullptr) {
+    throw Error(ErrorCode::unsupported, no_compiler);
+  }
+  std::shared_ptr<const Program> program = programs->get(request);
+  if (!program->refusal) {
+    return program;
+  }
+  const std::string host_code = source.api == Api::cuda ? find_host_code(source) : "";
+  throw host_code.empty()
+      ? *program->refusal
+      : Error(ErrorCode::unsupported,
+              host_code +
+                  ", so it needs nvcc and a CUDA device; to run its kernels elsewhere, "
+                  "move them to a file of their own");
 }
 
 }  // namespace ceria::detail

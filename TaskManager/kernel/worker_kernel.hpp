@@ -12,6 +12,8 @@
 
 namespace ceria::detail {
 
+class ProgramCache;
+
 /// A range, cut into work-groups. The last ones of a dimension may reach past its end.
 struct Groups {
   Range range;
@@ -44,5 +46,10 @@ struct WorkerKernel : CompiledKernel {
   Invoke invoke = nullptr;     ///< takes this object
   std::size_t item_bytes = 0;  ///< that it keeps for each work-item of a group
 };
+
+/// What Ceria's compiler makes of a file for the workers. Throws the reason if it makes nothing.
+/// `programs` is null where there is no such compiler.
+std::shared_ptr<const Program> build_for_workers(ProgramCache* programs,
+                                                 const BuildRequest& request);
 
 }  // namespace ceria::detail

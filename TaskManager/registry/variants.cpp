@@ -2,7 +2,7 @@
 
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/driver_macros.hpp"
-#include "TaskManager/kernel/host_code.hpp"
+#include "TaskManager/kernel/worker_kernel.hpp"
 
 namespace ceria::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/driver_macros.hpp"
 #include "TaskManager/kernel/flags.hpp"
-#include "TaskManager/kernel/host_code.hpp"
 #include "TaskManager/kernel/name_headers.hpp"
+#include "TaskManager/kernel/worker_kernel.hpp"
 #include "tools/ceria/commands.hpp"
 #include "tools/ceria/findings.hpp"
 
