@@ -6,9 +6,6 @@ namespace ceria::detail {
 
 const DeviceKernel& Forms::build(Form& form, const BuildRequest& request) const {
   form.program = build_(request);
-  if (form.program->refusal) {
-    throw Error(*form.program->refusal);
-  }
   return find_kernel(*form.program, plain_.signature.name, request);
 }
 

@@ -19,6 +19,9 @@ void check_symbols(const std::vector<std::string>& variables, const BuildRequest
 
 const DeviceKernel& find_kernel(const Program& program, const std::string& entry,
                                 const BuildRequest& request) {
+  if (program.refusal) {
+    throw Error(*program.refusal);
+  }
   std::vector<std::string> names;
   const DeviceKernel* found = nullptr;
   for (const auto& kernel : program.kernels) {

@@ -62,8 +62,8 @@ struct Program {
 /// Throws `not_found` unless the request's symbols are among a program's `variables`.
 void check_symbols(const std::vector<std::string>& variables, const BuildRequest& request);
 
-/// Throws unless the program has one kernel of that name, and the symbols of `request`, which it
-/// was built from.
+/// Throws the program's `refusal`, or unless it has one kernel of that name and the symbols of
+/// `request`, which it was built from.
 const DeviceKernel& find_kernel(const Program& program, const std::string& entry,
                                 const BuildRequest& request);
 

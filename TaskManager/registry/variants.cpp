@@ -18,9 +18,6 @@ Variant own_variant(const Build& build, const std::string& entry, const BuildReq
   Variant variant = blank_variant(entry, request);
   try {
     const std::shared_ptr<const Program> program = build(request);
-    if (program->refusal) {
-      throw Error(*program->refusal);
-    }
     const auto& kernel = static_cast<const CompiledKernel&>(find_kernel(*program, entry, request));
     variant.why_not = kernel.why_not;
     if (kernel.why_not.empty()) {
