@@ -87,7 +87,7 @@ void name_queues(const DeviceContext& context) {
   const DeviceInfo& info = context.accelerator.info();
   const Queues& queues = context.queues;
   for (std::size_t queue = 0; queue < queues.count(); ++queue) {
-    tracer->name_row(row_of(context, queue), text(info.id, " (", info.name, ")"),
+    tracer->name_row(row_of(context, queue), device_text(info),
                      queue < queues.compute_count() ? text("queue ", queue)
                      : queue == queues.upload()     ? "uploads"
                                                     : "downloads");

@@ -47,7 +47,7 @@ void append(Devices& all, Devices more) {
   std::vector<std::string> known;
   for (const Api api : {Api::opencl, Api::cuda}) {
     for (const auto& device : list(api)) {
-      known.push_back(text(device->info().id, " (", device->info().name, ")"));
+      known.push_back(device_text(device->info()));
     }
   }
   throw Error(ErrorCode::not_found,

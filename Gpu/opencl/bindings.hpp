@@ -72,7 +72,7 @@ struct Context {
     const bool memory =
         status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
     return {memory ? ErrorCode::out_of_memory : ErrorCode::device_error,
-            text(info.id, " (", info.name, ") cannot ", action, ": ", describe_status(status))};
+            text(device_text(info), " cannot ", action, ": ", describe_status(status))};
   }
 
   void check(cl_int status, const char* action) const {

@@ -1,6 +1,7 @@
 #include "Gpu/opencl/build_log.hpp"
 
 #include "Gpu/opencl/compiler_text.hpp"
+#include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
 #include <algorithm>
@@ -188,7 +189,7 @@ Error build_failure(const FailedBuild& build, const DeviceInfo& device) {
   if (lack.empty() && build.log.find("Unresolved extern function") != std::string_view::npos) {
     lack = enabled_in_vain(build.text, supported);
   }
-  const std::string where = device.id + " (" + device.name + ")";
+  const std::string where = device_text(device);
   if (!lack.empty()) {
     return {ErrorCode::unsupported,
             build.file + " needs " + lack + ", which " + where + " lacks:" + diagnostics};

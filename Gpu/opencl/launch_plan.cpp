@@ -133,7 +133,7 @@ void check_extents(const Signature& kernel, const Range& range, const DeviceInfo
   }
   throw Error(ErrorCode::limit_exceeded,
               text(kernel.name, ": the range has ", longest, " indices in one dimension, but ",
-                   device.id, " (", device.name, ") takes at most ", UINT32_MAX,
+                   device_text(device), " takes at most ", UINT32_MAX,
                    "; use two dimensions, or several tasks"));
 }
 

@@ -298,7 +298,7 @@ class OpenClDevice final : public Device {
 
   [[noreturn]] void lose(cl_int status) {
     loss_ = status;
-    throw Error(ErrorCode::device_lost, info().id + " (" + info().name + ") faulted with " +
+    throw Error(ErrorCode::device_lost, device_text(info()) + " faulted with " +
                                             describe_status(status) +
                                             "; a kernel may have reached outside its buffers");
   }

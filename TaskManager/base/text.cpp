@@ -35,6 +35,10 @@ std::string range_text(const Range& range) {
   return result;
 }
 
+std::string device_text(const DeviceInfo& device) {
+  return text(device.id, " (", device.name, ")");
+}
+
 std::string hex_text(std::span<const unsigned char> bytes) {
   std::string result;
   for (const unsigned char byte : bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ceria/device_info.hpp>
 #include <ceria/range.hpp>
 
 #include <cstddef>
@@ -34,6 +35,9 @@ std::string size_text(std::size_t bytes);
 
 /// "16" or "16 x 8".
 std::string range_text(const Range& range);
+
+/// "cuda:0 (NVIDIA H200)".
+std::string device_text(const DeviceInfo& device);
 
 inline constexpr std::string_view hex_digits = "0123456789abcdef";
 

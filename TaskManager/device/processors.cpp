@@ -20,7 +20,7 @@ Accelerator& Processors::find(const std::string& id) const {
   std::vector<std::string> known;
   known.reserve(devices.size());
   for (const DeviceInfo& info : devices) {
-    known.push_back(text(info.id, " (", info.name, ")"));
+    known.push_back(device_text(info));
   }
   throw Error(ErrorCode::not_found,
               text("this manager does not use the device \"", id, "\"; it uses ",

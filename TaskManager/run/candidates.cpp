@@ -258,8 +258,7 @@ std::size_t round_granule(const Work& work) {
           !is_spare(work.kernel.get(), options, *device, processors)) {
         Objection objection = check_device(work, *device);
         objection = objection.why.empty() ? check_room(work, *device) : objection;
-        reasons +=
-            text("; not on ", device->info().id, " (", device->info().name, "): ", objection.why);
+        reasons += text("; not on ", device_text(device->info()), ": ", objection.why);
         code = objection.code != ErrorCode::unsupported ? objection.code : code;
       }
     }
