@@ -1,6 +1,7 @@
 #include "Gpu/opencl/driver_report.hpp"
 
 #include "Gpu/opencl/platforms.hpp"
+#include "TaskManager/base/process.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -41,7 +42,7 @@ std::vector<InstalledDriver> drivers_in(const fs::path& folder) {
 }
 
 fs::path vendors_folder() {
-  const std::string folder = setting("OPENCL_VENDOR_PATH");
+  const std::string folder = environment_variable("OPENCL_VENDOR_PATH");
   return folder.empty() ? "/etc/OpenCL/vendors" : folder;
 }
 
@@ -89,9 +90,9 @@ std::string advice_on_loading(const std::string& error) {
 }
 
 std::string why_pocl_has_none() {
-  const std::string own = setting("POCL_CACHE_DIR");
-  const std::string caches = setting("XDG_CACHE_HOME");
-  const std::string home = setting("HOME");
+  const std::string own = environment_variable("POCL_CACHE_DIR");
+  const std::string caches = environment_variable("XDG_CACHE_HOME");
+  const std::string home = environment_variable("HOME");
   const std::string folder = !own.empty()      ? own
                              : !caches.empty() ? caches + "/pocl"
                              : !home.empty()   ? home + "/.cache/pocl"
@@ -105,7 +106,7 @@ std::string why_pocl_has_none() {
     return text("It cannot write its cache in ", folder, " (", error.message(),
                 "). Set POCL_CACHE_DIR to a folder that you may write.");
   }
-  const std::string devices = setting("POCL_DEVICES");
+  const std::string devices = environment_variable("POCL_DEVICES");
   return devices.empty() ? "Run this with POCL_DEBUG=all to see why."
                          : text("POCL_DEVICES is \"", devices, "\"; unset it.");
 }
@@ -135,7 +136,7 @@ std::string why_no_device(const std::string& platform) {
   if (platform.starts_with("NVIDIA")) {
     return advice_for_nvidia;
   }
-  if (platform == "rusticl" && setting("RUSTICL_ENABLE").empty()) {
+  if (platform == "rusticl" && environment_variable("RUSTICL_ENABLE").empty()) {
     return "Set RUSTICL_ENABLE to the Mesa drivers that it may use, such as radeonsi or iris.";
   }
   const std::string file = forbidden_gpu_file();
@@ -187,7 +188,7 @@ void explain_driver(const InstalledDriver& driver, std::vector<std::string>& rep
 
 std::vector<std::string> explain_opencl_drivers() {
   using opencl::InstalledDriver;
-  const std::string choice = opencl::setting("OCL_ICD_VENDORS");
+  const std::string choice = environment_variable("OCL_ICD_VENDORS");
   const std::vector<InstalledDriver> installed = opencl::system_drivers();
   const std::vector<InstalledDriver> used =
       choice.empty() ? installed : opencl::chosen_drivers(choice);

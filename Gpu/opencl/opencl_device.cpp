@@ -6,6 +6,7 @@
 #include "Gpu/opencl/platforms.hpp"
 #include "Gpu/opencl/queue.hpp"
 #include "Gpu/opencl/signal_handlers.hpp"
+#include "TaskManager/base/process.hpp"
 #include "TaskManager/base/scratch.hpp"
 
 #include <ceria/opencl.hpp>
@@ -30,7 +31,7 @@ std::string stop_pocl_reloading(const Context& context) {
     return {};
   }
   setenv(name, "0", 0);  // NOLINT(concurrency-mt-unsafe)
-  return setting(name) == "0" ? " -D__CERIA_LOADS_ONCE__" : "";
+  return environment_variable(name) == "0" ? " -D__CERIA_LOADS_ONCE__" : "";
 }
 
 class OpenClDevice final : public Device {

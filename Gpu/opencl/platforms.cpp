@@ -1,9 +1,10 @@
 #include "Gpu/opencl/platforms.hpp"
 
+#include "TaskManager/base/process.hpp"
+
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace ceria::detail::opencl {
 namespace {
@@ -15,11 +16,6 @@ bool has_gpu(const cl::Platform& platform) {
 }
 
 }  // namespace
-
-std::string setting(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::vector<cl::Platform> platforms_of_driver(void* library) {
   // A driver exports this function, or hands it out as an extension.
@@ -58,8 +54,9 @@ std::vector<cl::Platform> find_platforms() {
   std::vector<cl::Platform> platforms;
   cl::Platform::get(&platforms);
   // The library stays loaded.
-  void* nvidia =
-      setting("OCL_ICD_VENDORS").empty() ? dlopen(nvidia_driver, RTLD_LAZY | RTLD_LOCAL) : nullptr;
+  void* nvidia = environment_variable("OCL_ICD_VENDORS").empty()
+                     ? dlopen(nvidia_driver, RTLD_LAZY | RTLD_LOCAL)
+                     : nullptr;
   if (nvidia == nullptr) {
     return platforms;
   }

@@ -9,9 +9,6 @@ namespace ceria::detail::opencl {
 
 inline constexpr const char* nvidia_driver = "libnvidia-opencl.so.1";
 
-/// A variable of the environment; empty if it is not set.
-std::string setting(const char* name);
-
 /// Asks a loaded driver as the loader would. Its objects then work through the loader's functions,
 /// which only follow the dispatch table in each.
 std::vector<cl::Platform> platforms_of_driver(void* library);

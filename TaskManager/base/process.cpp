@@ -136,9 +136,13 @@ Finished run_process(const fs::path& program, const std::vector<std::string>& ar
   return {status, std::move(output), apart.receive_all()};
 }
 
+std::string environment_variable(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
 std::vector<fs::path> folders_on_path() {
-  const char* path = secure_getenv("PATH");
-  std::istringstream rest(path != nullptr ? path : "");
+  std::istringstream rest(environment_variable("PATH"));
   std::vector<fs::path> folders;
   for (std::string folder; std::getline(rest, folder, ':');) {
     if (folder.starts_with('/')) {

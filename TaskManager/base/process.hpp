@@ -22,6 +22,9 @@ Finished run_process(const std::filesystem::path& program,
                      const std::vector<std::string>& arguments, std::string_view input,
                      Errors errors);
 
+/// Empty if it is not set, or if the program runs with another user's rights.
+std::string environment_variable(const char* name);
+
 /// The absolute folders of `PATH`.
 std::vector<std::filesystem::path> folders_on_path();
 

@@ -1,5 +1,6 @@
 #include "TaskManager/kernel/source_files.hpp"
 
+#include "TaskManager/base/process.hpp"
 #include "TaskManager/base/text.hpp"
 #include "reduce_h.hpp"
 
@@ -9,7 +10,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <memory>
 #include <string_view>
@@ -73,8 +73,8 @@ std::string read_from_disk(const fs::path& path) {
 }
 
 void add_kernel_path(std::vector<SourcePlace>& places, const fs::path& file) {
-  const char* variable = secure_getenv("CERIA_KERNEL_PATH");
-  for (std::string_view rest = variable != nullptr ? variable : ""; !rest.empty();) {
+  const std::string folders = environment_variable("CERIA_KERNEL_PATH");
+  for (std::string_view rest = folders; !rest.empty();) {
     const std::string_view folder = rest.substr(0, rest.find(':'));
     if (!folder.empty()) {
       places.push_back({folder / file});

@@ -1,9 +1,9 @@
 #include "TaskManager/run/advice.hpp"
 
+#include "TaskManager/base/process.hpp"
 #include "TaskManager/base/text.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace ceria::detail {
 namespace {
@@ -20,8 +20,8 @@ std::string how_to_get(Api api, const Settings& settings) {
     return text(settings.devices_origin, " is \"", settings.devices, "\", which leaves out ", name,
                 R"(: set it to "auto" or ")", folded(name), "\"");
   }
-  const char* vendors = secure_getenv("OCL_ICD_VENDORS");
-  if (!cuda && vendors != nullptr && *vendors != '\0') {
+  const std::string vendors = environment_variable("OCL_ICD_VENDORS");
+  if (!cuda && !vendors.empty()) {
     return text("it needs OpenCL, and OCL_ICD_VENDORS allows only the drivers in ", vendors,
                 ": unset it, and see `ceria devices`");
   }
