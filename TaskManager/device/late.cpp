@@ -26,9 +26,8 @@ bool always_fits(Scalar from, Scalar to) {
 /// A device cannot choose groups that divide a count, or tell a driver's kernel the range's size.
 bool can_count(const Work& work, const Variant& variant) {
   const CompiledKernel& kernel = variant.judge->kernel;
-  const auto is_of_piece = [](const Argument& a) { return a.role >= Role::piece_size; };
   return is_integer(work.count()->type->scalar) &&
-         std::ranges::none_of(work.arguments, is_of_piece) &&
+         std::ranges::none_of(work.arguments, is_piece_value) &&
          (!kernel.sees_groups || work.group() || kernel.signature.required_group[0] != 0) &&
          (variant.is_own || kernel.facts.asks_size[0].empty());
 }

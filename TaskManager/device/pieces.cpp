@@ -49,7 +49,6 @@ void check_split(Work& work) {
   };
   const Range& range = work.range;
   const std::size_t extent = last_extent(range);
-  const auto is_piece_value = [](const Argument& a) { return a.role >= Role::piece_size; };
   work.cut = std::make_unique<Cut>();
   work.cut->own_pieces = std::ranges::any_of(work.arguments, is_piece_value) ||
                          (!work.kernel && work.side != Side::cpu);
@@ -168,7 +167,7 @@ Footprint footprint_of(const Work& work, std::size_t indices) {
 const void* value_of(const Work& work, const Argument& argument, Window window,
                      const ParamValues& params, const Type& wanted, std::uint64_t& cell) {
   const void* value = value_of(argument, params);
-  if (argument.role >= Role::piece_size) {
+  if (is_piece_value(argument)) {
     cell = piece_value(work, argument.role, window);
     value = &cell;
   }

@@ -26,6 +26,9 @@ inline Range range_of(const Work& work, Window window) {
   return range;
 }
 
+/// Whether it is one of the `piece_*` arguments.
+inline bool is_piece_value(const Argument& argument) { return argument.role >= Role::piece_size; }
+
 /// Checks a split task's buffers, and gives it the `cut` that they declare.
 void check_split(Work& work);
 
