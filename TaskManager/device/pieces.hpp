@@ -36,8 +36,8 @@ void check_split(Work& work);
 bool calls_natively(const Work& work);
 
 /// The range and an argument as the piece `window` sees them: those of the whole task, unless each
-/// piece is a problem of its own. Its part of a buffer then includes the halos. A task
-/// with `up_to` is never cut, and its window ends at the count once the host knows that.
+/// piece is a problem of its own. Its part of a buffer then includes the halos. A task with `up_to`
+/// is never cut, and its window ends at the count once the host knows that.
 Range range_seen(const Work& work, Window window);
 Argument argument_seen(const Work& work, std::size_t index, Window window);
 

@@ -66,8 +66,8 @@ struct Term {
 enum class Checks : std::uint8_t { none, indirect, all };
 
 /// Where the parts of a kernel's definition are, as distances from the end of its file, which
-/// macros put before it do not change. All are 0 if a macro has
-/// made one of them, or if the kernel is declared twice or called.
+/// macros put before it do not change. All are 0 if a macro has made one of them, or if the kernel
+/// is declared twice or called.
 struct KernelText {
   std::vector<std::uint64_t> names;  ///< of the parameters
   std::uint64_t parameters_end = 0;  ///< the closing parenthesis
