@@ -288,7 +288,6 @@ DeviceHeap::Outcome DeviceHeap::try_reserve(const DeviceJob& job, Blocks& blocks
 }
 
 bool DeviceHeap::reserve(const DeviceJob& job, Blocks& blocks) {
-  constexpr std::int64_t host_recovers = 100 * tuning::millisecond;  // its shortages pass
   std::size_t need = 0;
   for (const DataAccess& access : job.data) {
     need += bytes_of(access);
@@ -296,7 +295,7 @@ bool DeviceHeap::reserve(const DeviceJob& job, Blocks& blocks) {
   Budget& budget = context_.budget;
   const Accelerator* self = &context_.accelerator;
   if (driver_limit_ != SIZE_MAX && self->info().uses_host_memory &&
-      now() - refused_at_ > host_recovers) {
+      now() - refused_at_ > tuning::host_recovers) {
     driver_limit_ = SIZE_MAX;
   }
   Outcome outcome = Outcome::stuck;

@@ -93,7 +93,10 @@ inline constexpr std::int64_t stalled_without_threads = 3000 * millisecond;
 
 /// Smaller buffers are staged faster than a driver pins them.
 inline constexpr std::size_t smallest_pinned_buffer = mib;
-/// Pinning costs 0.6 s a GiB, so freed pinned buffers are kept, up to this total.
+/// Other memory is pinned in place after so many crossings. Pinning and unpinning stall the device
+/// for as long as three take.
+inline constexpr std::size_t staged_crossings = 4;
+/// Allocating pinned memory costs 0.6 s a GiB, so freed pinned buffers are kept, up to this total.
 inline constexpr std::size_t pinned_pool = 512 * mib;
 
 // Devices
@@ -117,11 +120,21 @@ inline constexpr std::size_t launches_in_flight = 512;
 inline constexpr std::size_t largest_driver_index = (std::size_t{1} << 31U) - 1;
 /// An event costs about as much as a launch, so a long chain gets one only this often.
 inline constexpr std::uint64_t launches_per_event = 128;
+/// Under CUDA, so many launches in a row may go as one graph. The first waits for the last, by
+/// about a microsecond for each.
+inline constexpr std::size_t longest_run = 16;
+inline constexpr std::size_t shortest_run = 3;
+/// Building such a graph costs as much as launching its kernels a few times.
+inline constexpr std::size_t sightings_for_graph = 8;
+/// Enough for a loop of some tens of kernels, wherever its runs begin and end.
+inline constexpr std::size_t known_runs = 256;
 /// The rest is left to the driver and to the program's own allocations.
 inline constexpr double device_memory_share = 0.9;
 /// A device in the host's RAM asks what is left of that once for so many bytes that it takes, since
 /// asking reads several files.
 inline constexpr std::size_t bytes_per_memory_check = 4 * mib;
+/// Such a device asks for more again this long after it was refused: the host's shortages pass.
+inline constexpr std::int64_t host_recovers = 100 * millisecond;
 /// Launches in one CUDA graph: enough to hide the cost of starting it.
 inline constexpr std::size_t graph_launches = 256;
 /// A device runs a `replay_while` in stretches of about this many small launches, two at a time.
@@ -159,6 +172,11 @@ inline constexpr std::size_t smallest_piece = mib;
 /// A task with less data is cut only if it asks for that, or must be: it may itself be a piece of a
 /// program's own pipeline.
 inline constexpr std::size_t smallest_cut = 8 * largest_piece;
+/// Some kernels take milliseconds to judge, and can never be cut. To cut for speed alone, the first
+/// verdict may take so many steps, of some 20 ns, and each later one twice as many.
+inline constexpr std::int64_t first_cut_steps = 16'000;
+/// What the verdicts that come to nothing may cost for each task.
+inline constexpr std::int64_t cut_steps_per_task = 2000;
 /// Timing a launch delays the next by up to 10 us, so a briefer one is timed only now and then.
 inline constexpr double always_timed = millisecond;
 /// A piece should outlast the cost of handing it out.

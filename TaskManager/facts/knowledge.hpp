@@ -14,7 +14,7 @@ namespace ceria::detail {
 struct Inquiry {
   const Facts& facts;
   const Setting& setting;
-  std::int64_t steps = 400'000;
+  std::int64_t steps = setting.most_steps;
   unsigned depth = 0;  ///< of the recursion
 };
 

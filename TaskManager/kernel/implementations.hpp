@@ -1,5 +1,6 @@
 #pragma once
 
+#include "TaskManager/base/tuning.hpp"
 #include "TaskManager/kernel/forms.hpp"
 #include "TaskManager/kernel/judge.hpp"
 #include "TaskManager/kernel/worker_kernel.hpp"
@@ -60,6 +61,8 @@ struct Implementations {
   /// How many more tasks are not cut for speed alone, after it took long to find that one cannot
   /// be.
   mutable std::atomic<std::int64_t> uncut_tasks{0};
+  /// What the next such attempt may take.
+  mutable std::atomic<std::int64_t> cut_steps{tuning::first_cut_steps};
   /// The same kernel for each list of symbols that tasks have given.
   mutable Guarded<std::map<std::vector<std::string>, std::shared_ptr<const Implementations>>>
       with_symbols;

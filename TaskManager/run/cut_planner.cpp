@@ -69,7 +69,7 @@ std::string CutPlanner::add_file(const Variant& variant, const DeviceInfo& devic
   return {};
 }
 
-std::string CutPlanner::finish() {
+std::string CutPlanner::finish(std::int64_t most_steps) {
   Partitions partitions = work_.split ? work_.cut->partitions : Partitions();
   if (file_ != nullptr && calls_natively(work_)) {
     return "one device would run its file, and another a native call";
@@ -81,7 +81,11 @@ std::string CutPlanner::finish() {
     setting_.in_detail = true;
     std::uint64_t& extent = setting_.range.at(setting_.dimensions - 1);
     extent = round_up(extent, setting_.step);  // as CUDA's blocks do
+    setting_.most_steps = most_steps;
     verdict_ = file_->judge->verdict(setting_);
+    if (verdict_->steps >= most_steps && most_steps < Setting::all_steps) {
+      return "its kernel takes long to judge";
+    }
     if (std::string why = trusts_ ? compare(partitions) : follow_facts(partitions); !why.empty()) {
       return why;
     }

@@ -13,8 +13,8 @@ class CutPlanner {
 
   std::string add_function(const Variant& variant);
   std::string add_file(const Variant& variant, const DeviceInfo& device);
-  /// Gives the task its cut.
-  std::string finish();
+  /// Gives the task its cut, unless finding that takes more than so many steps.
+  std::string finish(std::int64_t most_steps);
 
   /// What the verdict has cost.
   [[nodiscard]] std::int64_t steps() const { return verdict_ ? verdict_->steps : 0; }

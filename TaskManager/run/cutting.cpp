@@ -9,11 +9,8 @@
 namespace ceria::detail {
 namespace {
 
-/// Some kernels take milliseconds to judge, have new scalars in every task, and can never be cut.
-/// Finding that out may cost each of their tasks so many steps, of some 20 ns.
-constexpr std::int64_t steps_per_task = 2000;
-
-bool is_worth_cutting(const Work& work, const Processors& processors, bool recorded) {
+/// How many steps it is worth to find a cut for a task that does not ask for one; 0 for none.
+std::int64_t worth_of_cutting(const Work& work, const Processors& processors, bool recorded) {
   bool must = false;
   bool may = false;
   work.devices.for_each([&](std::size_t index) {
@@ -25,7 +22,10 @@ bool is_worth_cutting(const Work& work, const Processors& processors, bool recor
            need.bytes >= tuning::smallest_cut;
   });
   std::atomic<std::int64_t>& uncut = work.kernel->uncut_tasks;
-  return must || (may && (uncut <= 0 || uncut-- <= 0));
+  if (must) {
+    return Setting::all_steps;
+  }
+  return may && (uncut <= 0 || uncut-- <= 0) ? work.kernel->cut_steps.load() : 0;
 }
 
 /// Has a driver compile the kernel's form for pieces, the first time. Returns why that fails.
@@ -47,7 +47,7 @@ void trim_to_declared(Work& work) {
 }
 
 std::string try_to_cut(Work& work, Target target, const Processors& processors,
-                       std::span<const Argument> recorded) {
+                       std::span<const Argument> recorded, std::int64_t steps) {
   if (work.count() != nullptr) {
     return "its range is up_to() a count";
   }
@@ -79,9 +79,13 @@ std::string try_to_cut(Work& work, Target target, const Processors& processors,
   }
   work.devices = work.devices.without(unfit);
   const std::int64_t start = now();
-  why = planner.finish();
+  why = planner.finish(steps);
+  if (planner.steps() >= steps) {
+    work.kernel->cut_steps = std::min(2 * steps, Setting::all_steps);
+  }
   if (!why.empty()) {  // a verdict that was known has its steps, but took no time
-    work.kernel->uncut_tasks = std::min(planner.steps(), (now() - start) / 20) / steps_per_task;
+    work.kernel->uncut_tasks =
+        std::min(planner.steps(), (now() - start) / 20) / tuning::cut_steps_per_task;
   }
   work.devices.for_each([&](std::size_t index) {
     why = why.empty() ? build_for_pieces(work.kernel->devices[index]) : why;
@@ -104,10 +108,12 @@ void plan_cut(Work& work, Target target, const Processors& processors,
     if (work.split && calls_natively(work)) {
       trim_to_declared(work);
     }
-    if (!work.split && !is_worth_cutting(work, processors, !recorded.empty())) {
+    const std::int64_t steps =
+        work.split ? Setting::all_steps : worth_of_cutting(work, processors, !recorded.empty());
+    if (steps == 0) {
       return;
     }
-    why = try_to_cut(work, target, processors, recorded);
+    why = try_to_cut(work, target, processors, recorded, steps);
     if (why.empty()) {
       return;
     }

@@ -127,6 +127,26 @@ TEST_P(Cutting, AfterACostlyRefusalOnlySomeTasksGoWhole) {
   EXPECT_EQ(values.back(), 3);
 }
 
+TEST_P(Cutting, AKernelThatTakesLongToJudgeIsCutOnceItHasEarnedThat) {
+  start(first_device());
+  const Kernel kernel = make("kernel void k(global int* v) { ++v[get_global_id(0)]; }");
+  std::vector<int> values(1 << 25);
+  const auto pieces = [&] {
+    const std::uint64_t before = machine->stats().device_tasks;
+    machine->create_task(kernel).on(Target::device).iterate(values.size(), machine->wrap(values));
+    machine->wait();
+    return machine->stats().device_tasks - before;
+  };
+  detail::implementations_of(kernel, *kernel.state()->family->manager, true, {})->cut_steps = 1;
+  int whole = 0;
+  while (whole < 12 && pieces() == 1) {
+    ++whole;
+  }
+  EXPECT_GT(whole, 0);
+  EXPECT_LT(whole, 12);
+  EXPECT_EQ(values.back(), whole + 1);
+}
+
 TEST_P(Cutting, FieldsStoredAsPlanesMoveOnlyTheirOwnRows) {
   const Problem planes{
       "for (int q = 0; q < 3; ++q) b[(q * h + y) * w + x] = a[((2 - q) * h + y) * w + x] + y;",
