@@ -44,8 +44,10 @@ add_executable(Ceria::ceria-compiler ALIAS ceria-compiler)
 ceria_set_warnings(ceria-compiler)
 target_include_directories(ceria-compiler SYSTEM PRIVATE ${llvm_includedir})
 target_compile_definitions(ceria-compiler PRIVATE CERIA_VERSION="${PROJECT_VERSION}")
-# GCC takes LLVM's own `operator new` for one that does not match its `delete`.
-target_compile_options(ceria-compiler PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
+# GCC takes LLVM's own `operator new` for one that does not match its `delete`, and at -O3 the
+# unused half of its small maps for uninitialised.
+target_compile_options(ceria-compiler PRIVATE
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete;-Wno-maybe-uninitialized>")
 if(NOT llvm_has-rtti)
   target_compile_options(ceria-compiler PRIVATE -fno-rtti)
 endif()

@@ -51,7 +51,7 @@ bool add_opencl_option(Options& options, llvm::StringRef option) {
 bool add_cuda_option(Options& options, llvm::StringRef option, bool for_gpu) {
   const llvm::StringRef word = option.ltrim('-');
   if (is_one_of(word, {"std=c++11", "std=c++14", "std=c++17", "std=c++20"})) {
-    options.standard = "-" + word.str();
+    options.standard = ("-" + word).str();
     return true;
   }
   if (word == "fmad=false") {

@@ -56,8 +56,8 @@ std::vector<fs::path> folders_to_search() {
 }  // namespace
 
 fs::path find_program() {
-  if (const char* chosen = secure_getenv("CERIA_COMPILER"); chosen != nullptr && *chosen != '\0') {
-    if (access(chosen, X_OK) != 0) {
+  if (const std::string chosen = detail::environment_variable("CERIA_COMPILER"); !chosen.empty()) {
+    if (access(chosen.c_str(), X_OK) != 0) {
       throw Error(ErrorCode::unsupported,
                   text("cannot run ", chosen,
                        ", which CERIA_COMPILER names: ", std::generic_category().message(errno)));

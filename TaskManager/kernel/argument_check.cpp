@@ -111,10 +111,8 @@ struct Check {
     if (!is_array(argument) || !same_elements(*argument.type, parameter.type)) {
       refuse_kind(argument);
     }
-    // Numbers that have a member come in rows of that many.
     if (const Type& given = *argument.type;
-        is_number(given) && given.members != nullptr &&
-        parameter.type.lanes == given.members->front().count &&
+        given.row == parameter.type.lanes &&
         parameter.type.size != parameter.type.lanes * given.size) {
       refuse(text("but the task gives rows of ", size_text(parameter.type.lanes * given.size),
                   "; give an array of shape (n, ", parameter.type.size / given.size,

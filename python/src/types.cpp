@@ -64,11 +64,9 @@ const Type& lasting_type(Scalar scalar, std::uint32_t lanes, std::size_t size) {
 
 const Type& in_rows_of_three(const Type& number) {
   static auto& types = *new std::map<Scalar, Type>;
-  const auto [place, is_new] = types.try_emplace(number.scalar, number);
-  if (is_new) {
-    place->second.members = new std::vector<detail::Member>{{"row", 0, number.scalar, 3}};
-  }
-  return place->second;
+  Type& type = types.try_emplace(number.scalar, number).first->second;
+  type.row = 3;
+  return type;
 }
 
 const Type& type_of_dtype(nb::handle dtype) {

@@ -43,6 +43,7 @@ struct Type {
   std::size_t size = 0;                     ///< 0 for `void`, or where it is unknown
   const std::type_info* identity = {};      ///< host types only
   const std::vector<Member>* members = {};  ///< of a host's struct, if its language tells them
+  std::size_t row = 0;  ///< of a host's numbers: how many make a row, if their array tells
 };
 
 // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer, passed by value
