@@ -99,8 +99,8 @@ EventPtr Chores::run(std::size_t queue, const char* name, std::size_t items, Tra
 }
 
 bool Chores::takes_kernel(Extent to) const {
-  return to.bytes != 0 && (gate_.alarm.flags.memory != nullptr ||
-                           (in_batch && is_own_ && to.bytes <= tuning::largest_chore));
+  return to.bytes != 0 &&
+         (gate_.alarm.flags.memory != nullptr || (is_own_ && to.bytes <= tuning::largest_chore));
 }
 
 EventPtr Chores::fill(std::size_t queue, Extent to, std::span<const std::byte> pattern,

@@ -34,8 +34,9 @@ class Chores {
   /// Compiles the kernels at their first use. Once that has failed, it throws at once.
   void build();
 
-  /// As the device's functions of these names. They are kernels where those must be gated, and in a
-  /// batch where that lets them be launched early.
+  /// As the device's functions of these names. They are kernels where those must be gated, and
+  /// small ones once Ceria's own code is there: a kernel can start early, or go with its
+  /// neighbours.
   EventPtr fill(std::size_t queue, Extent to, std::span<const std::byte> pattern, Track track);
   EventPtr copy(std::size_t queue, Extent to, Extent from, Track track);
 
@@ -47,8 +48,6 @@ class Chores {
 
   /// Closes the gate if the flag is 0, after `most` rounds, or after a fault. Else counts a round.
   void begin_round(std::size_t queue, Extent flag, std::size_t most);
-
-  bool in_batch = false;
 
  private:
   template <class... Arguments>

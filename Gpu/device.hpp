@@ -163,8 +163,10 @@ class Device : public ProgramCompiler {
   /// Optional: what lets it run the code of Ceria's own compiler.
   virtual PtxTarget* ptx_target() { return nullptr; }
 
-  /// Optional: pins the program's memory in place. Null if the device cannot.
-  virtual std::unique_ptr<PinnedMemory> pin(std::byte* /*data*/, std::size_t /*bytes*/) {
+  /// Optional: pins the program's memory in place. Null if the device cannot. A pin that is there
+  /// already serves only if the caller `keeps` that, since nobody else need.
+  virtual std::unique_ptr<PinnedMemory> pin(std::byte* /*data*/, std::size_t /*bytes*/,
+                                            bool /*keeps*/) {
     return nullptr;
   }
 

@@ -196,10 +196,10 @@ bool GpuScheduler::step() {
   try {
     any |= !loss_ && pipeline_->advance();
   } catch (const std::exception& error) {
-    loss_ = make_failure(ErrorCode::device_lost, persist([&] {
-                           return text(info_.id, " (", info_.name,
-                                       ") faulted and is retired: ", error.what());
-                         }));
+    loss_ =
+        make_failure(ErrorCode::device_lost, persist([&] {
+                       return text(device_text(info_), " faulted and is retired: ", error.what());
+                     }));
     lost = true;
     any = true;
   }

@@ -194,7 +194,6 @@ EventPtr Launcher::launch(Reservation& task, Track track) {
   touched_ = false;
   started_ = nullptr;
   gate_ = {};
-  chores_.in_batch = job.batch != nullptr;
   if (job.operation == DeviceJob::Operation::batch) {
     return launch_batch(task, track);
   }

@@ -1,6 +1,10 @@
 #include "Gpu/transfers.hpp"
 
+#include "Gpu/host_memory.hpp"
 #include "Gpu/tracing.hpp"
+#include "TaskManager/base/pages.hpp"
+#include "TaskManager/base/parallel.hpp"
+#include "TaskManager/base/scratch.hpp"
 
 namespace ceria::detail {
 
@@ -10,21 +14,27 @@ Transfers::Transfers(DeviceContext& context)
           std::min(tuning::stage_bytes,
                    tuning::stage_total / (2 * context.manager.settings.stages) / 4096 * 4096)) {}
 
-bool Transfers::is_pinned(Storage& storage, std::size_t bytes) {
-  if (storage.pinned_for(context_.accelerator)) {
-    return true;
+void Transfers::pin(Pinnable& memory) try {
+  const Span span = memory.span;
+  // `fork` copies pinned pages at once, and must find room for them.
+  if (!pages_stay_put(span.data(), span.size(), context_.manager.settings.system_root) ||
+      span.size() > host_memory(context_.manager).bytes) {
+    return;
   }
-  if (storage.count_staged(bytes)) {
-    try {
-      if (auto pin = context_.device.pin(storage.span().data(), storage.span().size())) {
-        storage.add_pin(context_.accelerator, std::move(pin));
-        return true;
-      }
-    } catch (const std::exception&) {
-      return false;  // staging works as well, and finds out if the device is lost
-    }
+  if (auto pin = context_.device.pin(span.data(), span.size(), memory.has_pins())) {
+    memory.add_pin(context_.accelerator, std::move(pin));
   }
-  return false;
+} catch (const std::exception&) {
+  return;  // staging works as well, and finds out if the device is lost
+}
+
+std::shared_ptr<Pinnable> Transfers::find_pinned(Storage& storage, Span span) {
+  const Accelerator& device = context_.accelerator;
+  std::shared_ptr<Pinnable> memory = storage.pins.find(span);
+  if (memory && !memory->pinned_for(device) && memory->count_staged(device, span.size())) {
+    pin(*memory);
+  }
+  return memory && memory->pinned_for(device) ? memory : nullptr;
 }
 
 /// A small result is fetched right behind the launch that makes it, which needs no event between.
@@ -76,15 +86,16 @@ void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
     }
   };
   ++block.unsent;
-  if (!is_pinned(storage, span.size())) {
-    persist([&] { up_.jobs.push_back({&block, span, span.data(), false, nullptr, sent}); });
+  const std::shared_ptr<Pinnable> pinned = find_pinned(storage, span);
+  if (!pinned) {
+    persist([&] { up_.jobs.push_back({&block, span, span.data(), nullptr, nullptr, sent}); });
     return;
   }
   try {
     const QueuePosition position = enqueue(true, block, span, span.data());
     const auto done = [&directory, transfer = directory.begin_upload(span, &storage)](
                           const FailurePtr&) { directory.finish(*transfer, nullptr); };
-    persist([&] { up_.direct.push_back({position, done}); });
+    persist([&] { up_.direct.push_back({position, done, pinned}); });
     sent(nullptr);
   } catch (...) {
     sent(local_failure());
@@ -92,36 +103,55 @@ void Transfers::upload(DeviceBlock& block, Span span, Storage& storage) {
 }
 
 void Transfers::download(const TransferPtr& transfer) {
-  Job& job = down_.jobs.emplace_back(
-      Job{static_cast<DeviceBlock*>(transfer->source), transfer->span, transfer->span.data(), false,
-          transfer, [&directory = context_.directory, transfer](const FailurePtr& failure) {
-            directory.finish(*transfer, failure);
-          }});
-  job.pinned = !context_.accelerator.lost && is_pinned(*transfer->storage, transfer->span.size());
+  Job& job = down_.jobs.emplace_back(Job{
+      static_cast<DeviceBlock*>(transfer->source), transfer->span, transfer->span.data(), nullptr,
+      transfer, [&directory = context_.directory, transfer](const FailurePtr& failure) {
+        directory.finish(*transfer, failure);
+      }});
+  job.pinned =
+      context_.accelerator.lost ? nullptr : find_pinned(*transfer->storage, transfer->span);
 }
 
 void Transfers::download(DeviceBlock& block, std::byte* target, Done done) {
-  down_.jobs.push_back({&block, block.span, target, false, nullptr, std::move(done)});
+  down_.jobs.push_back({&block, block.span, target, nullptr, nullptr, std::move(done)});
+}
+
+/// Allocates as many as the direction's jobs can use now. Most of that time goes to clearing pages,
+/// which threads can share.
+void Transfers::add_stages(const Direction& direction) {
+  const std::size_t most = context_.manager.settings.stages - direction.stages();
+  std::size_t wanted = 0;
+  for (auto job = direction.jobs.begin(); job != direction.jobs.end() && wanted < most; ++job) {
+    wanted += job->pinned ? 0 : divide_up(job->span.size() - job->started, chunk_bytes_);
+  }
+  std::mutex mutex;
+  in_parallel(std::min(wanted, most), [&](std::size_t /*index*/) {
+    auto memory = context_.device.allocate_stage(chunk_bytes_);
+    const std::lock_guard lock(mutex);
+    free_.push_back(&stages_.emplace_back());
+    free_.back()->memory = std::move(memory);
+    context_.counters.stage_memory += chunk_bytes_;
+  });
 }
 
 /// Gives the job's next chunk a stage. Null if there is none now; the job fails if there never is.
 Transfers::Stage* Transfers::take_stage(Direction& direction, Job& job) {
-  if (direction.free.empty() && direction.stages.size() < context_.manager.settings.stages) {
-    try {
-      auto memory = context_.device.allocate_stage(chunk_bytes_);
-      direction.free.push_back(&direction.stages.emplace_back());
-      direction.free.back()->memory = std::move(memory);
-      context_.counters.stage_memory += chunk_bytes_;
-    } catch (...) {
-      const FailurePtr failure = local_failure();
-      job.failure = direction.stages.empty() ? failure : job.failure;
-    }
-  }
-  if (direction.free.empty()) {
+  if (direction.stages() == context_.manager.settings.stages) {
     return nullptr;
   }
-  Stage* stage = direction.free.back();
-  direction.free.pop_back();
+  if (free_.empty()) {
+    try {
+      add_stages(direction);
+    } catch (...) {
+      const FailurePtr failure = local_failure();
+      job.failure = stages_.empty() ? failure : job.failure;
+    }
+  }
+  if (free_.empty()) {
+    return nullptr;
+  }
+  Stage* stage = free_.back();
+  free_.pop_back();
   stage->job = &job;
   stage->offset = job.started;
   stage->bytes = std::min(chunk_bytes_, job.span.size() - job.started);
@@ -186,7 +216,7 @@ bool Transfers::send_stages() {
     up_.second.push_back(&stage);
   }
   for (; !up_.second.empty() && reached(up_.second.front()->position); any = true) {
-    up_.free.push_back(up_.second.front());
+    free_.push_back(up_.second.front());
     up_.second.pop_front();
   }
   return any;
@@ -208,7 +238,7 @@ bool Transfers::start_downloads() {
       try {
         if (job->pinned) {
           const QueuePosition position = enqueue(false, *job->block, job->span, job->host);
-          down_.direct.push_back({position, std::move(job->done)});
+          down_.direct.push_back({position, std::move(job->done), std::move(job->pinned)});
           down_.jobs.erase(job);
           break;
         }
@@ -220,7 +250,7 @@ bool Transfers::start_downloads() {
         job->failure = local_failure();
         if (stage != nullptr) {
           --job->chunks;
-          down_.free.push_back(stage);
+          free_.push_back(stage);
         }
       }
     }
@@ -241,7 +271,7 @@ bool Transfers::receive_stages() {
     measure_copying(stage->copy);
     --stage->job->chunks;
     down_.second.pop_front();
-    down_.free.push_back(stage);
+    free_.push_back(stage);
   }
   return any;
 }
@@ -264,6 +294,7 @@ bool Transfers::finish_jobs(Direction& direction) {
       job->started = 0;
       continue;
     }
+    job->pinned.reset();
     const Job ended = std::move(*job);
     job = direction.jobs.erase(job);
     ended.done(ended.failure);
@@ -299,18 +330,20 @@ bool Transfers::advance() {
 }
 
 void Transfers::abandon(const FailurePtr& failure) {
-  for (Direction* direction : {&up_, &down_}) {
-    for (const Stage& stage : direction->stages) {
-      while (!stage.copy.done()) {
-        std::this_thread::yield();
-      }
+  for (const Stage& stage : stages_) {
+    while (!stage.copy.done()) {
+      std::this_thread::yield();
     }
+  }
+  for (Direction* direction : {&up_, &down_}) {
     direction->first.clear();
     direction->second.clear();
-    for (const Job& job : std::exchange(direction->jobs, {})) {
+    for (Job& job : std::exchange(direction->jobs, {})) {
+      job.pinned.reset();
       job.done(failure);
     }
-    for (const Direct& copy : std::exchange(direction->direct, {})) {
+    for (Direct& copy : std::exchange(direction->direct, {})) {
+      copy.pinned.reset();
       copy.done(failure);
     }
   }

@@ -12,7 +12,7 @@
 namespace ceria::detail {
 
 /// Moves data between the host and one device: pinned memory directly, and ordinary memory in
-/// chunks through a ring of pinned stage buffers for each direction. Only its thread calls.
+/// chunks through pinned stage buffers, which the two directions share. Only its thread calls.
 class Transfers {
  public:
   /// Takes the failure, or null.
@@ -42,8 +42,8 @@ class Transfers {
     DeviceBlock* block = nullptr;
     Span span;  ///< of the block
     std::byte* host = nullptr;
-    bool pinned = false;
-    TransferPtr transfer;  ///< of a download that the directory asked for
+    std::shared_ptr<Pinnable> pinned;  ///< null if it is staged
+    TransferPtr transfer;              ///< of a download that the directory asked for
     Done done;
     std::size_t started = 0;  ///< bytes
     std::size_t chunks = 0;   ///< in stages now
@@ -64,26 +64,30 @@ class Transfers {
   struct Direct {
     QueuePosition position;
     Done done;
+    std::shared_ptr<Pinnable> pinned;  ///< let go before `done`, which may hand the memory back
   };
 
-  /// A stage goes from `free` through `first` and `second`: for an upload the host's copy and then
+  /// A stage goes from `free_` through `first` and `second`: for an upload the host's copy and then
   /// the device's, for a download the other way round.
   struct Direction {
     std::list<Job> jobs;
-    Sure<std::deque, Stage> stages;
-    Sure<std::vector, Stage*> free;
     Sure<std::deque, Stage*> first;
     Sure<std::deque, Stage*> second;
     Sure<std::list, Direct> direct;
     std::uint64_t operations = 0;
+
+    [[nodiscard]] std::size_t stages() const { return first.size() + second.size(); }
   };
 
-  bool is_pinned(Storage& storage, std::size_t bytes);
+  /// Null if `span` must be staged.
+  std::shared_ptr<Pinnable> find_pinned(Storage& storage, Span span);
+  void pin(Pinnable& memory);
   [[nodiscard]] std::size_t choose_queue(bool up, const DeviceBlock& block, Span span) const;
   [[nodiscard]] bool reached(QueuePosition position) const {
     return context_.queues.reached(position.queue, position.number);
   }
   QueuePosition enqueue(bool up, DeviceBlock& block, Span span, std::byte* host);
+  void add_stages(const Direction& direction);
   Stage* take_stage(Direction& direction, Job& job);
   void start_copy(Stage& stage, bool up);
   bool start_uploads();
@@ -96,6 +100,8 @@ class Transfers {
 
   DeviceContext& context_;
   const std::size_t chunk_bytes_;
+  Sure<std::deque, Stage> stages_;
+  Sure<std::vector, Stage*> free_;
   Direction up_;
   Direction down_;
 };

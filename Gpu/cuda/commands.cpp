@@ -31,28 +31,6 @@ void Commands::fill(Address to, std::size_t bytes, std::span<const std::byte> pa
   }
 }
 
-Result StreamCommands::launch(const KernelNode& kernel, bool /*early*/) {
-  const auto& [x, y, z] = kernel.blocks;
-  const auto& [width, height, depth] = kernel.threads;
-  return driver_.launch(kernel.function, x, y, z, width, height, depth, kernel.shared_bytes,
-                        stream_, kernel.parameters, nullptr);
-}
-
-Result StreamCommands::copy_bytes(Address to, Address from, std::size_t bytes) {
-  return driver_.copy(to, from, bytes, stream_);
-}
-
-Result StreamCommands::set(Address to, unsigned value, unsigned element_size, std::size_t count) {
-  switch (element_size) {
-    case 1:
-      return driver_.fill8(to, static_cast<unsigned char>(value), count, stream_);
-    case 2:
-      return driver_.fill16(to, static_cast<unsigned short>(value), count, stream_);
-    default:
-      return driver_.fill32(to, value, count, stream_);
-  }
-}
-
 GraphCommands::GraphCommands(const ContextPtr& context)
     : context_(context), graph_(context, context->driver.graph_destroy) {
   check(context->driver.graph_create(&graph_.handle, 0), "building a graph");
@@ -66,12 +44,13 @@ Result GraphCommands::append(Add add, Parameters... parameters) {
   return add(&last_, graph_.handle, first ? nullptr : &before, first ? 0 : 1, parameters...);
 }
 
-Result GraphCommands::launch(const KernelNode& kernel, bool early) {
+Result GraphCommands::launch(const KernelLaunch& kernel) {
   const Driver& driver = context_->driver;
-  CUgraphNode_st* const before = early && after_kernel_ && driver.edges.add_edges != nullptr
-                                     ? std::exchange(last_, nullptr)
-                                     : nullptr;
-  const Result result = append(driver.graph_add_kernel, &kernel);
+  CUgraphNode_st* const before =
+      kernel.starts_early && after_kernel_ && driver.edges.add_edges != nullptr
+          ? std::exchange(last_, nullptr)
+          : nullptr;
+  const Result result = append(driver.graph_add_kernel, &kernel.node);
   after_kernel_ = true;
   const EarlyEdge edge;
   return result == success && before != nullptr

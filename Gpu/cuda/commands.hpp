@@ -2,11 +2,22 @@
 
 #include "Gpu/cuda/context.hpp"
 
+#include <memory>
 #include <span>
 
 namespace ceria::detail::cuda {
 
-/// Takes work that stays on the device, to run in the order given: at once in a stream, or later
+using Module = Owned<CUmod_st*>;
+
+struct KernelLaunch {
+  KernelNode node;
+  bool starts_early = false;             ///< it waits for the kernel before it by itself
+  KernelNode* proven = nullptr;          ///< the kernel's last shape that a stream has taken
+  std::span<const std::size_t> sizes{};  ///< of the parameters
+  const std::shared_ptr<const Module>* module = nullptr;  ///< lives until the launch has ended
+};
+
+/// Takes work that stays on the device, to run in the order given: in a stream, or later
 /// as a graph. The context is current for every call.
 class Commands {
  public:
@@ -15,9 +26,8 @@ class Commands {
   Commands& operator=(const Commands&) = delete;
   virtual ~Commands() = default;
 
-  /// Reads the kernel's parameters before it returns. One that may start `early` waits for the
-  /// kernel before it by itself.
-  [[nodiscard]] virtual Result launch(const KernelNode& kernel, bool early) = 0;
+  /// Reads the kernel's parameters before it returns.
+  [[nodiscard]] virtual Result launch(const KernelLaunch& kernel) = 0;
 
   /// These two do nothing for 0 bytes. `pattern` has 1, 2, 4 or 8 bytes.
   void copy(Address to, Address from, std::size_t bytes);
@@ -29,20 +39,6 @@ class Commands {
   virtual Result set(Address to, unsigned value, unsigned element_size, std::size_t count) = 0;
 };
 
-class StreamCommands final : public Commands {
- public:
-  StreamCommands(const Driver& driver, CUstream_st* stream) : driver_(driver), stream_(stream) {}
-
-  [[nodiscard]] Result launch(const KernelNode& kernel, bool early) override;
-
- private:
-  Result copy_bytes(Address to, Address from, std::size_t bytes) override;
-  Result set(Address to, unsigned value, unsigned element_size, std::size_t count) override;
-
-  const Driver& driver_;
-  CUstream_st* stream_;
-};
-
 using Executable = OwnedResource<DeviceGraph, CUgraphExec_st*>;
 
 /// Builds a graph as one chain of nodes. Capturing a stream would be shorter, but while any stream
@@ -51,7 +47,8 @@ class GraphCommands final : public Commands {
  public:
   explicit GraphCommands(const ContextPtr& context);
 
-  [[nodiscard]] Result launch(const KernelNode& kernel, bool early) override;
+  [[nodiscard]] Result launch(const KernelLaunch& kernel) override;
+  [[nodiscard]] CUgraphNode_st* last() const { return last_; }
 
   /// The graph, ready to launch. That is `previous` with new parameters if it has the same shape,
   /// which costs far less than a new one.

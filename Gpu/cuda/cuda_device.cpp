@@ -7,6 +7,7 @@
 #include "Gpu/cuda/memory.hpp"
 #include "Gpu/cuda/notes.hpp"
 #include "Gpu/cuda/nvrtc.hpp"
+#include "Gpu/cuda/stream.hpp"
 #include "TaskManager/base/text.hpp"
 
 #include <ceria/cuda.hpp>
@@ -18,8 +19,10 @@ namespace ceria::detail {
 namespace cuda {
 namespace {
 
-struct Queue : Owned<CUstream_st*> {
-  using Owned::Owned;
+struct Queue {
+  explicit Queue(const ContextPtr& context) : stream(context) {}
+
+  Stream stream;
   DeviceStorage storage;
 };
 
@@ -34,9 +37,7 @@ class CudaDevice final : public Device, private PtxTarget {
     if (context_) {
       const Scope scope(*context_);
       for (Queue& queue : queues_) {
-        if (queue.handle != nullptr) {
-          driver_.stream_synchronize(queue.handle);
-        }
+        queue.stream.synchronize();
       }
       for (Queue& queue : queues_) {
         queue.storage.clear();
@@ -51,10 +52,9 @@ class CudaDevice final : public Device, private PtxTarget {
     context_ = std::make_shared<Context>(driver_, device_);
     const Scope scope(*context_);
     do {
-      Queue& queue = queues_.emplace_back(context_, driver_.stream_destroy);
-      check(driver_.stream_create(&queue.handle, stream_non_blocking), "creating a stream");
+      queues_.emplace_back(context_);
     } while (queues_.size() < queues);
-    events_.emplace(context_, queues_.front().handle);
+    events_.emplace(context_, queues_.front().stream.send());
   }
 
   /// That of `float4`: kernels and libraries load through vector types.
@@ -77,8 +77,8 @@ class CudaDevice final : public Device, private PtxTarget {
   std::unique_ptr<PinnedMemory> allocate_stage(std::size_t bytes) override {
     return cuda::allocate_stage(context_, bytes);
   }
-  std::unique_ptr<PinnedMemory> pin(std::byte* data, std::size_t bytes) override {
-    return cuda::pin(context_, data, bytes);
+  std::unique_ptr<PinnedMemory> pin(std::byte* data, std::size_t bytes, bool keeps) override {
+    return cuda::pin(context_, data, bytes, keeps);
   }
   std::unique_ptr<DeviceMemory> adopt(const void* pointer, std::size_t bytes) override {
     return cuda::adopt(context_, info_.index, pointer, bytes);
@@ -142,14 +142,14 @@ class CudaDevice final : public Device, private PtxTarget {
   }
 
   EventPtr upload(std::size_t queue, Extent to, const std::byte* from, Track track) override {
-    return enqueue(queue, track, [&](CUstream_st* stream) {
-      check(driver_.upload(address_of(to), from, to.bytes, stream), "uploading");
+    return enqueue(queue, track, [&](Stream& stream) {
+      check(driver_.upload(address_of(to), from, to.bytes, stream.send()), "uploading");
     });
   }
 
   EventPtr download(std::size_t queue, std::byte* to, Extent from, Track track) override {
-    return enqueue(queue, track, [&](CUstream_st* stream) {
-      check(driver_.download(to, address_of(from), from.bytes, stream), "downloading");
+    return enqueue(queue, track, [&](Stream& stream) {
+      check(driver_.download(to, address_of(from), from.bytes, stream.send()), "downloading");
     });
   }
 
@@ -181,14 +181,15 @@ class CudaDevice final : public Device, private PtxTarget {
           {is_value ? const_cast<void*>(argument.value) : pointer, argument.extent.bytes});
     }
     slots_.emplace_back();  // a call without arguments still gets slots
-    return enqueue(queue, track, [&](CUstream_st* stream) {
-      CudaContext context{stream, info_.index, launch.range, storage_, queues_[queue].storage};
+    return enqueue(queue, track, [&](Stream& stream) {
+      CudaContext context{stream.send(), info_.index, launch.range, storage_,
+                          queues_[queue].storage};
       launch.invoke(launch.function, Call{{.end = launch.range.extent}, slots_.data(), &context});
     });
   }
 
   EventPtr record(std::size_t queue) override {
-    return enqueue(queue, Track::end, [](CUstream_st* /*stream*/) {});
+    return enqueue(queue, Track::end, [](Stream& /*stream*/) {});
   }
 
   EventPtr record_foreign(void* stream) override {
@@ -197,11 +198,12 @@ class CudaDevice final : public Device, private PtxTarget {
   }
 
   void wait(std::size_t queue, const Event& event) override {
-    enqueue(queue, Track::none, [&](CUstream_st* stream) { events_->wait(stream, event); });
+    enqueue(queue, Track::none, [&](Stream& stream) { events_->wait(stream.send(), event); });
   }
 
-  /// The driver hands each operation to the device as it is enqueued.
-  void flush(std::size_t /*queue*/) override {}
+  void flush(std::size_t queue) override {
+    enqueue(queue, Track::none, [](Stream& stream) { stream.send(); });
+  }
 
   bool poll(const Event& event) override {
     const Scope scope(*context_, Scope::Thread::queues);
@@ -229,8 +231,8 @@ class CudaDevice final : public Device, private PtxTarget {
   }
 
   EventPtr launch_graph(std::size_t queue, DeviceGraph& graph, Track track) override {
-    return enqueue(queue, track, [&](CUstream_st* stream) {
-      check(driver_.exec_launch(static_cast<Executable&>(graph).handle, stream),
+    return enqueue(queue, track, [&](Stream& stream) {
+      check(driver_.exec_launch(static_cast<Executable&>(graph).handle, stream.send()),
             "launching a graph");
     });
   }
@@ -272,9 +274,9 @@ class CudaDevice final : public Device, private PtxTarget {
     info_.doubles = true;
   }
 
-  [[nodiscard]] std::shared_ptr<const Function::Module> open_module(
-      const std::string& code, const std::string& action) const {
-    const auto module = std::make_shared<Function::Module>(context_, driver_.module_unload);
+  [[nodiscard]] std::shared_ptr<const Module> open_module(const std::string& code,
+                                                          const std::string& action) const {
+    const auto module = std::make_shared<Module>(context_, driver_.module_unload);
     check(driver_.module_load(&module->handle, code.c_str()), action.c_str());
     return module;
   }
@@ -295,11 +297,14 @@ class CudaDevice final : public Device, private PtxTarget {
   template <class Operation>
   EventPtr enqueue(std::size_t queue, Track track, const Operation& operation) {
     const Scope scope(*context_, Scope::Thread::queues);
-    CUstream_st* const stream = queues_[queue].handle;
-    EventPtr event = track == Track::none ? nullptr : events_->begin(stream, track == Track::timed);
+    Stream& stream = queues_[queue].stream;
+    EventPtr event = track == Track::none
+                         ? nullptr
+                         : events_->begin(track == Track::timed ? stream.send() : nullptr,
+                                          track == Track::timed);
     operation(stream);
     if (event) {
-      events_->end(stream, *event);
+      events_->end(stream.send(), *event);
     }
     return event;
   }
@@ -311,10 +316,7 @@ class CudaDevice final : public Device, private PtxTarget {
       operation(*graph_);
       return nullptr;
     }
-    return enqueue(queue, track, [&](CUstream_st* stream) {
-      StreamCommands commands(driver_, stream);
-      operation(commands);
-    });
+    return enqueue(queue, track, operation);
   }
 
   const Driver& driver_;

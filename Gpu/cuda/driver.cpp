@@ -1,5 +1,7 @@
 #include "Gpu/cuda/driver.hpp"
 
+#include "TaskManager/base/persist.hpp"
+
 #include <ceria/error.hpp>
 
 #include <algorithm>
@@ -18,6 +20,20 @@ std::optional<Driver> load_driver() {
   driver.edges.find_all(library);
   driver.listing.find_all(library);
   return driver;
+}
+
+Error error_of(Result result, const char* action) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  find_driver()->error_name(result, &name);
+  find_driver()->error_text(result, &text);
+  const ErrorCode code = code_of(result);
+  // A fault is reported by whichever call comes next, so naming that call would mislead.
+  const std::string what = code == ErrorCode::device_lost
+                               ? "the CUDA device faulted"
+                               : std::string("CUDA failed while ") + action;
+  return {code, what + ": " + (text != nullptr ? text : "unknown error") + " (" +
+                    (name != nullptr ? name : std::to_string(result)) + ")"};
 }
 
 }  // namespace
@@ -57,18 +73,10 @@ const Driver* find_driver() {
   return driver ? &*driver : nullptr;
 }
 
-void fail(Result result, const char* action) {
-  const char* name = nullptr;
-  const char* text = nullptr;
-  find_driver()->error_name(result, &name);
-  find_driver()->error_text(result, &text);
-  const ErrorCode code = code_of(result);
-  // A fault is reported by whichever call comes next, so naming that call would mislead.
-  const std::string what = code == ErrorCode::device_lost
-                               ? "the CUDA device faulted"
-                               : std::string("CUDA failed while ") + action;
-  throw Error(code, what + ": " + (text != nullptr ? text : "unknown error") + " (" +
-                        (name != nullptr ? name : std::to_string(result)) + ")");
+void fail(Result result, const char* action) { throw error_of(result, action); }
+
+void lose(Result result, const char* action) {
+  throw persist([&] { return Error(ErrorCode::device_lost, error_of(result, action).what()); });
 }
 
 }  // namespace ceria::detail::cuda

@@ -169,6 +169,8 @@ struct GraphUpdateInfo {
   X(exec_create, cuGraphInstantiateWithFlags, "",                                                \
     (CUgraphExec_st**, CUgraph_st*, unsigned long long))                                         \
   X(exec_update, cuGraphExecUpdate, "_v2", (CUgraphExec_st*, CUgraph_st*, GraphUpdateInfo*))     \
+  X(exec_set_kernel, cuGraphExecKernelNodeSetParams, "_v2",                                      \
+    (CUgraphExec_st*, CUgraphNode_st*, const KernelNode*))                                       \
   X(exec_launch, cuGraphLaunch, "", (CUgraphExec_st*, CUstream_st*))                             \
   X(exec_destroy, cuGraphExecDestroy, "", (CUgraphExec_st*))
 
@@ -198,6 +200,8 @@ struct KernelNode {
   void** extra = nullptr;
   CUkern_st* kernel = nullptr;
   CUctx_st* context = nullptr;
+
+  friend bool operator==(const KernelNode&, const KernelNode&) = default;
 };
 
 /// `CUgraphEdgeData`, for a programmatic dependency between two kernels.
@@ -278,6 +282,9 @@ ErrorCode code_of(Result result);
 
 /// Throws the `Error` that a failed call stands for. `action` reads like "allocating memory".
 [[noreturn]] void fail(Result result, const char* action);
+
+/// The same for a failure after which nothing is known of the device: it throws `device_lost`.
+[[noreturn]] void lose(Result result, const char* action);
 
 inline void check(Result result, const char* action) {
   if (result != success) [[unlikely]] {

@@ -3,8 +3,6 @@
 #include "TaskManager/base/clock.hpp"
 #include "TaskManager/base/persist.hpp"
 
-#include <ceria/error.hpp>
-
 #include <algorithm>
 #include <cmath>
 
@@ -118,11 +116,7 @@ bool Events::reached(const Event& event) const {
   if (result == success || result == error_not_ready) {
     return result == success;
   }
-  try {
-    fail(result, "running queued work");
-  } catch (const Error& error) {
-    throw Error(ErrorCode::device_lost, error.what());
-  }
+  lose(result, "running queued work");
 }
 
 std::int64_t Events::nanoseconds_between(const Handle& from, const Handle& to) const {

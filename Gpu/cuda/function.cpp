@@ -53,12 +53,14 @@ std::array<std::size_t, 3> Function::choose_group(const Range& range) const {
 
 std::size_t Function::bind(const Launch& launch, Parameters& parameters) const {
   parameters.pointers.clear();
+  parameters.sizes.clear();
   parameters.cells.resize(launch.arguments.size());
   Address* cell = parameters.cells.data();
   std::size_t shared = 0;
   for (const LaunchArgument& argument : launch.arguments) {
     if (argument.kind == LaunchArgument::Kind::value) {
       parameters.pointers.push_back(const_cast<void*>(argument.value));
+      parameters.sizes.push_back(argument.extent.bytes);
     } else if (argument.kind == LaunchArgument::Kind::buffer) {
       *cell = address_of(argument.extent) - argument.before;
       parameters.pointers.push_back(cell++);
@@ -69,13 +71,18 @@ std::size_t Function::bind(const Launch& launch, Parameters& parameters) const {
     } else {
       shared += argument.extent.bytes;
     }
+    parameters.sizes.resize(parameters.pointers.size(), sizeof(Address));
   }
   parameters.pointers.resize(parameters.pointers.size() + launch_words_.size());
+  parameters.sizes.resize(parameters.pointers.size(), sizeof(std::uint64_t));
   return shared;
 }
 
-void Function::start(Commands& commands, const KernelNode& node) const {
-  if (const Result result = commands.launch(node, starts_early_); result != success) {
+void Function::start(Commands& commands, const KernelNode& node,
+                     const Parameters& parameters) const {
+  const Result result =
+      commands.launch({node, starts_early_, &proven_, parameters.sizes, &module_});
+  if (result != success) {
     fail(result, ("launching " + signature.name).c_str());
   }
 }
@@ -93,19 +100,19 @@ void Function::launch(const Launch& launch, Commands& commands, Parameters& para
   const auto shared = static_cast<unsigned>(bind(launch, parameters));
   const KernelNode node{handle_, grid_.blocks, grid_.threads, shared, parameters.pointers.data()};
   if (is_own_) {
-    launch_own(launch, commands, node, std::span(parameters.pointers).last(launch_words_.size()));
+    launch_own(launch, commands, node, parameters);
   } else {
-    launch_with_variables(launch, commands, node);
+    launch_with_variables(launch, commands, node, parameters);
   }
 }
 
 void Function::launch_with_variables(const Launch& launch, Commands& commands,
-                                     const KernelNode& node) const {
+                                     const KernelNode& node, const Parameters& parameters) const {
   const std::span<const LaunchArgument> given = launch.arguments.last(variables_.size());
   for (std::size_t index = 0; index < given.size(); ++index) {
     commands.copy(variables_[index], address_of(given[index].extent), given[index].extent.bytes);
   }
-  start(commands, node);
+  start(commands, node, parameters);
   for (std::size_t index = 0; index < given.size(); ++index) {
     if (given[index].is_written) {
       commands.copy(address_of(given[index].extent), variables_[index], given[index].extent.bytes);
@@ -115,7 +122,8 @@ void Function::launch_with_variables(const Launch& launch, Commands& commands,
 
 /// A range that is past CUDA's limits takes several launches.
 void Function::launch_own(const Launch& launch, Commands& commands, KernelNode node,
-                          std::span<void*> words) const {
+                          Parameters& parameters) const {
+  const std::span<void*> words = std::span(parameters.pointers).last(launch_words_.size());
   using Extents = compiler::Grid::Extent;
   const unsigned dimensions = launch.range.dimensions;
   const Extents group{node.threads[0], node.threads[1], node.threads[2]};
@@ -152,7 +160,7 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
     std::ranges::transform(launch_words_, words.begin(), [&](unsigned word) {
       return reinterpret_cast<std::uint64_t*>(&part) + word;
     });
-    start(commands, node);
+    start(commands, node, parameters);
     for (std::size_t d = 0; d < 3 && (at[d] += node.blocks[d] * group[d]) >= end[d] && d < 2; ++d) {
       at[d] = first[d];
     }
@@ -160,7 +168,7 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
   std::ranges::fill(words, nullptr);
 }
 
-Contents read_module(const Driver& driver, const Function::Module& module,
+Contents read_module(const Driver& driver, const Module& module,
                      const std::vector<std::string>& variables) {
   constexpr const char* action = "listing a file's kernels";
   const Driver::Listing& listing = driver.listing;

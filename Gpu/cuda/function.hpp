@@ -14,6 +14,7 @@ namespace ceria::detail::cuda {
 /// allocates nothing.
 struct Parameters {
   std::vector<void*> pointers;
+  std::vector<std::size_t> sizes;
   std::vector<Address> cells;
 };
 
@@ -21,8 +22,6 @@ struct Parameters {
 /// `CompiledKernel`.
 class Function final : public CompiledKernel {
  public:
-  using Module = Owned<CUmod_st*>;
-
   /// `shared_memory` is the most that the device gives a block.
   Function(std::shared_ptr<const Module> module, const Driver& driver,
            const PtxTarget::Entry& entry, std::size_t shared_memory, bool is_own);
@@ -36,10 +35,10 @@ class Function final : public CompiledKernel {
   /// Returns the bytes of dynamic shared memory.
   std::size_t bind(const Launch& launch, Parameters& parameters) const;
   void launch_own(const Launch& launch, Commands& commands, KernelNode node,
-                  std::span<void*> words) const;
-  void launch_with_variables(const Launch& launch, Commands& commands,
-                             const KernelNode& node) const;
-  void start(Commands& commands, const KernelNode& node) const;
+                  Parameters& parameters) const;
+  void launch_with_variables(const Launch& launch, Commands& commands, const KernelNode& node,
+                             const Parameters& parameters) const;
+  void start(Commands& commands, const KernelNode& node, const Parameters& parameters) const;
 
   std::shared_ptr<const Module> module_;
   CUfunc_st* handle_ = nullptr;
@@ -53,10 +52,11 @@ class Function final : public CompiledKernel {
   mutable Range range_{0};
   mutable std::optional<Range> group_;
   mutable Grid grid_;
+  mutable KernelNode proven_;
 };
 
 /// What a cubin or a fatbin holds, with those of its variables that are among `variables`.
-Contents read_module(const Driver& driver, const Function::Module& module,
+Contents read_module(const Driver& driver, const Module& module,
                      const std::vector<std::string>& variables);
 
 /// Has the driver compile PTX to machine code. The context is current.

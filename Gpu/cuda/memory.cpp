@@ -84,18 +84,26 @@ std::unique_ptr<PinnedMemory> allocate_pinned(const ContextPtr& context, std::si
 
 std::unique_ptr<PinnedMemory> allocate_stage(const ContextPtr& context, std::size_t bytes) {
   auto stage = std::make_unique<Stage>(bytes);
-  stage->registration = stage->data != nullptr ? pin(context, stage->data, bytes) : nullptr;
+  if (stage->data != nullptr) {
+    // The driver would take the pages under its lock, where threads cannot share that work.
+    for (std::size_t at = 0; at < bytes; at += Stage::huge_page) {
+      stage->data[at] = {};
+    }
+    stage->registration = pin(context, stage->data, bytes, false);
+  }
   return stage->registration ? std::move(stage) : allocate_pinned(context, bytes);
 }
 
-std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes) {
+std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes,
+                                  bool keeps) {
   const Scope scope(*context);
   const Driver& driver = context->driver;
   auto memory = std::make_unique<HostAllocation>(context, driver.host_unregister);
   memory->data = data;
   const Origin origin = origin_of(driver, data);
-  if (origin.type == memory_host && origin.bytes_left >= bytes) {
-    return memory;  // pinned by its owner, who also unpins it
+  if (origin.type != 0) {
+    return keeps && origin.type == memory_host && origin.bytes_left >= bytes ? std::move(memory)
+                                                                             : nullptr;
   }
   if (driver.host_register(data, bytes, host_register_portable) != success) {
     return nullptr;

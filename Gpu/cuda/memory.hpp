@@ -17,7 +17,8 @@ std::unique_ptr<DeviceMemory> allocate(const ContextPtr& context, std::size_t by
 std::unique_ptr<PinnedMemory> allocate_pinned(const ContextPtr& context, std::size_t bytes);
 /// Pins huge pages of its own, which takes the driver far less time than allocating does.
 std::unique_ptr<PinnedMemory> allocate_stage(const ContextPtr& context, std::size_t bytes);
-std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes);
+std::unique_ptr<PinnedMemory> pin(const ContextPtr& context, std::byte* data, std::size_t bytes,
+                                  bool keeps);
 std::unique_ptr<DeviceMemory> adopt(const ContextPtr& context, int ordinal, const void* pointer,
                                     std::size_t bytes);
 

@@ -113,7 +113,7 @@ std::string symbol_of(const std::string& ptx, std::size_t index) {
 }  // namespace
 
 fs::path find_nvcc() {
-  if (const char* chosen = secure_getenv("CERIA_NVCC"); chosen != nullptr && *chosen != '\0') {
+  if (const std::string chosen = environment_variable("CERIA_NVCC"); !chosen.empty()) {
     return is_program(chosen) ? fs::absolute(chosen) : fs::path();
   }
   std::vector<fs::path> folders;

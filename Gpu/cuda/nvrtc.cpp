@@ -1,6 +1,7 @@
 #include "Gpu/cuda/nvrtc.hpp"
 
 #include "Gpu/cuda/standard_headers.hpp"
+#include "TaskManager/base/process.hpp"
 
 #include <ceria/error.hpp>
 
@@ -103,8 +104,7 @@ std::string without_terminator(std::string text) {
 std::vector<fs::path> toolkit_roots() {
   std::vector<fs::path> roots;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    const char* value = secure_getenv(variable);
-    if (value != nullptr && *value != '\0') {
+    if (const std::string value = environment_variable(variable); !value.empty()) {
       roots.emplace_back(value);
     }
   }

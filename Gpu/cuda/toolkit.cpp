@@ -82,18 +82,8 @@ std::string tidy_log(const std::string& log) {
   return tidy;
 }
 
-}  // namespace
-
-const Nvrtc& need_nvrtc() {
-  const Nvrtc* nvrtc = find_nvrtc();
-  if (nvrtc == nullptr) {
-    throw Error(ErrorCode::unsupported,
-                "CUDA files need NVRTC 12 or later, no newer than the driver, but there is no such "
-                "libnvrtc under CUDA_HOME, CUDA_PATH, the loader's path or /usr/local/cuda");
-  }
-  return *nvrtc;
-}
-
+/// Machine code for the card itself, as "sm_90". A card newer than NVRTC gets PTX for the driver
+/// to finish.
 std::string target_for(const Nvrtc& nvrtc, int architecture) {
   const auto& known = nvrtc.architectures;
   const auto newer = std::upper_bound(known.begin(), known.end(), architecture);
@@ -104,6 +94,18 @@ std::string target_for(const Nvrtc& nvrtc, int architecture) {
   }
   const int best = *std::prev(newer);
   return (best == architecture ? "sm_" : "compute_") + std::to_string(best);
+}
+
+}  // namespace
+
+const Nvrtc& need_nvrtc() {
+  const Nvrtc* nvrtc = find_nvrtc();
+  if (nvrtc == nullptr) {
+    throw Error(ErrorCode::unsupported,
+                "CUDA files need NVRTC 12 or later, no newer than the driver, but there is no such "
+                "libnvrtc under CUDA_HOME, CUDA_PATH, the loader's path or /usr/local/cuda");
+  }
+  return *nvrtc;
 }
 
 Compilation::Compilation(const BuildRequest& request, int architecture) : nvrtc_(need_nvrtc()) {

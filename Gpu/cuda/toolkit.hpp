@@ -12,10 +12,6 @@ namespace ceria::detail::cuda {
 /// Throws `unsupported` if there is none.
 const Nvrtc& need_nvrtc();
 
-/// Machine code for the card itself, as "sm_90". A card newer than NVRTC gets PTX for the driver
-/// to finish.
-std::string target_for(const Nvrtc& nvrtc, int architecture);
-
 /// A source as NVIDIA's compilers have taken it: NVRTC, or failing that nvcc.
 class Compilation {
  public:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "TaskManager/coherence/replica.hpp"
+#include "TaskManager/coherence/pins.hpp"
 #include "TaskManager/exec/context.hpp"
 
 #include <ceria/task_manager.hpp>
@@ -49,12 +49,6 @@ class Storage {
     }
   }
 
-  [[nodiscard]] bool pinned_for(const MemorySpace& device);
-  /// `pin` lives as long as the memory, and may be null if that was pinned from the start.
-  void add_pin(const MemorySpace& device, std::shared_ptr<void> pin);
-  /// Counts staged bytes. True once, when they show that pinning in place would pay.
-  bool count_staged(std::size_t bytes);
-
   Context& context;
   std::unique_ptr<Foreign> foreign;
   bool is_late_copy = false;  ///< holds the old value of a late argument that its task writes
@@ -63,14 +57,11 @@ class Storage {
  private:
   Span span_;
   std::atomic<bool> pristine_{false};
-  Usage usage_ = Usage::scratch;
   std::shared_ptr<Context> keep_context_;
   std::shared_ptr<std::byte> memory_;
-  std::atomic<std::size_t> staged_{0};
-  Mutex mutex_;
-  std::vector<std::pair<const MemorySpace*, std::shared_ptr<void>>> pins_ CERIA_GUARDED_BY(mutex_);
 
  public:
+  Pins pins;                       ///< after `memory_`, so that they end first
   std::weak_ptr<Storage> handles;  ///< set by whoever makes the first
 };
 

@@ -13,6 +13,15 @@ namespace {
 
 constexpr const char* wait_call = "TaskManager::wait";
 
+/// Ends the pins of lent memory when a call that hands it back ends, in whichever way. The
+/// hand-back's own downloads still use them.
+struct Unpinning {
+  ~Unpinning() { data.wrapped.pins.unpin(span); }
+
+  Data& data;
+  Span span;
+};
+
 /// `spans` without the bytes that unfinished tasks are about to use again.
 std::vector<Span> idle_parts(History& history, const std::vector<Span>& spans) {
   const auto is_task = [](const History::User& user) {
@@ -139,6 +148,7 @@ class Allocation final : public Owner {
 
 FailurePtr release_span(Data& data, Storage& storage, Span span, Marks marks) {
   constexpr const char* call = "Buffer::release";
+  const Unpinning unpinning{data, span};
   std::vector<Task> takes;
   std::vector<Task> users;
   {
@@ -195,6 +205,7 @@ void hand_back_quietly(Context& manager, std::size_t bytes,
 }
 
 void wait_and_hand_back(Data& data, Wait wait) {
+  const Unpinning unpinning{data, {0, UINTPTR_MAX}};
   const bool everything = wait == Wait::for_everything;
   std::uint64_t last = 0;
   {

@@ -85,7 +85,7 @@ Memory HostAllocator::allocate(std::size_t bytes, std::size_t alignment, Usage u
   auto storage = std::make_unique<Storage>(
       data_.context, pinned ? pinned : allocate_zeroed(bytes, alignment), bytes, usage);
   if (pinned) {
-    storage->add_pin(*device, nullptr);
+    storage->pins.find(storage->span())->add_pin(*device, nullptr);
   }
   void* data = storage->span().data();
   return {share(data_, std::move(storage)), data};

@@ -22,6 +22,8 @@ class Loan final : public Owner {
     });
   }
 
+  [[nodiscard]] std::uint64_t number() const { return number_; }
+
  private:
   void note_end() noexcept override {
     Admission admission(data_.order, false);
@@ -47,6 +49,7 @@ class Loan final : public Owner {
       await_each(data_.order, hand_backs_, "the end of a wrapped buffer");
       collect_garbage();
     });
+    data_.wrapped.pins.remove(span_, number_);
   }
 
   const Span span_;
@@ -117,8 +120,14 @@ std::unique_ptr<Storage> adopt_device_memory(Data& data, Span wanted, std::size_
 
 std::shared_ptr<Storage> lend(Data& data, Span span) {
   data.context.check_process();
-  return span.empty() ? data.wrapped.handle()
-                      : Owner::first_handle(std::make_unique<Loan>(data, span), data.wrapped);
+  if (span.empty()) {
+    return data.wrapped.handle();
+  }
+  auto loan = std::make_unique<Loan>(data, span);
+  const std::uint64_t number = loan->number();
+  std::shared_ptr<Storage> handle = Owner::first_handle(std::move(loan), data.wrapped);
+  data.wrapped.pins.add(span, number);
+  return handle;
 }
 
 Memory lend_device_memory(Data& data, Span wanted, std::size_t alignment, void* stream) {

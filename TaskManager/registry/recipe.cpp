@@ -2,6 +2,7 @@
 
 #include "TaskManager/base/garbage.hpp"
 #include "TaskManager/base/managers.hpp"
+#include "TaskManager/base/parallel.hpp"
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/kernel/flags.hpp"
 #include "TaskManager/kernel/name_headers.hpp"
@@ -224,33 +225,6 @@ std::shared_ptr<HostFunction> make_host_function(HostImplementation implementati
   }
   return std::make_shared<HostFunction>(
       HostFunction{std::move(implementation), std::move(signature)});
-}
-
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& step) {
-  std::vector<std::exception_ptr> errors(count);
-  std::atomic<std::size_t> next{0};
-  const auto work = [&] {
-    for (std::size_t index = next++; index < count; index = next++) {
-      try {
-        step(index);
-      } catch (...) {
-        errors[index] = std::current_exception();
-      }
-    }
-  };
-  if (count != 0) {
-    const cpu_set_t cores = given_cores();
-    std::vector<Thread> helpers(std::clamp<std::size_t>(CPU_COUNT(&cores), 1, count) - 1);
-    for (Thread& helper : helpers) {
-      helper = Thread::try_start("ceria-compile", cores, work);  // or the others do its share
-    }
-    work();
-  }
-  for (const std::exception_ptr& error : errors) {
-    if (error) {
-      std::rethrow_exception(error);
-    }
-  }
 }
 
 std::shared_ptr<const Implementations> build_implementations(const Processors& processors,

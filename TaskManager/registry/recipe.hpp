@@ -49,7 +49,4 @@ std::shared_ptr<const Implementations> build_implementations(const Processors& p
                                                              const Recipe& recipe,
                                                              const std::vector<Define>& defines);
 
-/// Calls `step(0)` to `step(count - 1)` on a few threads, and rethrows the first exception.
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& step);
-
 }  // namespace ceria::detail

@@ -1,6 +1,7 @@
 #include "TaskManager/registry/registry.hpp"
 
 #include "TaskManager/base/garbage.hpp"
+#include "TaskManager/base/parallel.hpp"
 #include "TaskManager/base/text.hpp"
 
 namespace ceria::detail {

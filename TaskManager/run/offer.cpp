@@ -15,7 +15,7 @@ void locate_on_device(const Demand& task, const DataAccess& access, Accelerator&
                       Offer& offer) {
   const Directory::Whereabouts bytes = task.directory.locate(span_of(access), &device);
   const double reuse = reuse_of(task, access);
-  const bool staged = !access.storage->pinned_for(device);
+  const bool staged = !access.storage->pins.pinned_for(span_of(access), device);
   const auto cross = [&](std::size_t size, const Rate& rate) {
     const auto amount = static_cast<double>(size);
     const double staging = staged ? amount / device.link.staging.get() : 0;

@@ -1,5 +1,5 @@
 ceria_add_test(cuda_tests compiler_test.cpp grid_test.cpp kernel_test.cpp native_test.cpp
-  replay_test.cpp capture_test.cpp files_test.cpp tables_test.cpp)
+  replay_test.cpp capture_test.cpp files_test.cpp stream_test.cpp tables_test.cpp)
 ceria_embed_kernels(cuda_tests FILES kernels/basic.cu kernels/basic.cl kernels/types.cu
   kernels/headers.cu kernels/tables.cu)
 set_source_files_properties(compiler_test.cpp PROPERTIES

@@ -1,5 +1,6 @@
 ceria_add_test(devices_test data_test.cpp exit_test.cpp hand_over_test.cpp out_test.cpp
-  overwrite_test.cpp reduce_test.cpp split_test.cpp tracing_test.cpp wrapped_test.cpp)
+  overwrite_test.cpp pinning_test.cpp reduce_test.cpp split_test.cpp tracing_test.cpp
+  wrapped_test.cpp)
 target_link_libraries(devices_test PRIVATE ceria_fake_device)
 ceria_embed_kernels(devices_test FILES cells.cl cells.cu loops.cl reductions.cl reductions.cu)
 

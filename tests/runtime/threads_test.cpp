@@ -1,4 +1,4 @@
-#include "TaskManager/registry/recipe.hpp"
+#include "TaskManager/base/parallel.hpp"
 #include "tests/runtime/support.hpp"
 #include "tests/support/fake_device.hpp"
 #include "tests/support/run_program.hpp"

@@ -71,7 +71,8 @@ class Driver final : public detail::Device, private detail::PtxTarget {
     return note_pinned(poisoned(bytes, std::min<std::size_t>(bytes, 4096)), bytes);
   }
 
-  std::unique_ptr<detail::PinnedMemory> pin(std::byte* data, std::size_t bytes) override {
+  std::unique_ptr<detail::PinnedMemory> pin(std::byte* data, std::size_t bytes,
+                                            bool /*keeps*/) override {
     const auto lock = begin(Op::other);
     const auto next = machine_->pinned.lower_bound(data);
     if (!machine_->options.pins_in_place || find_pinned(data, 1) != nullptr ||
