@@ -169,24 +169,29 @@ class Passes {
 
 }  // namespace
 
-void together(Session& session, Machine& machine) {
+void together(Session& session, Machine& opencl) {
   const std::size_t count = session.size(1 << 26, 1 << 18);
   using Word = std::uint64_t;
   // Here the cores and the link compete for the host's memory.
-  session.work("CPU and device together, 8 bytes in and 8 out", [&] {
-    ceria::TaskManager& manager = machine.manager();
-    compare_with_sum(
-        session, manager,
-        Scramble(manager, manager.allocate<Word>(count), manager.allocate<Word>(count)), count);
-  });
-  // The vectors stay lent through all runs, as in a simulation of many steps.
-  session.work("CPU and device together, std::vector", [&] {
-    ceria::TaskManager& manager = machine.manager();
-    std::vector<Word> from(count);
-    std::vector<Word> to(count);
-    compare_with_sum(session, manager, Scramble(manager, manager.borrow(from), manager.borrow(to)),
-                     count);
-  });
+  const auto measure = [&](const std::string& api, Machine& machine) {
+    session.work("CPU and device together, " + api + ", allocated", [&] {
+      ceria::TaskManager& manager = machine.manager();
+      compare_with_sum(
+          session, manager,
+          Scramble(manager, manager.allocate<Word>(count), manager.allocate<Word>(count)), count);
+    });
+    // The vectors stay lent through all runs, as in a simulation of many steps.
+    session.work("CPU and device together, " + api + ", std::vector", [&] {
+      ceria::TaskManager& manager = machine.manager();
+      std::vector<Word> from(count);
+      std::vector<Word> to(count);
+      compare_with_sum(session, manager,
+                       Scramble(manager, manager.borrow(from), manager.borrow(to)), count);
+    });
+  };
+  measure("OpenCL", opencl);
+  Machine cuda(session, ceria::Api::cuda);  // which can pin the vectors in place
+  measure("CUDA", cuda);
 }
 
 void pipelining(Session& session, Machine& machine) {
@@ -205,9 +210,10 @@ void pipelining(Session& session, Machine& machine) {
   session.work("one plain call over 1 GiB of std::vector", [&] {
     const OpenCl opencl(session.device(ceria::Api::opencl));
     Passes passes(bytes);
-    const auto times = session.medians({passes.through(machine.manager(), false),
-                                        passes.through(machine.manager()), passes.through(opencl)},
-                                       {3, 1});
+    // Whichever follows plain OpenCL finds cold caches, so that does not take turns with them.
+    const auto times = session.medians(
+        {passes.through(machine.manager(), false), passes.through(machine.manager())}, {7, 2});
+    const double by_hand = session.medians({passes.through(opencl)}, {3, 1})[0];
     passes.verify();
     session.report({.ceria = times[0],
                     .baseline_name = "with split",
@@ -215,7 +221,7 @@ void pipelining(Session& session, Machine& machine) {
                     .bar = at_most(1.1)});
     session.report({.ceria = times[0],
                     .baseline_name = "plain OpenCL",
-                    .baseline = times[2],
+                    .baseline = by_hand,
                     .bar = faster_by(7)});
   });
   session.work("a streaming pass over 4x device_memory", [&] {

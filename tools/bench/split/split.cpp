@@ -4,7 +4,7 @@ namespace bench::split {
 namespace {
 
 void run(Session& session) {
-  Machine machine(session);
+  Machine machine(session, ceria::Api::opencl);
   together(session, machine);
   pipelining(session, machine);
   placement(session, machine);

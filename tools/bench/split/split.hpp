@@ -14,13 +14,13 @@ namespace bench::split {
 /// Runs of `Target::any` that are not timed, for it to learn costs from.
 inline constexpr int learning_runs = 10;
 
-/// The suite's manager, with all cores and one OpenCL device. It starts when a work first needs it.
+/// A manager with all cores and one device. It starts when a work first needs it.
 class Machine {
  public:
-  explicit Machine(Session& session) : session_(session) {}
+  Machine(Session& session, ceria::Api api) : session_(session), api_(api) {}
 
   ceria::TaskManager& manager() {
-    const ceria::DeviceInfo device = session_.device(ceria::Api::opencl);
+    const ceria::DeviceInfo device = session_.device(api_);
     if (!manager_) {
       manager_ = std::make_unique<ceria::TaskManager>(ceria::Config{.devices = device.id});
     }
@@ -29,6 +29,7 @@ class Machine {
 
  private:
   Session& session_;
+  ceria::Api api_;
   std::unique_ptr<ceria::TaskManager> manager_;
 };
 
@@ -70,7 +71,7 @@ inline Times time_targets(const Session& session, const ceria::TaskManager& mana
 void compare_targets(Session& session, const ceria::TaskManager& manager, const std::string& size,
                      const Placeable& work, int runs);
 
-void together(Session& session, Machine& machine);
+void together(Session& session, Machine& opencl);
 void pipelining(Session& session, Machine& machine);
 void placement(Session& session, Machine& machine);
 void words(Session& session, Machine& machine);
