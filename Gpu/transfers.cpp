@@ -31,7 +31,7 @@ void Transfers::pin(Pinnable& memory) try {
 std::shared_ptr<Pinnable> Transfers::find_pinned(Storage& storage, Span span) {
   const Accelerator& device = context_.accelerator;
   std::shared_ptr<Pinnable> memory = storage.pins.find(span);
-  if (memory && !memory->pinned_for(device) && memory->count_staged(device, span.size())) {
+  if (memory && !memory->pinned_for(device) && memory->count_staged(device, span)) {
     pin(*memory);
   }
   return memory && memory->pinned_for(device) ? memory : nullptr;
@@ -320,9 +320,9 @@ bool Transfers::advance() {
   bool any = finish_direct(up_);
   any |= finish_direct(down_);
   any |= receive_stages();
+  any |= send_stages();  // which frees stages for the downloads too
   any |= start_downloads();
   any |= finish_jobs(down_);
-  any |= send_stages();
   any |= start_uploads();
   any |= send_stages();
   any |= finish_jobs(up_);

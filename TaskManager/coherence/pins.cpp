@@ -26,15 +26,17 @@ void Pinnable::add_pin(const MemorySpace& device, std::shared_ptr<void> pin) {
   use.pin = std::move(pin);
 }
 
-bool Pinnable::count_staged(const MemorySpace& device, std::size_t bytes) {
+bool Pinnable::count_staged(const MemorySpace& device, Span bytes) {
   const auto uses = uses_.lock();
-  std::size_t& staged = use_by(*uses, device).staged;
-  const std::size_t limit = patience_ * span.size();
-  return std::exchange(staged, staged + bytes) <= limit && staged > limit;
+  returned_ = bytes.begin <= returned_ ? std::max(returned_, bytes.end) : returned_;
+  Use& use = use_by(*uses, device);
+  use.staged += bytes.size();
+  return use.staged > patience_ * span.size() && returned_ == span.end &&
+         !std::exchange(use.tried, true);
 }
 
 std::shared_ptr<Pinnable> Pinnable::afresh() {
-  return std::make_shared<Pinnable>(span, has_pins() ? 2 * patience_ : patience_);
+  return std::make_shared<Pinnable>(span, has_pins() ? 2 * patience_ : patience_, span.begin);
 }
 
 template <class Next>
@@ -58,7 +60,8 @@ void Pins::add(Span span, std::uint64_t owner) {
   if (span.size() < tuning::smallest_pinned_buffer) {
     return;
   }
-  const Entry entry{span, owner, std::make_shared<Pinnable>(span, tuning::staged_crossings)};
+  const Entry entry{span, owner,
+                    std::make_shared<Pinnable>(span, tuning::staged_crossings, span.end)};
   const auto entries = entries_.lock();
   // Another thread may have wrapped the same array meanwhile.
   if (const auto next = entries->first_overlap(span.begin);

@@ -14,17 +14,20 @@ namespace ceria::detail {
 /// with it, so a transfer that relies on one keeps it. Any thread may call.
 class Pinnable {
  public:
-  /// It is worth pinning once it has been staged more than `patience` times.
-  Pinnable(Span bytes, std::size_t patience) : span(bytes), patience_(patience) {}
+  /// It is worth pinning once it has been staged more than `patience` times. The program has got
+  /// the bytes from `returned` on back, and may give them other pages until it lends them again.
+  Pinnable(Span bytes, std::size_t patience, std::uintptr_t returned)
+      : span(bytes), patience_(patience), returned_(returned) {}
 
   [[nodiscard]] bool pinned_for(const MemorySpace& device);
   [[nodiscard]] bool has_pins();
   /// `pin` may be null if the memory was pinned from the start.
   void add_pin(const MemorySpace& device, std::shared_ptr<void> pin);
-  /// Counts staged bytes. True once for each device, when they show that pinning would pay.
-  bool count_staged(const MemorySpace& device, std::size_t bytes);
+  /// Counts staged bytes. True once for each device, when they show that pinning would pay, and
+  /// that all are lent.
+  bool count_staged(const MemorySpace& device, Span bytes);
 
-  /// The same memory with no pin and no count. It takes twice as long to be pinned a second time,
+  /// The same memory as it is after a hand-back. It takes twice as long to be pinned a second time,
   /// so that a loop which hands it back does not pin it in every round.
   [[nodiscard]] std::shared_ptr<Pinnable> afresh();
 
@@ -34,6 +37,7 @@ class Pinnable {
   struct Use {
     const MemorySpace* device;
     std::size_t staged = 0;
+    bool tried = false;
     bool pinned = false;
     std::shared_ptr<void> pin{};
   };
@@ -41,6 +45,7 @@ class Pinnable {
   static Use& use_by(std::vector<Use>& uses, const MemorySpace& device);
 
   const std::size_t patience_;
+  std::uintptr_t returned_;  ///< guarded by the lock of `uses_`
   Guarded<std::vector<Use>> uses_;
 };
 

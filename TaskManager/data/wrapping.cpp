@@ -26,6 +26,7 @@ class Loan final : public Owner {
 
  private:
   void note_end() noexcept override {
+    data_.wrapped.pins.remove(span_, number_);  // before any thread can hand the bytes back
     Admission admission(data_.order, false);
     admission->loans.let_go(span_, number_);
     if (admission->closed || std::uncaught_exceptions() > 0) {
@@ -49,7 +50,6 @@ class Loan final : public Owner {
       await_each(data_.order, hand_backs_, "the end of a wrapped buffer");
       collect_garbage();
     });
-    data_.wrapped.pins.remove(span_, number_);
   }
 
   const Span span_;

@@ -106,6 +106,15 @@ TEST_P(PinCounts, ALoopThatHandsBackPinsEverMoreRarely) {
   EXPECT_EQ(pinned_rounds, 2U);
 }
 
+TEST_P(PinCounts, NoByteIsPinnedThatTheProgramHasBack) {
+  const Buffer<int> buffer = manager().wrap(values);
+  manager().wait();
+  cross(buffer.slice(0, count / 2), 8);
+  EXPECT_EQ(pins(), 0U);
+  cross(buffer, 1);
+  EXPECT_EQ(pins(), 1U);
+}
+
 TEST_P(PinCounts, ANewWrapOutlastsTheEndOfTheOldOne) {
   Buffer<int> buffer = manager().wrap(values);
   buffer = manager().wrap(values);
