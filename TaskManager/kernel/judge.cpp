@@ -56,8 +56,11 @@ std::shared_ptr<const Verdict> Judge::verdict(const Setting& task) const {
     }
     entry = std::make_shared<const Entry>(Entry{task, judge(kernel.facts, launch_for(task))});
     const Verdict& found = entry->verdict;
-    wasted_ +=
-        found.checks != Checks::none && !found.violation && found.steps > cheap ? found.steps : 0;
+    // One with fewer steps than usual tells nothing of what can be proved.
+    if (task.most_steps == Setting::all_steps && found.checks != Checks::none && !found.violation &&
+        found.steps > cheap) {
+      wasted_ += found.steps;
+    }
     // The entry that it replaces is freed after the lock is let go.
     const std::shared_ptr<const Entry> old = std::exchange((*entries_.lock())[slot], entry);
   }
