@@ -119,7 +119,7 @@ struct NativeLaunch {
 ///
 /// Queues run in order, and independently of each other. One thread makes all calls that take a
 /// queue or an event; the others may come from any thread at any time after `open`. The destructor
-/// waits for the queues.
+/// waits for what was flushed.
 class Device : public ProgramCompiler {
  public:
   /// Available before `open`.

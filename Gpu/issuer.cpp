@@ -148,10 +148,11 @@ void Issuer::launch(Reservation& task) {
   DeviceJob& job = *task.job;
   const bool waits = order_after_others(task);
   // An event with the launch is cheaper than one by itself, if something is likely to wait.
-  const bool watched = job.is_awaited() || task.uploads || job.is_piece || job.batch != nullptr ||
-                       (job.work != nullptr && (job.work->device_checks != Checks::none ||
-                                                job.work->count() != nullptr)) ||
-                       context_.queues.overdue(task.queue);
+  const bool watched =
+      job.is_awaited() || task.uploads || job.is_piece || job.batch != nullptr ||
+      (job.operation == DeviceJob::Operation::launch &&
+       (job.work->device_checks != Checks::none || job.work->count() != nullptr)) ||
+      context_.queues.overdue(task.queue);
   const bool traced = context_.manager.tracer && job.operation != DeviceJob::Operation::touch &&
                       trace::wants_timing(context_);
   const bool estimated =

@@ -229,15 +229,20 @@ bool Pipeline::land() {
 
 bool Pipeline::advance() {
   bool any = admit_ready();
+  // An event waits for one look at the mail, which may bring what makes it needless. But a stream
+  // of tasks in one queue must not keep the others from starting, or from being seen to end.
+  if ((!any && transfers_.idle()) || ++turns_ % 64 == 0) {
+    context_.queues.seal();
+  }
   // Asking the driver costs as much as a launch, so a busy chain does it only now and then.
-  if (!any || !transfers_.idle() || ++turns_ % 8 == 0) {
+  if (!any || !transfers_.idle() || turns_ % 8 == 0) {
     any |= land();
   }
   any |= transfers_.advance();
   for (auto task = loading_.begin(); task != loading_.end();) {
     any |= try_launch(task++);
   }
-  if (!any || ready_.empty()) {
+  if (!any) {
     context_.queues.seal();
   }
   return any;

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 namespace ceria::detail::cuda {
 
@@ -11,9 +12,9 @@ using Module = Owned<CUmod_st*>;
 
 struct KernelLaunch {
   KernelNode node;
-  bool starts_early = false;             ///< it waits for the kernel before it by itself
-  KernelNode* proven = nullptr;          ///< the kernel's last shape that a stream has taken
-  std::span<const std::size_t> sizes{};  ///< of the parameters
+  bool starts_early = false;                  ///< it waits for the kernel before it by itself
+  std::vector<KernelNode>* proven = nullptr;  ///< the kernel's shapes that a stream has taken
+  std::span<const std::size_t> sizes{};       ///< of the parameters
   const std::shared_ptr<const Module>* module = nullptr;  ///< lives until the launch has ended
 };
 

@@ -52,7 +52,7 @@ class Function final : public CompiledKernel {
   mutable Range range_{0};
   mutable std::optional<Range> group_;
   mutable Grid grid_;
-  mutable KernelNode proven_;
+  mutable std::vector<KernelNode> proven_;
 };
 
 /// What a cubin or a fatbin holds, with those of its variables that are among `variables`.

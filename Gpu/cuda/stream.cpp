@@ -3,7 +3,7 @@
 #include "TaskManager/base/persist.hpp"
 #include "TaskManager/base/tuning.hpp"
 
-#include <ceria/error.hpp>
+#include <algorithm>
 
 namespace ceria::detail::cuda {
 
@@ -22,10 +22,15 @@ Result Stream::start(const KernelNode& kernel) const {
 Result Stream::launch(const KernelLaunch& kernel) {
   KernelNode shape = kernel.node;
   shape.parameters = nullptr;
-  if (shape != *kernel.proven) {
+  std::vector<KernelNode>& proven = *kernel.proven;
+  if (std::ranges::find(proven, shape) == proven.end()) {
     send();
+    proven.reserve(tuning::known_shapes);
     const Result result = start(kernel.node);
-    *kernel.proven = result == success ? shape : KernelNode();
+    if (result == success) {
+      proven.resize(proven.size() % tuning::known_shapes);
+      proven.push_back(shape);
+    }
     return result;
   }
   hold(kernel);

@@ -126,6 +126,8 @@ inline constexpr std::size_t longest_run = 16;
 inline constexpr std::size_t shortest_run = 3;
 /// Building such a graph costs as much as launching its kernels a few times.
 inline constexpr std::size_t sightings_for_graph = 8;
+/// Of one kernel, as for the levels of a multigrid cycle.
+inline constexpr std::size_t known_shapes = 16;
 /// Enough for a loop of some tens of kernels, wherever its runs begin and end.
 inline constexpr std::size_t known_runs = 256;
 /// The rest is left to the driver and to the program's own allocations.
@@ -141,7 +143,7 @@ inline constexpr std::size_t graph_launches = 256;
 /// Those after the loop's end do nothing, but a launch of `loop_items` takes as long as one more.
 inline constexpr std::size_t loop_launches = 48;
 inline constexpr std::size_t loop_items = std::size_t{1} << 18U;
-/// In a graph, a fill or a copy up to this size is a kernel, which can be launched early.
+/// A fill or a copy up to this size is a kernel, which can start early, or be part of a run.
 inline constexpr std::size_t largest_chore = mib;
 /// Up to so many work-items read a gate while the launch before runs. More would queue up for it.
 inline constexpr std::size_t early_gate_items = 4096;

@@ -118,7 +118,7 @@ class CudaStream : public testing::Test {
   const cuda::Driver driver = make_driver();
   cuda::Stream stream{std::make_shared<cuda::Context>(driver, 0)};
   std::array<int, 8> kernels{};
-  std::array<cuda::KernelNode, 8> proven{};
+  std::array<std::vector<cuda::KernelNode>, 8> proven{};
   std::shared_ptr<const cuda::Module> module;
   std::vector<Ran> asked;
 };
@@ -128,6 +128,15 @@ TEST_F(CudaStream, ALoopOfKernelsGoesAsGraphsWithEachLaunchsOwnValues) {
   stream.send();
   EXPECT_EQ(ran, asked);
   EXPECT_LT(single_launches, 500);
+}
+
+TEST_F(CudaStream, AKernelMayHaveSeveralShapes) {
+  for (unsigned index = 0; index < 2000; ++index) {
+    ASSERT_EQ(launch(0, 1U << index % 6), cuda::success);
+  }
+  stream.send();
+  EXPECT_EQ(ran, asked);
+  EXPECT_LT(single_launches, 200);
 }
 
 TEST_F(CudaStream, OtherWorkKeepsItsPlace) {
@@ -184,7 +193,7 @@ TEST_F(CudaGpu, LongChainsWithChangingArgumentsKeepTheirOrder) {
       manager.iterate(negate, count, inout(buffers.at(which)), count);
       expected.at(which) *= -1;
     } else {
-      manager.iterate(add, count, inout(buffers.at(which)), step % 997, count);
+      manager.iterate(add, count << step % 4, inout(buffers.at(which)), step % 997, count);
       expected.at(which) += step % 997;
     }
     if (step % 4999 == 0) {
