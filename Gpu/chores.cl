@@ -61,26 +61,41 @@ kernel void combine(global uchar* totals, global uchar* parts, uint skip, uint c
 kernel __attribute__((reqd_work_group_size(exact_words, 1, 1))) void round_sums(
     global uchar* totals, global long* words, uint skip, uint is_float,
     global const FaultFlags* gate) {
-  local long sum[exact_words];
-  local int first, end;
+  local long sum[exact_words], carries[2][exact_words];
+  local int end, rest_end;
   const int own = get_local_id(0);
   global float* const narrow = (global float*)(totals + skip) + get_group_id(0);
   global double* const wide = (global double*)(totals + skip) + get_group_id(0);
   long word = words[get_global_id(0)];
   const ulong old = as_ulong(is_float ? (double)*narrow : *wide);
   words[get_global_id(0)] = 0;
-  first = exact_words;
-  end = 0;
+  end = rest_end = 0;
   const int which = own - exact_first_word(old);
   word += which >= 0 && which < 3 ? exact_digit(old, which) : 0;
+  // Two carries leave each word within about half a unit of the next. So the highest that is set
+  // gives the sign of all up to it.
+#pragma unroll
+  for (int pass = 0; pass < 2; ++pass) {
+    const long carry = own + 1 < exact_infinities ? ((word >> (exact_digit_bits - 1)) + 1) >> 1 : 0;
+    carries[pass][own] = carry;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    word += (own != 0 ? carries[pass][own - 1] : 0) - (long)((ulong)carry << exact_digit_bits);
+  }
   sum[own] = word;
-  barrier(CLK_LOCAL_MEM_FENCE);
   if (word != 0 && own < exact_infinities) {
-    atomic_min(&first, own);
     atomic_max(&end, own + 1);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+  // Four words hold all the bits that are kept. Of the rest only the sign counts, to break a tie.
+  int first = max(end - 4, 0);
+  if (word != 0 && own < first) {
+    atomic_max(&rest_end, own + 1);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
   if (own == 0) {
+    if (rest_end != 0) {
+      sum[--first] = sum[rest_end - 1] < 0 ? -1 : 1;
+    }
     const ulong bits = exact_round(sum, first, end, is_float);
     if (is_float) {
       *narrow = as_float((uint)bits);

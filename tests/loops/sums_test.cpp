@@ -1,9 +1,13 @@
 // Floating-point sums have the same bits wherever and however they run.
+#include "TaskManager/facts/fault.hpp"
 #include "TaskManager/kernel/reduction.hpp"
 #include "tests/loops/loops.hpp"
 
+#include <ceria/detail/exact_sum.h>
+
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <random>
 #include <set>
 
@@ -241,6 +245,65 @@ TEST(CallableSums, AnExtremeOfZerosHasOneSign) {
     EXPECT_TRUE(std::signbit(least.read()[0]));
   }
 }
+
+/// The kernel that rounds on a device looks only at the highest words.
+class Rounding : public OnEach {
+ protected:
+  template <class T>
+  void expect_as_on_the_host() {
+    constexpr std::size_t count = 30'000;
+    constexpr int digits = std::numeric_limits<T>::digits;
+    constexpr int highest = std::numeric_limits<T>::max_exponent;
+    const detail::Argument argument{
+        .role = detail::Role::reduce, .type = &detail::type_of<T>, .count = 1};
+    std::mt19937_64 random(3);
+    const auto term = [&](int exponent, bool is_power) {
+      const T mantissa = is_power ? 1 : 1 + std::generate_canonical<T, digits>(random);
+      return std::ldexp(random() % 2 == 0 ? mantissa : -mantissa, exponent);
+    };
+    std::vector<long> words(count * exact_words);
+    std::vector<T> totals(count);
+    std::vector<T> expected(count);
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::span own = std::span(words).subspan(index * exact_words, exact_words);
+      const int top = highest - static_cast<int>(random() % (2 * highest + digits));
+      const T cancelled = term(top + static_cast<int>(random() % 200), false);
+      // A tie, and terms far below it that may break it.
+      std::vector<T> terms{term(top, false), term(top - digits, true)};
+      for (std::uint64_t more = random() % 4; more != 0; --more) {
+        terms.push_back(term(top - static_cast<int>(random() % 400), random() % 2 == 0));
+      }
+      terms.insert(terms.end(), {cancelled / 4, cancelled / 4, -cancelled / 2});
+      for (const T& each : terms) {
+        detail::add_exactly(argument, reinterpret_cast<std::byte*>(own.data()),
+                            reinterpret_cast<const std::byte*>(&each));
+      }
+      for (long& word : own) {
+        word *= index % 4 == 0 ? 1L << 31 : 1;  // as from so many terms
+      }
+      totals[index] = expected[index] = index % 5 == 0 ? -terms[0] : 0;
+      std::vector<long> copy(own.begin(), own.end());
+      detail::round_into(argument, reinterpret_cast<std::byte*>(&expected[index]),
+                         reinterpret_cast<std::byte*>(copy.data()));
+    }
+    task("round_sums", "rounding.cl")
+        .iterate(words.size(), inout(manager().wrap(totals).template as<std::uint8_t>()),
+                 inout(manager().wrap(words)), 0U, sizeof(T) == 4 ? 1U : 0U,
+                 in(manager().allocate<detail::FaultFlags>(1)));
+    manager().wait();
+    for (std::size_t index = 0; index < count; ++index) {
+      ASSERT_EQ(std::memcmp(&totals[index], &expected[index], sizeof(T)), 0)
+          << index << ": " << std::hexfloat << totals[index] << " for " << expected[index];
+    }
+    EXPECT_EQ(words, std::vector<long>(words.size()));
+  }
+};
+
+TEST_P(Rounding, GivesTheHostsBitsAndClearsTheWords) {
+  expect_as_on_the_host<float>();
+  expect_as_on_the_host<double>();
+}
+INSTANTIATE_TEST_SUITE_P(, Rounding, testing::Values("none", "cuda"), own_name);
 
 using Extremes = OnEach;
 
