@@ -87,16 +87,16 @@ kernel __attribute__((reqd_work_group_size(exact_words, 1, 1))) void round_sums(
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   // Four words hold all the bits that are kept. Of the rest only the sign counts, to break a tie.
-  int first = max(end - 4, 0);
+  const int first = max(end - 4, 0);
   if (word != 0 && own < first) {
     atomic_max(&rest_end, own + 1);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   if (own == 0) {
-    if (rest_end != 0) {
-      sum[--first] = sum[rest_end - 1] < 0 ? -1 : 1;
-    }
-    const ulong bits = exact_round(sum, first, end, is_float);
+    const long rest = rest_end == 0 ? 0 : sum[rest_end - 1] < 0 ? -1 : 1;
+    long top[] = {rest, sum[first], sum[first + 1], sum[first + 2], sum[first + 3]};
+    const ulong bits =
+        exact_round(top, 5, first - 1, sum[exact_infinities], sum[exact_infinities + 1], is_float);
     if (is_float) {
       *narrow = as_float((uint)bits);
     } else {

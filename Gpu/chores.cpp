@@ -25,8 +25,7 @@ BuildRequest request_for(Api api) {
   BuildRequest request;
   request.source = std::make_shared<const Source>(
       make_source(api == Api::cuda ? combine_cu
-                                   : text("#ifdef __CERIA__\n#define CERIA_EXACT_SPACE local\n",
-                                          exact_sum_h, "#endif\n", chores_cl),
+                                   : text("#ifdef __CERIA__\n", exact_sum_h, "#endif\n", chores_cl),
                   Chores::file, {.api = api}));
   return request;
 }

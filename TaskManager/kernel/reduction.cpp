@@ -44,7 +44,8 @@ template <class T>
 T nearest(const long* words) {
   std::array<long, exact_words> copy{};
   std::copy_n(words, copy.size(), copy.begin());
-  const unsigned long bits = exact_round(copy.data(), 0, exact_infinities - 2, sizeof(T) == 4);
+  const unsigned long bits = exact_round(copy.data(), exact_infinities, 0, copy[exact_infinities],
+                                         copy.back(), sizeof(T) == 4);
   T value{};
   std::memcpy(&value, &bits, sizeof value);
   return value;

@@ -1,5 +1,4 @@
 // The devices' own kernels, put together as Gpu/chores.cpp does for Ceria's compiler.
-#define CERIA_EXACT_SPACE local
 #include "../../TaskManager/include/ceria/detail/exact_sum.h"
 
 #include "../../Gpu/chores.cl"

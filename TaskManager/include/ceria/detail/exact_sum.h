@@ -8,10 +8,6 @@
 #ifndef CERIA_EXACT_SUM_H
 #define CERIA_EXACT_SUM_H
 
-#ifndef CERIA_EXACT_SPACE
-#define CERIA_EXACT_SPACE  // the address space of the words that are rounded
-#endif
-
 enum {
   exact_words = 80,
   exact_digit_bits = 28,
@@ -41,40 +37,42 @@ static inline long exact_digit(unsigned long bits, int which) {
   return negative ? -digit : digit;
 }
 
-/// The bits of the nearest double, or `as_float` of the nearest float. No word before `first` or
-/// from `end` on is set, other than those of the infinities. It changes the words.
-static inline unsigned long exact_round(CERIA_EXACT_SPACE long* words, int first, int end,
-                                        int as_float) {
+/// The bits of the nearest double, or `as_float` of the nearest float. `words` are the `count` that
+/// may be set, from word `first` on, and have room for the last carry. It changes them.
+static inline unsigned long exact_round(long* words, int count, int first, long positive_infinities,
+                                        long negative_infinities, int as_float) {
   const int precision = as_float ? 24 : 53;
   const int least = as_float ? 1074 - 149 : 0;  // the place of the smallest subnormal number
   const unsigned long sign = as_float ? 1UL << 31 : 1UL << 63;
   const unsigned long infinity = sign - (1UL << (precision - 1));
-  if (words[exact_infinities] != 0 || words[exact_infinities + 1] != 0) {
-    return infinity | (words[exact_infinities] == 0       ? sign
-                       : words[exact_infinities + 1] != 0 ? 1UL << (precision - 2)
-                                                          : 0);
+  if (positive_infinities != 0 || negative_infinities != 0) {
+    return infinity | (positive_infinities == 0   ? sign
+                       : negative_infinities != 0 ? 1UL << (precision - 2)
+                                                  : 0);
   }
   long carry = 0;
-  for (int word = first; word < end; ++word) {
+  for (int word = 0; word < count; ++word) {
     carry = (carry + words[word]) >> exact_digit_bits;
   }
   const int negative = carry < 0;
   int length = 0;
   carry = 0;
-  for (int word = first; word < end || carry != 0; ++word) {
+  for (int word = 0; word < count; ++word) {
     carry += negative ? -words[word] : words[word];
     words[word] = carry & exact_digit_mask;
-    length = words[word] != 0 ? word * exact_digit_bits + 64 - __builtin_clzl(words[word]) : length;
+    if (words[word] != 0) {
+      length = (first + word) * exact_digit_bits + 64 - __builtin_clzl(words[word]);
+    }
     carry >>= exact_digit_bits;
   }
   const int last_kept = length - precision > least ? length - precision : least;
   unsigned long kept = 0;  // with one more bit
   int lost = 0;
-  for (int word = first; word * exact_digit_bits < length; ++word) {
+  for (int word = 0; word < count; ++word) {
     const unsigned long digit = words[word];
-    const int shift = word * exact_digit_bits - (last_kept - 1);
+    const int shift = (first + word) * exact_digit_bits - (last_kept - 1);
     const int dropped = shift >= 0 ? 0 : -shift < exact_digit_bits ? -shift : exact_digit_bits;
-    kept |= digit >> dropped << (shift > 0 ? shift : 0);
+    kept |= digit >> dropped << (shift > 0 && digit != 0 ? shift : 0);
     lost |= digit >> dropped << dropped != digit;
   }
   const unsigned long up = (kept & 1) != 0 && (lost || (kept & 2) != 0);
