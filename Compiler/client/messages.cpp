@@ -46,7 +46,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Access, array, offset, bytes, guard, r
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts::Reduction, parameter, operation, place)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, terms, scalars, arrays, accesses, reductions, summed,
                                    gathers, may_miss_reduction, untraced, assumes_group,
-                                   sees_address, talks, asks_size)
+                                   sees_address, talks, has_barrier, asks_size)
 
 }  // namespace ceria::detail
 

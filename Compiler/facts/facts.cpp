@@ -65,6 +65,8 @@ void read_facts(llvm::Function& function, Kernel& kernel) {
       array.read = array.written = true;
     }
   }
+  facts.has_barrier = llvm::any_of(all_of_type<llvm::CallInst>(function),
+                                   [](const llvm::CallInst* call) { return is_barrier(*call); });
   read_queries(function, facts);
 }
 

@@ -91,6 +91,9 @@ Setting setting_of(const Occasion& occasion, const Variant& variant) {
   for (const Facts::Array& array : facts.arrays) {
     setting.sizes.push_back(read_size(occasion, variant, array));
   }
+  setting.has_twins = std::ranges::any_of(work.arguments, [&](const Argument& argument) {
+    return writes(argument) && work.shares_bytes(argument);
+  });
   return setting;
 }
 

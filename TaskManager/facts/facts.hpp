@@ -138,6 +138,7 @@ struct Facts {
   std::string sees_address;
   /// It uses local memory, atomics or volatile accesses, other than those of <ceria/reduce.h>.
   bool talks = false;
+  bool has_barrier = false;
   /// For each dimension, where it asks for the range's size or offset, or the number of groups.
   std::array<std::string, 3> asks_size;
 };

@@ -30,6 +30,7 @@ struct Setting {
   /// How many ids of the last dimension, which it divides, count as one index of a `Band`.
   std::uint64_t step = 1;
   bool in_detail = false;  ///< bands tell planes apart, and the two ends of what wraps around
+  bool has_twins = false;  ///< a buffer that is written is passed twice
   std::int64_t most_steps = all_steps;  ///< that a verdict may take, of some 20 ns each
 
   static constexpr std::int64_t all_steps = 400'000;

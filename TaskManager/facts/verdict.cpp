@@ -13,6 +13,12 @@ std::uint64_t size_for(const Facts::Access& access, const Setting& setting) {
   return access.writes ? size.writable : size.readable;
 }
 
+bool is_one_item(const Knowledge& known) {
+  return std::ranges::all_of(std::array{0, 1, 2}, [&](std::size_t dimension) {
+    return known.bounds(Knowledge::id_atom(dimension)).is_single();
+  });
+}
+
 /// An access that is not proved, and a box around those who may make it.
 struct Suspect {
   std::uint32_t access;
@@ -75,6 +81,7 @@ Verdict judge(const Facts& facts, const Setting& setting) {
     by_guard[facts.accesses[index].guard].push_back(index);
   }
   std::vector<Suspect> suspects;
+  bool may_race = setting.has_twins;
   for (const auto& [guard, accesses] : by_guard) {
     Knowledge known(inquiry);
     if (!known.assume(guard, true)) {
@@ -84,6 +91,8 @@ Verdict judge(const Facts& facts, const Setting& setting) {
       const Facts::Access& access = facts.accesses[index];
       const Reach reach(known, access);
       add_bands(inquiry, known, index, reach, verdict.uses[access.array].bands);
+      may_race |= access.writes && reach.offsets.is_single() && facts.arrays[access.array].read &&
+                  !is_one_item(known);
       if (reach.is_within(size_for(access, setting))) {
         continue;
       }
@@ -104,6 +113,9 @@ Verdict judge(const Facts& facts, const Setting& setting) {
   // This comes last, so that it takes no steps from a proof.
   for (std::size_t next = 0; next < suspects.size() && !verdict.violation; ++next) {
     verdict.violation = find_violation(inquiry, suspects[next]);
+  }
+  if (may_race && !setting.in_detail) {
+    verdict.races = find_races(facts, setting);
   }
   verdict.steps -= inquiry.steps;
   return verdict;

@@ -2,6 +2,7 @@
 
 #include "TaskManager/facts/band.hpp"
 #include "TaskManager/facts/facts.hpp"
+#include "TaskManager/facts/races.hpp"
 #include "TaskManager/facts/setting.hpp"
 
 #include <optional>
@@ -26,6 +27,7 @@ struct Verdict {
 
   Checks checks = Checks::none;
   std::optional<Violation> violation;
+  std::vector<Race> races;
   std::vector<Use> uses;   ///< one for each of `Facts::arrays`
   std::int64_t steps = 0;  ///< that it took, of some 20 ns each
 };

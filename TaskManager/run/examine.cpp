@@ -2,7 +2,6 @@
 
 #include "TaskManager/base/text.hpp"
 #include "TaskManager/device/late.hpp"
-#include "TaskManager/kernel/argument_check.hpp"
 #include "TaskManager/kernel/violation.hpp"
 
 namespace ceria::detail {
@@ -44,6 +43,28 @@ void check_reductions(const Work& work, const Variant& variant) {
   }
 }
 
+void check_race(const Work& work, const Variant& variant, Race race) {
+  const CompiledKernel& kernel = variant.judge->kernel;
+  const Facts::Access& write = kernel.facts.accesses[race.write];
+  const Facts::Array& from = kernel.facts.arrays[kernel.facts.accesses[race.read].array];
+  const Facts::Array& to = kernel.facts.arrays[write.array];
+  if (&from == &to) {
+    throw Error(ErrorCode::invalid_argument,
+                text(write.place, ": many work-items of ", kernel.signature.name,
+                     " update the same element of ", to.name,
+                     " at once, so updates would be lost; use an atomic, or reduce() with "
+                     "CERIA_SUM, CERIA_MINIMUM or CERIA_MAXIMUM"));
+  }
+  const Argument& read = work.arguments[argument_for(work.arguments, variant, from.parameter)];
+  const Argument& written = work.arguments[argument_for(work.arguments, variant, to.parameter)];
+  if (is_data(read) && writes(written) && span_of(read) == span_of(written)) {
+    throw Error(ErrorCode::invalid_argument,
+                text(write.place, ": ", from.name, " and ", to.name,
+                     " are the same buffer, but each work-item of ", kernel.signature.name,
+                     " reads what its neighbour writes; give it a second buffer"));
+  }
+}
+
 std::shared_ptr<const Verdict> judge_or_refuse(const Occasion& occasion, const Variant& variant) {
   const Setting setting = setting_of(occasion, variant);
   std::shared_ptr<const Verdict> verdict = variant.judge->verdict(setting);
@@ -51,6 +72,11 @@ std::shared_ptr<const Verdict> judge_or_refuse(const Occasion& occasion, const V
   if (verdict->violation && variant.checked &&
       (occasion.work.count() == nullptr || !variant.is_own)) {
     throw error_for(*verdict->violation, variant.judge->kernel, setting);
+  }
+  if (variant.checked && occasion.work.count() == nullptr) {
+    for (const Race race : verdict->races) {
+      check_race(occasion.work, variant, race);
+    }
   }
   return verdict;
 }

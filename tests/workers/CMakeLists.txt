@@ -1,7 +1,7 @@
 if(TARGET ceria-compiler)
   ceria_add_test(workers_test files_test.cpp compiler_test.cpp lock_step_test.cpp
     macro_headers_test.cpp precompiled_test.cpp bounds_test.cpp modes_test.cpp cutting_test.cpp
-    own_code_test.cpp reductions_test.cpp)
+    own_code_test.cpp races_test.cpp reductions_test.cpp)
   ceria_embed_kernels(workers_test COMPILE compiled/product.cl INCLUDE_DIRS compiled/include
     FLAGS "" "-DA=3 -DB=5 -cl-mad-enable -w" "-DH=\\\"other.h\\\"")
   ceria_embed_kernels(workers_test COMPILE compiled/size.cu compiled/count.cu
