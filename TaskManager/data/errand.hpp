@@ -18,7 +18,9 @@ class Errand : public Node {
   explicit Errand(Data& data, Traits of_kind = {.proxy = true})
       : Node(data.context, of_kind), data_(data) {}
 
-  [[nodiscard]] std::string label() const override { return "transfer"; }
+  [[nodiscard]] std::string label() const override {
+    return marks != Marks::stay ? "a hand-back" : "transfer";
+  }
   void abandon() noexcept override { wind_up(); }
 
   void add(Role role, Span span, Storage& storage) {

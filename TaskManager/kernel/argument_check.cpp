@@ -104,7 +104,10 @@ struct Check {
     const char* kind = is_array(argument)             ? "a buffer of "
                        : argument.role == Role::local ? "local memory of "
                                                       : "a value of type ";
-    refuse(text("but the task gives ", kind, type_text(*argument.type)));
+    refuse(text("but the task gives ", kind, type_text(*argument.type),
+                argument.role == Role::value && parameter.kind == Parameter::Kind::buffer
+                    ? "; for an array of the program's, pass manager.wrap(array)"
+                    : ""));
   }
 
   void buffer(const Argument& argument) const {

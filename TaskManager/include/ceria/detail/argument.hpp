@@ -101,9 +101,10 @@ Argument erase(const LazyIn<T>& /*lazy*/) {
 
 template <class T>
 Argument erase(const T& value) {
-  static_assert(std::is_trivially_copyable_v<T>,
-                "a kernel takes a buffer, in(), out(), discard(), inout() or reduce() of one, "
-                "local<T>(), or a trivially copyable value");
+  static_assert(
+      std::is_trivially_copyable_v<T>,
+      "a kernel takes a buffer, in(), out(), discard(), inout() or reduce() of one, "
+      "local<T>(), or a trivially copyable value; for an array, pass manager.wrap(array)");
   return {.role = Role::value, .type = &type_of<T>, .data = &value};
 }
 
