@@ -7,7 +7,6 @@
 
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <random>
 #include <set>
 
@@ -292,7 +291,8 @@ class Rounding : public OnEach {
                  in(manager().allocate<detail::FaultFlags>(1)));
     manager().wait();
     for (std::size_t index = 0; index < count; ++index) {
-      ASSERT_EQ(std::memcmp(&totals[index], &expected[index], sizeof(T)), 0)
+      using Bytes = std::array<std::byte, sizeof(T)>;
+      ASSERT_EQ(std::bit_cast<Bytes>(totals[index]), std::bit_cast<Bytes>(expected[index]))
           << index << ": " << std::hexfloat << totals[index] << " for " << expected[index];
     }
     EXPECT_EQ(words, std::vector<long>(words.size()));
