@@ -69,7 +69,9 @@ kernel __attribute__((reqd_work_group_size(exact_words, 1, 1))) void round_sums(
   long word = words[get_global_id(0)];
   const ulong old = as_ulong(is_float ? (double)*narrow : *wide);
   words[get_global_id(0)] = 0;
-  end = rest_end = 0;
+  if (own == 0) {
+    end = rest_end = 0;
+  }
   const int which = own - exact_first_word(old);
   word += which >= 0 && which < 3 ? exact_digit(old, which) : 0;
   // Two carries leave each word within about half a unit of the next. So the highest that is set

@@ -12,9 +12,9 @@ struct Race {
   friend bool operator==(Race, Race) = default;
 };
 
-/// The races that show at two work-items far apart, each with the same neighbour. Those of single
-/// places are left out, as in a pivot row that is written back as it was. For one array that is
-/// read and written, only a common total counts.
+/// The races that three work-items all have with their neighbours on one side. Two are far apart,
+/// so that a pivot row which is written back as it was does not count, and two are adjacent, so
+/// that a colouring does not. Within one array, only a common total counts.
 std::vector<Race> find_races(const Facts& facts, const Setting& setting);
 
 }  // namespace ceria::detail

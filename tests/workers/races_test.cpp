@@ -93,6 +93,21 @@ TEST_F(Races, APivotIsNoRace) {
   }
 }
 
+TEST_F(Races, LoadsThatAreNotUsedAreNoRace) {
+  for (const char* body : {"int v = a[x + 1]; if (x % 2 == n % 2) b[x] = v;",
+                           "b[2 * x + 1] = ((global const int2*)a)[x + 1].x;",
+                           "int2 both = *(global const int2*)b; b[x + 2] = both.x; b[1] = 0;",
+                           "b[x] = min(a[x], a[x / 6 * 6 + n] + a[n * 6 + x % 6]);"}) {
+    const Kernel kernel = make(body);
+    for (int range = 1; range <= 36; ++range) {
+      for (const int n : {0, 1}) {
+        EXPECT_NO_THROW(manager.iterate(kernel, range, cells, cells, n).wait())
+            << body << " over " << range << " with " << n;
+      }
+    }
+  }
+}
+
 TEST_F(Races, OneWorkItemOrAnUncheckedKernelIsLetThrough) {
   manager.spawn(make("*b += a[5];"), cells, total, size);
   EXPECT_EQ(total.read()[0], 5);
