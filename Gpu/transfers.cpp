@@ -139,7 +139,9 @@ Transfers::Stage* Transfers::take_stage(Direction& direction, Job& job) {
   if (direction.stages() == context_.manager.settings.stages) {
     return nullptr;
   }
-  if (free_.empty()) {
+  // The last uploads give their stages up sooner than new ones could be allocated.
+  const bool inherits = &direction == &down_ && up_.jobs.empty() && up_.stages() != 0;
+  if (free_.empty() && !inherits) {
     try {
       add_stages(direction);
     } catch (...) {

@@ -192,7 +192,12 @@ TEST(Pages, StayPutOnlyInPrivateMemoryOfARecentLinux) {
 TEST_P(PinCounts, OneDirectionReusesTheOthersStages) {
   std::vector<int> large(4 * detail::tuning::stage_bytes / sizeof(int), 1);
   const auto buffer = manager().borrow(large);
-  run("raise_all", inout(buffer)).wait();
+  device.hold();  // so that the download is asked for while the uploads have their stages
+  run("raise_all", inout(buffer));
+  buffer.prefetch();
+  EXPECT_TRUE(comes_true([&] { return device.counts()[fake::Op::launch] == 1; }));
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  device.resume();
   EXPECT_EQ(buffer.read().back(), 2);
   EXPECT_EQ(manager().stats().stage_memory, 4 * detail::tuning::stage_bytes);
 }
