@@ -1,5 +1,7 @@
 #include "TaskManager/base/system_limits.hpp"
 
+#include "TaskManager/base/text.hpp"
+
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -53,7 +55,7 @@ std::vector<ControlGroup> control_groups(const std::string& root, const std::str
     if (second == std::string::npos) {
       continue;
     }
-    const std::string listed = "," + line.substr(first + 1, second - first - 1) + ",";
+    const std::string listed = text(",", line.substr(first + 1, second - first - 1), ",");
     const bool unified = listed == ",,";
     if (!unified && listed.find("," + controller + ",") == std::string::npos) {
       continue;

@@ -2,6 +2,8 @@
 #include "TaskManager/kernel/source_encoding.hpp"
 #include "TaskManager/kernel/source_text.hpp"
 
+#include "TaskManager/base/text.hpp"
+
 #include <ceria/error.hpp>
 
 #include <algorithm>
@@ -57,7 +59,7 @@ std::string literal(long long value) {
   if (value == std::numeric_limits<long long>::min()) {
     return "(" + std::to_string(value + 1) + " - 1)";  // its magnitude is no signed literal
   }
-  return value < 0 ? "(" + std::to_string(value) + ")" : std::to_string(value);
+  return value < 0 ? text("(", value, ")") : std::to_string(value);
 }
 
 std::string literal(unsigned long long value) {

@@ -1,5 +1,7 @@
 #include "TaskManager/kernel/source_text.hpp"
 
+#include "TaskManager/base/text.hpp"
+
 #include <algorithm>
 #include <charconv>
 
@@ -100,7 +102,7 @@ class LineReader {
     if (open == std::string::npos || text_[open] != '(') {
       return false;
     }
-    const std::string closing = ")" + std::string(text_.substr(at_, open - at_)) + '"';
+    const std::string closing = text(")", text_.substr(at_, open - at_), "\"");
     const std::size_t end = text_.find(closing, open);
     if (end == std::string::npos) {
       return false;
