@@ -13,6 +13,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
 
 namespace ceria::detail::opencl {
 namespace {
@@ -95,6 +96,7 @@ class OpenClDevice final : public Device {
       }
       return memory;
     }
+    const std::lock_guard lock(mapping_);
     cl::Buffer buffer = make_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes);
     cl_int status = CL_SUCCESS;
     void* mapping = service_.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
@@ -332,6 +334,7 @@ class OpenClDevice final : public Device {
   Account allocated_ = std::make_shared<std::atomic<std::size_t>>(0);
   std::atomic<cl_int> loss_ = CL_SUCCESS;
   cl::CommandQueue service_;  ///< for blocking calls from any thread
+  std::mutex mapping_;        ///< Oclgrind cannot allocate pinned memory on two threads at once
   cl::Buffer canary_;
 
   // Used by the thread that drives the queues.
