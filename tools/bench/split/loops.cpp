@@ -54,10 +54,11 @@ class Scramble {
   /// Raises the work until the CPU, which it slows, takes about `lag` times as long as the device,
   /// which is bound by its transfers.
   void calibrate(const Session& session, double lag) {
-    const double device = session.medians({on(ceria::Target::device)}, {3, 1})[0];
+    // Lent memory is pinned, and so gets faster, after its first few crossings.
+    const double device = session.medians({on(ceria::Target::device)}, {3, 6})[0];
     for (int attempt = 0; attempt < 8; ++attempt) {
       const double ratio = session.medians({on(ceria::Target::cpu)}, {3, 1})[0] / device;
-      if (ratio >= 0.9 * lag && (ratio <= 1.9 || rounds_ == 1)) {
+      if (ratio >= 0.9 * lag && (ratio <= 1.7 || rounds_ == 1)) {
         return;
       }
       const long wanted = std::lround(rounds_ * lag / ratio);
