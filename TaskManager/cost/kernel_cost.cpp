@@ -17,7 +17,8 @@ std::size_t bucket_of(double size) {
 
 }  // namespace
 
-KernelCost::Estimate KernelCost::estimate(Processor processor, double size) const {
+KernelCost::Estimate KernelCost::estimate(Processor processor, double size,
+                                          double transfers) const {
   const Curve& curve = curves_[processor];
   Estimate estimate{.on_trial = curve.trials > 0};
   const std::size_t bucket = bucket_of(size);
@@ -33,9 +34,9 @@ KernelCost::Estimate KernelCost::estimate(Processor processor, double size) cons
     // A first run pays for loading code and touching pages, and says little unless it is long.
     const bool warm = point.samples > 1 || point.time > 1000 * tuning::millisecond;
     // Old news is checked again, at a cost of about 1% of the time.
+    const double trial = std::min(estimate.time + transfers, 10 * latest_);
     const bool old =
-        curve.unwatched > curve.patience * std::max(50.0 * tuning::millisecond,
-                                                    100 * std::min(estimate.time, 10 * latest_));
+        curve.unwatched > curve.patience * std::max(50.0 * tuning::millisecond, 100 * trial);
     estimate.known = near && warm && !old;
     if (warm && !old) {
       estimate.floor = near                     ? estimate.time

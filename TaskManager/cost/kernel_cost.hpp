@@ -35,7 +35,8 @@ class KernelCost {
 
   explicit KernelCost(std::size_t processors) : curves_(processors) {}
 
-  [[nodiscard]] Estimate estimate(Processor processor, double size) const;
+  /// `transfers` is what a run there would take beyond the kernel's own time.
+  [[nodiscard]] Estimate estimate(Processor processor, double size, double transfers = 0) const;
   void record(Processor processor, double size, double time);
 
   /// Whether this run should be timed, when nothing else speaks for it.

@@ -167,7 +167,8 @@ void Demand::price(const KernelCost& cost, Offers& offers) const {
            processors.devices[offer.processor - 1].type != DeviceType::cpu;
   };
   for (Offer& offer : offers) {
-    const KernelCost::Estimate estimate = cost.estimate(offer.processor, amount);
+    const KernelCost::Estimate estimate =
+        cost.estimate(offer.processor, amount, offer.up + offer.down);
     offer.measured = estimate.time != 0;
     offer.known = estimate.known;
     offer.on_trial = estimate.on_trial;

@@ -150,6 +150,28 @@ TEST_F(PlacementLayer, ADeviceIsNotTriedIfTheUploadAloneTakesLonger) {
   }
 }
 
+TEST_F(PlacementLayer, ATimeIsCheckedAgainMoreRarelyIfThatNeedsATransfer) {
+  const auto runs_until_doubt = [&] {
+    teach(lengthy, brief);
+    for (int runs = 0; runs < 1000; ++runs) {
+      Offers offers = demand().locate();
+      const Guard lock(cost->lock);
+      demand().price(*cost, offers);
+      if (!offers[1].known) {
+        return runs;
+      }
+      cost->record(cpu_processor, demand().size(), lengthy);
+    }
+    return 1000;
+  };
+  device().link.up.guess(static_cast<double>(array.size()) / (4 * lengthy));
+  const int with_upload = runs_until_doubt();
+  EXPECT_GT(with_upload, 400);
+  EXPECT_LT(with_upload, 1000);
+  read_on(device(), span_of(input));
+  EXPECT_LT(runs_until_doubt(), 100);
+}
+
 TEST_F(PlacementLayer, AKernelOfEqualCostFollowsItsData) {
   teach(brief, brief);
   EXPECT_EQ(run(), cpu_processor);
