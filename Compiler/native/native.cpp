@@ -58,6 +58,8 @@ std::string make_object(std::unique_ptr<llvm::Module> module, const Request& req
   });
   native.run_on_kernels("item-notes", drop_item_notes);
   if (request.checks != Checks::none) {
+    // A loop whose end is loaded from memory still tests for that at its start.
+    machine.optimise(*native.module, "function(loop(loop-rotate))");
     native.run_on_kernels("loop-checks", foresee_loop_checks);
   }
   native.run_on_kernels("inner-loops", cut_inner_loops);
