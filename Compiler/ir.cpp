@@ -99,6 +99,24 @@ llvm::StringRef callee_name(const llvm::Value& value) {
   return callee != nullptr ? callee->getName() : "";
 }
 
+void describe_loop(llvm::BranchInst& latch, llvm::ArrayRef<llvm::Metadata*> more) {
+  llvm::LLVMContext& context = latch.getContext();
+  std::vector<llvm::Metadata*> properties{
+      nullptr,
+      llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"))};
+  llvm::append_range(properties, more);
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, properties);
+  loop->replaceOperandWith(0, loop);
+  latch.setMetadata(llvm::LLVMContext::MD_loop, loop);
+}
+
+void move_variables(llvm::Function& function, llvm::IRBuilder<>& builder) {
+  for (llvm::AllocaInst* variable : all_of_type<llvm::AllocaInst>(function)) {
+    variable->removeFromParent();
+    builder.Insert(variable);
+  }
+}
+
 std::uint64_t private_array_bytes(llvm::Function& function) {
   std::uint64_t bytes = 0;
   for (const llvm::AllocaInst* array : all_of_type<llvm::AllocaInst>(function)) {

@@ -45,6 +45,8 @@ inline std::string stand_in_symbol(const std::string& variable) { return "symbol
 /// Built-ins are written in terms of a few functions that only passes define, all named so.
 inline constexpr llvm::StringLiteral primitive_prefix = "__ceria_";
 inline constexpr llvm::StringLiteral barrier_symbol = "__ceria_barrier";
+/// The attribute of a barrier after which all but a group's first work-item only end.
+inline constexpr llvm::StringLiteral first_goes_on = "ceria-first-goes-on";
 /// Whether a GPU's thread is a work-item of the range, in a kernel that asks for itself.
 inline constexpr llvm::StringLiteral in_range_symbol = "__ceria_in_range";
 /// Takes an encoded `Fault`, or 0 for none.
@@ -117,6 +119,12 @@ std::vector<llvm::GlobalVariable*> variables_of(llvm::Function& function);
 
 /// A nameless copy of a function, with `count` more parameters of a type.
 llvm::Function* copy_with_parameters(llvm::Function& function, std::size_t count, llvm::Type* type);
+
+/// Marks the loop that ends in `latch` as not to be unrolled, and with the `more` properties.
+void describe_loop(llvm::BranchInst& latch, llvm::ArrayRef<llvm::Metadata*> more = {});
+
+/// Moves a function's variables to where `builder` is, which is to be the new entry block.
+void move_variables(llvm::Function& function, llvm::IRBuilder<>& builder);
 
 /// The size of all of a function's variables that are not in registers.
 std::uint64_t private_array_bytes(llvm::Function& function);

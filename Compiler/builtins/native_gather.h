@@ -49,4 +49,8 @@
   }
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
 
+// Each call of an entry has its own exact sums. An atomic would hold up the next group's loads.
+// `volatile` keeps the work-items' loop from being vectorised, as they may add to the same word.
+#define ADD_TO_WORD(word, digit) (*(volatile global long*)(word) += (digit))
+
 #include "reductions.h"

@@ -71,4 +71,6 @@ SHUFFLES(from_below, shuffle_down)
     }                                                                                             \
   }
 
+#define ADD_TO_WORD atom_add
+
 #include "reductions.h"

@@ -1,7 +1,8 @@
 // What the uses of <ceria/reduce.h> become; see Compiler/facts/reductions.hpp.
 //
 // A group's values are combined in one order on both targets: by halves within each 32, and then
-// the results of those likewise. The target's file defines `GATHER`, with these two functions:
+// the results of those likewise. The target's file defines `ADD_TO_WORD` for the words of an exact
+// sum, and `GATHER` with these two functions:
 //
 //     ceria_offer_OP_T    each work-item calls it with its value, before a barrier
 //     ceria_gather_OP_T   and this after it, which commits the group's result
@@ -75,7 +76,7 @@ __attribute__((target("sm_60"))) void ceria_add_double(global double* total, dou
       global long* const words =                                                           \
           (global long*)start + offset / sizeof(T) * exact_words + exact_first_word(bits); \
       for (uint which = item; which < 3; which += step) {                                  \
-        atom_add(words + which, exact_digit(bits, which));                                 \
+        ADD_TO_WORD(words + which, exact_digit(bits, which));                              \
       }                                                                                    \
     } else if (item == 0) {                                                                \
       ceria_add_##T((global T*)(start + offset), value);                                   \

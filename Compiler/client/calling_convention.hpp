@@ -37,7 +37,8 @@ struct Grid {
   Extent group_size{1, 1, 1};
   Extent group_count{1, 1, 1};  ///< `size` over `group_size`, rounded up
   std::uint64_t dimensions = 1;
-  /// Some of `Facts::summed`. Each element of those parameters is the words of an exact sum.
+  /// Some of `Facts::summed`. Each element of those parameters is the words of an exact sum,
+  /// which native calls that run at the same time must not share.
   std::uint64_t exact_sums = 0;
 
   Grid() = default;
@@ -84,6 +85,8 @@ struct PtxLaunch {
   Grid::Extent first_group{};  ///< the work-group that CUDA's block 0 stands for
   Grid::Extent first_id{};     ///< the global id of its first work-item
   Grid::Extent items{};        ///< how many are to run from there
+  /// A kernel that reads this runs so many groups of dimension 0, even with fewer blocks.
+  std::uint64_t groups = 0;
   std::uint64_t gate = 0;    ///< for a gated form: 0, or the address of `FaultFlags::over` and bits
   std::uint64_t flags = 0;   ///< the address of `FaultFlags`
   std::uint64_t report = 0;  ///< and of their copy in the host's memory

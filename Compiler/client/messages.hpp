@@ -16,7 +16,7 @@
 namespace ceria::compiler {
 
 /// Covers the messages and the calling convention.
-inline constexpr int format_version = 6;
+inline constexpr int format_version = 7;
 
 /// What messages call the text that follows a CUDA file, and names the request's instances.
 inline constexpr const char* instances_path = "/ceria-compiler/instances.cu";

@@ -50,10 +50,7 @@ void bring_idle_threads(llvm::Instruction& barrier, llvm::ArrayRef<llvm::CallIns
   llvm::BasicBlock* last = barrier.getParent();
   llvm::BasicBlock* end = last->splitBasicBlock(&barrier);
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(function.getContext(), "", &function, body));
-  for (llvm::AllocaInst* variable : all_of_type<llvm::AllocaInst>(function)) {
-    variable->removeFromParent();
-    builder.Insert(variable);
-  }
+  move_variables(function, builder);
   builder.CreateCondBr(call_function(builder, builder.getInt1Ty(), in_range_symbol), body, end);
   builder.SetInsertPoint(&barrier);
   for (llvm::CallInst* call : gathers) {
@@ -96,6 +93,10 @@ void lower(llvm::Function& function, const Kernel& kernel, const Request& reques
   const bool on_gpu = request.compute_capability != 0;
   if (on_gpu && !kernel.sees_groups) {
     bring_idle_threads(*barrier, gathers);
+  }
+  if (!on_gpu) {
+    llvm::cast<llvm::CallInst>(barrier)->addFnAttr(
+        llvm::Attribute::get(function.getContext(), first_goes_on));
   }
   llvm::IRBuilder<> before(barrier);
   if (on_gpu && request.checks != Checks::none) {

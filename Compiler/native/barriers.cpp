@@ -26,6 +26,9 @@ class Cutter {
     for (llvm::CallInst* call : all_of_type<llvm::CallInst>(function_)) {
       if (is_barrier(*call)) {
         parts_.starts.push_back(call->getParent()->splitBasicBlock(call, "part"));
+        if (call->hasFnAttr(first_goes_on) && parts_.passage != Passage::unknown) {
+          parts_.first_only = parts_.starts.back();
+        }
         call->eraseFromParent();
       }
     }

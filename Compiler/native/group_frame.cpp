@@ -41,17 +41,6 @@ llvm::Function* declare_native_entry(llvm::Function& function) {
 
 }  // namespace
 
-void describe_loop(llvm::BranchInst& latch, llvm::ArrayRef<llvm::Metadata*> more) {
-  llvm::LLVMContext& context = latch.getContext();
-  std::vector<llvm::Metadata*> properties{
-      nullptr,
-      llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"))};
-  llvm::append_range(properties, more);
-  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, properties);
-  loop->replaceOperandWith(0, loop);
-  latch.setMetadata(llvm::LLVMContext::MD_loop, loop);
-}
-
 GroupFrame::GroupFrame(llvm::Function& function, const Parts& parts, Kernel& kernel,
                        llvm::IRBuilder<>& builder)
     : entry(declare_native_entry(function)), builder_(builder) {

@@ -64,7 +64,4 @@ inline llvm::Type* stored_type(llvm::Type* type) {
   return type->isIntegerTy(1) ? llvm::Type::getInt8Ty(type->getContext()) : type;
 }
 
-/// Marks the loop that ends in `latch` as not to be unrolled, and with the `more` properties.
-void describe_loop(llvm::BranchInst& latch, llvm::ArrayRef<llvm::Metadata*> more = {});
-
 }  // namespace ceria::compiler

@@ -88,8 +88,9 @@ class PartWriter {
     id->addIncoming(first, before);
     id->addIncoming(next, builder_.GetInsertBlock());
     llvm::BasicBlock* after = new_block("counted");
+    llvm::Value* end = originals_[0] == parts_.first_only ? builder_.getInt64(1) : frame_.extent[d];
     llvm::BranchInst* latch =
-        builder_.CreateCondBr(builder_.CreateICmpULT(next, frame_.extent[d]), header, after);
+        builder_.CreateCondBr(builder_.CreateICmpULT(next, end), header, after);
     describe_loop(*latch);
     builder_.SetInsertPoint(after);
     return latch;

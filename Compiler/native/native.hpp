@@ -46,6 +46,7 @@ struct Parts {
 
   /// The function's entry, and the block after each barrier. A part ends where another starts.
   std::vector<llvm::BasicBlock*> starts;
+  llvm::BasicBlock* first_only = nullptr;  ///< a start at which one work-item stands for all
   std::vector<Kept> kept;
   std::vector<llvm::AllocaInst*> arrays;
   Passage passage = Passage::together;

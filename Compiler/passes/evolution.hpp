@@ -3,6 +3,7 @@
 #include "Compiler/ir.hpp"
 
 #include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -17,6 +18,18 @@ struct Evolution {
         loops(dominators),
         assumptions(function),
         scalars(function, functions, assumptions, dominators, loops) {}
+
+  /// The blocks at which a cycle starts that may have more than so many turns.
+  llvm::SmallVector<const llvm::BasicBlock*> long_cycles(unsigned most_turns) {
+    llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
+    llvm::FindFunctionBackedges(*dominators.getRoot()->getParent(), cycles);
+    llvm::SmallVector<const llvm::BasicBlock*> heads(llvm::make_second_range(cycles));
+    llvm::erase_if(heads, [&](const llvm::BasicBlock* head) {
+      return loops.isLoopHeader(head) &&
+             scalars.getSmallConstantMaxTripCount(loops.getLoopFor(head)) - 1 < most_turns;
+    });
+    return heads;
+  }
 
   llvm::TargetLibraryInfoImpl library{llvm::Triple{front_end_triple}};
   llvm::TargetLibraryInfo functions{library};

@@ -154,19 +154,11 @@ class PtxQueries {
 
 }  // namespace
 
-llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d) {
-  const std::string symbol = std::string("llvm.nvvm.read.ptx.sreg.") + name + "." + "xyz"[d];
-  return call_function(builder, builder.getInt32Ty(), symbol);
-}
-
 void make_ptx_entry(llvm::Function& function, Kernel& kernel, const Request& request) {
   llvm::Module& module = *function.getParent();
   llvm::Function* entry = declare_entry(function, kernel, request.late);
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "start", entry));
-  for (llvm::AllocaInst* variable : all_of_type<llvm::AllocaInst>(function)) {
-    variable->removeFromParent();
-    builder.Insert(variable);
-  }
+  move_variables(function, builder);
   for (llvm::Argument& argument : function.args()) {
     llvm::Value* value = entry->getArg(argument.getArgNo());
     if (const auto* late = find_late(request.late, argument.getArgNo())) {

@@ -4,7 +4,6 @@
 #include "Compiler/passes/evolution.hpp"
 #include "Compiler/ptx/ptx.hpp"
 
-#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -113,17 +112,10 @@ void skip_after_fault(llvm::Function& entry, Kernel& /*kernel*/) {
   constexpr unsigned most_turns = 4096;
   Evolution analysis(entry);
   const llvm::DominatorTree& dominators = analysis.dominators;
-  const auto is_brief = [&](const llvm::BasicBlock& head) {
-    const llvm::Loop* loop = analysis.loops.getLoopFor(&head);
-    return analysis.loops.isLoopHeader(&head) &&
-           analysis.scalars.getSmallConstantMaxTripCount(loop) - 1 < most_turns;
-  };
+  const auto heads = analysis.long_cycles(most_turns);
   llvm::BasicBlock* gate = nullptr;
-  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> cycles;
-  llvm::FindFunctionBackedges(entry, cycles);
   for (llvm::BasicBlock& block : entry) {
-    const bool loops =
-        llvm::is_contained(llvm::make_second_range(cycles), &block) && !is_brief(block);
+    const bool loops = llvm::is_contained(heads, &block);
     if (dominators.isReachableFromEntry(&block) && (loops || llvm::any_of(block, is_print))) {
       llvm::BasicBlock* before = loops ? dominators[&block]->getIDom()->getBlock() : &entry.front();
       gate = gate != nullptr ? dominators.findNearestCommonDominator(gate, before) : before;

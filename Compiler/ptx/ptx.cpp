@@ -144,6 +144,7 @@ void compile_ptx(std::unique_ptr<llvm::Module> module, const Request& request, R
                      "loop-mssa(licm,simple-loop-unswitch),simplifycfg)");
   }
   run_on_entries("ptx-skip", skip_after_fault);
+  run_on_entries("ptx-strides", stride_over_groups);
   if (request.late.gated) {
     run_on_entries("ptx-gate", [&](llvm::Function& entry, Kernel& kernel) {
       add_gate(entry, kernel, request.compute_capability);

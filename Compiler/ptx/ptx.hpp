@@ -27,8 +27,13 @@ void report_and_exit(llvm::IRBuilder<>& builder, llvm::Value* fault);
 
 inline constexpr llvm::StringLiteral ptx_barrier_symbol = "llvm.nvvm.barrier0";
 
-/// One dimension of `tid`, `ntid` or `ctaid`.
-llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d);
+/// The function that reads one dimension of `tid`, `ntid`, `ctaid` or `nctaid`.
+inline std::string register_symbol(const char* name, unsigned d) {
+  return std::string("llvm.nvvm.read.ptx.sreg.") + name + "." + "xyz"[d];
+}
+inline llvm::Value* read_register(llvm::IRBuilder<>& builder, const char* name, unsigned d) {
+  return call_function(builder, builder.getInt32Ty(), register_symbol(name, d));
+}
 
 /// Reads 64 bits of an entry's `PtxLaunch`.
 inline llvm::Value* launch_field(llvm::IRBuilder<>& builder, std::size_t offset) {
@@ -48,6 +53,10 @@ inline llvm::Value* place_in(llvm::IRBuilder<>& builder, std::size_t field, std:
 /// output is spoiled too, so that matters only to a loop, which might never end, and to `printf`.
 /// This ends the entry before those.
 void skip_after_fault(llvm::Function& entry, Kernel& kernel);
+
+/// A brief thread spends a good part of its life on starting. This puts a loop around such an entry
+/// that is optimised, so that it may be launched with fewer blocks than `PtxLaunch::groups`.
+void stride_over_groups(llvm::Function& entry, Kernel& kernel);
 
 /// Replaces an entry's `PtxLaunch` by the words of it that are read.
 void keep_used_launch_words(llvm::Function& entry, Kernel& kernel);

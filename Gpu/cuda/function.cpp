@@ -15,6 +15,8 @@ Function::Function(std::shared_ptr<const Module> module, const Driver& driver,
       launch_words_(entry.launch_words),
       guarded_dimensions_(entry.guarded_dimensions),
       starts_early_(entry.starts_early),
+      strides_(std::ranges::count(launch_words_, offsetof(compiler::PtxLaunch, groups) /
+                                                     sizeof(std::uint64_t)) != 0),
       is_own_(is_own) {
   constexpr const char* action = "loading a kernel";
   check(driver.module_function(&handle_, module_->handle, entry.symbol.c_str()), action);
@@ -137,6 +139,8 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
   whole.exact_sums = launch.exact_sums;
   const Address over =
       launch.gate.memory != nullptr ? address_of(launch.gate) + offsetof(FaultFlags, over) : 0;
+  const std::size_t each = std::clamp<std::size_t>(launch.range.count() / tuning::fewest_threads, 1,
+                                                   strides_ ? tuning::groups_per_block : 1);
   Extent flag = launch.loop_flag;
   for (Extents at = first; at[2] < end[2];) {
     compiler::PtxLaunch part(whole, at, end);
@@ -153,15 +157,17 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
       part.loop_word = address / 8 * 8;
       part.loop_mask = UINT64_MAX >> (64 - 8 * std::exchange(flag.bytes, 0)) << address % 8 * 8;
     }
+    Extents groups{};
     for (std::size_t d = 0; d < 3; ++d) {
-      node.blocks[d] =
-          static_cast<unsigned>(std::min(divide_up(part.items[d], group[d]), max_blocks[d]));
+      groups[d] = std::min(divide_up(part.items[d], group[d]), max_blocks[d]);
+      node.blocks[d] = static_cast<unsigned>(divide_up(groups[d], d == 0 ? each : 1));
     }
+    part.groups = groups[0];
     std::ranges::transform(launch_words_, words.begin(), [&](unsigned word) {
       return reinterpret_cast<std::uint64_t*>(&part) + word;
     });
     start(commands, node, parameters);
-    for (std::size_t d = 0; d < 3 && (at[d] += node.blocks[d] * group[d]) >= end[d] && d < 2; ++d) {
+    for (std::size_t d = 0; d < 3 && (at[d] += groups[d] * group[d]) >= end[d] && d < 2; ++d) {
       at[d] = first[d];
     }
   }

@@ -46,7 +46,8 @@ class Function final : public CompiledKernel {
   std::vector<unsigned> launch_words_;
   unsigned guarded_dimensions_;
   bool starts_early_;
-  bool is_own_;  ///< it follows the calling convention of Ceria's compiler
+  bool strides_;  ///< a block can run several groups
+  bool is_own_;   ///< it follows the calling convention of Ceria's compiler
 
   // The last launch's shape, as most launches repeat it.
   mutable Range range_{0};

@@ -147,6 +147,11 @@ inline constexpr std::size_t loop_items = std::size_t{1} << 18U;
 inline constexpr std::size_t largest_chore = mib;
 /// Up to so many work-items read a gate while the launch before runs. More would queue up for it.
 inline constexpr std::size_t early_gate_items = 4096;
+/// A block of a brief kernel runs so many groups, which saves a stencil a sixth of its time on an
+/// H200. More save little more. It runs fewer if the launch would not have so many threads, which
+/// fill that card eight times.
+inline constexpr std::size_t groups_per_block = 4;
+inline constexpr std::size_t fewest_threads = std::size_t{1} << 21U;
 /// A download up to this size takes no longer than starting it does.
 inline constexpr std::size_t small_download = 4 * kib;
 /// A larger reduction is combined on the host: a round trip is small beside its transfer.

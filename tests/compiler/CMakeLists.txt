@@ -7,6 +7,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(compiler_tests ${sources})
 ceria_set_warnings(compiler_tests)
 target_compile_options(compiler_tests PRIVATE -O0)
+target_compile_definitions(compiler_tests PRIVATE
+  CERIA_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/TaskManager/include")
 target_link_libraries(compiler_tests PRIVATE
   ceria_compiler_client GTest::gmock GTest::gtest_main Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(compiler_tests ceria-compiler)

@@ -9,6 +9,7 @@ Result ptx_of(const std::string& text, int capability = 80, const std::string& l
               detail::Checks checks = detail::Checks::none) {
   Result result = compile({.file = "k.cl",
                            .embedded = {{"k.cl", text}},
+                           .include_dirs = {CERIA_INCLUDE_DIR},
                            .compute_capability = capability,
                            .checks = checks,
                            .libdevice = libdevice});
@@ -64,12 +65,25 @@ TEST(Ptx, ChecksLoadsWithoutBranchesAndEndsAGroupTogether) {
 
 TEST(Ptx, TakesOnlyWhatItUsesOfALaunchAndHeedsEarlierFaultsBeforeLoops) {
   const Result plain = ptx_of("kernel void k(global int* v) { v[get_global_id(0)] += 1; }");
-  EXPECT_EQ(plain.kernels.at(0).ptx.launch_words.size(), 2U);
+  EXPECT_EQ(plain.kernels.at(0).ptx.launch_words.size(), 3U);
   EXPECT_EQ(plain.kernels.at(0).ptx.guarded_dimensions, 1U);
   EXPECT_THAT(plain.ptx, Not(HasSubstr("later")));
   for (const std::string body : {"while (*v) v += *v; *v = 1;", "printf(\"%d\", *v);"}) {
     EXPECT_THAT(ptx_of("kernel void k(global int* v) {" + body + "}").ptx, HasSubstr("@later ld"));
   }
+}
+
+TEST(Ptx, StridesOverGroupsOnlyInABriefKernelThatDoesNotSeeThem) {
+  const auto strides = [](const std::string& body) {
+    const std::string head =
+        "#include <ceria/reduce.h>\nkernel void k(global int* v) { int i = get_global_id(0);";
+    return ptx_of(head + body + "}").ptx.find("%nctaid.x") != std::string::npos;
+  };
+  EXPECT_TRUE(strides("v[i] += 1;"));
+  EXPECT_FALSE(strides("*v = 1;"));
+  EXPECT_FALSE(strides("while (v[i] > 1) v[i] = v[i] % 2 ? 3 * v[i] + 1 : v[i] / 2;"));
+  EXPECT_FALSE(strides("v[i] = 1; barrier(CLK_GLOBAL_MEM_FENCE); v[i ^ 1] += 1;"));
+  EXPECT_FALSE(strides("CERIA_SUM(int, v, i);"));
 }
 
 TEST(Ptx, RotatesByNoMoreThanTheWidth) {

@@ -86,6 +86,16 @@ TEST_P(Late, ATaskThatWritesItsOwnValueSeesTheOldOne) {
   EXPECT_EQ(contents(values.slice(0, 6)), (std::vector{5, 5, 5, 5, 4, 4}));
 }
 
+TEST_P(Late, ACountMayEndAnywhereInALargeCapacity) {
+  constexpr int capacity = (9 << 20) + 3;
+  const auto values = manager().allocate<int>(capacity);
+  for (const int count : {0, 1000, capacity / 2, capacity - 1}) {
+    manager().fill(values, 0);
+    task("add").iterate(up_to(capacity, cell(count)), values, 1);
+    EXPECT_TRUE(contents(values) == first(count, 1, capacity)) << count;
+  }
+}
+
 TEST_P(Late, AValueThatIsAnIndexIsChecked) {
   if (GetParam() == "opencl") {
     GTEST_SKIP() << "a driver's code has no checks";

@@ -170,6 +170,28 @@ TEST_P(Bounds, AnIndexFromMemoryIsCheckedAsTheKernelRuns) {
   }
 }
 
+// A GPU's blocks run several groups each of such a range.
+TEST_P(Bounds, EachIndexOfALargeRangeRunsOnceAndIsChecked) {
+  const Kernel count = make(R"(kernel void k(global const int* at, global int* v) {
+    const size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);
+    if (i % 3 != 0) ++v[at[i]]; })");
+  for (const Range& range : {Range{(9 << 20) + 77}, Range{(5 << 20) + 1}, Range{3001, 2999},
+                             Range{33, 300'007}, Range{(1 << 22) + 5, 3}}) {
+    const std::size_t size = range.count();
+    std::vector<int> at = counting<int>(size);
+    const auto values = manager.allocate<int>(size + 1024);
+    task(count).iterate(range, in(manager.wrap(at)), values);
+    std::vector<int> expected(values.size());
+    std::ranges::transform(at, expected.begin(), [](int i) { return i % 3 != 0; });
+    EXPECT_TRUE(std::ranges::equal(values.read(), expected)) << size;
+    manager.wait();
+
+    at[size - 1 - size % 3] = -5;
+    task(count).iterate(range, in(manager.wrap(at)), values);
+    EXPECT_TRUE(fails_with(ErrorCode::out_of_bounds, {"v[-5]"}, [&] { manager.wait(); })) << size;
+  }
+}
+
 TEST_P(Bounds, AnIndexWhoseBytesWouldWrapIsOutside) {
   const Kernel kernel = make("kernel void k(global const long* at, global int* v) { v[*at] = 1; }");
   const std::vector<std::int64_t> at{(std::int64_t{1} << 62) + 1};

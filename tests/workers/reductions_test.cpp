@@ -46,6 +46,14 @@ TEST_P(Sums, LeaveOutWorkItemsThatHaveReturned) {
   }
 }
 
+TEST_P(Sums, KeepEveryValueThatNeighboursAddToOneElement) {
+  const auto totals = manager.allocate<float>(3);
+  task(R"(kernel void k(global float* totals) {
+            CERIA_SUM(float, totals + get_global_id(0) / 2 % 3, 0.5f); })")
+      .iterate(6 << 16, reduce(totals, sum));
+  EXPECT_EQ(contents(totals), std::vector(3, 65536.F));
+}
+
 TEST_P(Sums, RefuseATaskWithAnotherOperation) {
   for (const std::string& head : heads()) {
     auto greatest = task(head + "CERIA_MAXIMUM(int, total, i); }");
