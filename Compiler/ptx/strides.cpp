@@ -22,7 +22,10 @@ void stride_over_groups(llvm::Function& entry, Kernel& kernel) {
   std::vector<llvm::CallInst*> reads = all_of_type<llvm::CallInst>(entry);
   llvm::erase_if(reads,
                  [](auto* call) { return callee_name(*call) != register_symbol("ctaid", 0); });
-  if (reads.empty() || kernel.sees_groups || kernel.facts.gathers || !is_brief(entry)) {
+  // One that talks may count on a warp's lock step, and a warp need not start a later turn
+  // together.
+  const bool keeps_to_itself = !kernel.sees_groups && !kernel.facts.gathers && !kernel.facts.talks;
+  if (reads.empty() || !keeps_to_itself || !is_brief(entry)) {
     return;
   }
   llvm::LLVMContext& context = entry.getContext();

@@ -73,7 +73,7 @@ TEST(Ptx, TakesOnlyWhatItUsesOfALaunchAndHeedsEarlierFaultsBeforeLoops) {
   }
 }
 
-TEST(Ptx, StridesOverGroupsOnlyInABriefKernelThatDoesNotSeeThem) {
+TEST(Ptx, StridesOverGroupsOnlyIfWorkItemsAreBriefAndKeepToThemselves) {
   const auto strides = [](const std::string& body) {
     const std::string head =
         "#include <ceria/reduce.h>\nkernel void k(global int* v) { int i = get_global_id(0);";
@@ -83,6 +83,7 @@ TEST(Ptx, StridesOverGroupsOnlyInABriefKernelThatDoesNotSeeThem) {
   EXPECT_FALSE(strides("*v = 1;"));
   EXPECT_FALSE(strides("while (v[i] > 1) v[i] = v[i] % 2 ? 3 * v[i] + 1 : v[i] / 2;"));
   EXPECT_FALSE(strides("v[i] = 1; barrier(CLK_GLOBAL_MEM_FENCE); v[i ^ 1] += 1;"));
+  EXPECT_FALSE(strides("volatile global int* t = v; if (i % 32 < 16) t[i] += t[i + 16];"));
   EXPECT_FALSE(strides("CERIA_SUM(int, v, i);"));
 }
 
