@@ -79,6 +79,8 @@ struct PtxLaunch {
   // The bits of `gate`. Without the first it is read while the launch before may still run.
   static constexpr std::uint64_t reads_late = 1;
   static constexpr std::uint64_t begins_round = 2;
+  static constexpr std::uint64_t calls_next = 4;  ///< the launch after it may start at once
+  static_assert(offsetof(detail::FaultFlags, over) % 8 == 0);
 
   Grid grid;
   // Worked out here, so that no thread has to.
@@ -87,7 +89,7 @@ struct PtxLaunch {
   Grid::Extent items{};        ///< how many are to run from there
   /// A kernel that reads this runs so many groups of dimension 0, even with fewer blocks.
   std::uint64_t groups = 0;
-  std::uint64_t gate = 0;    ///< for a gated form: 0, or the address of `FaultFlags::over` and bits
+  std::uint64_t gate = 0;    ///< for a gated form: bits, and any address of `FaultFlags::over`
   std::uint64_t flags = 0;   ///< the address of `FaultFlags`
   std::uint64_t report = 0;  ///< and of their copy in the host's memory
   std::uint64_t number = 0;  ///< among the launches that share those; 0 if there are none

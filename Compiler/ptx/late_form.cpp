@@ -82,30 +82,32 @@ llvm::Value* load_count(llvm::IRBuilder<>& builder, Scalar scalar) {
   return count;
 }
 
-// An early launch starts when all blocks of the one before have ended. What those wrote shows only
-// after the wait, but they have waited themselves, so all that is older shows at once. Letting the
-// next start sooner still, by `launch_dependents`, gains nothing and slows a large grid by 40%.
+// An early launch starts when all blocks of the one before have ended, or called it. What those
+// write shows only after the wait, but they have waited themselves, so all that is older shows at
+// once.
 //
 // The branch depends on a load after the wait, so that the driver cannot move the kernel's own
 // loads before it, as it would those of memory that it takes for constant.
 void add_gate(llvm::Function& entry, Kernel& kernel, int compute_capability) {
   kernel.ptx.starts_early = compute_capability >= 90;
-  const std::string code = std::string("{ mov.u32 $0, 0; @$2 ld.volatile.global.u32 $0, [$1]; ") +
-                           (kernel.ptx.starts_early ? "griddepcontrol.wait; " : "") +
-                           "@$3 ld.global.u32 $0, [$1]; }";
+  const std::string wait = "griddepcontrol.wait; @$4 griddepcontrol.launch_dependents; ";
+  const std::string code = "{ mov.u32 $0, 0; @$2 ld.volatile.global.u32 $0, [$1]; " +
+                           (kernel.ptx.starts_early ? wait : "") + "@$3 ld.global.u32 $0, [$1]; }";
   llvm::IRBuilder<> builder(&*entry.front().getFirstNonPHIOrDbgOrAlloca());
   llvm::Value* gate = launch_field(builder, offsetof(PtxLaunch, gate));
   const auto has = [&](std::uint64_t bit) {
     return builder.CreateIsNotNull(builder.CreateAnd(gate, bit));
   };
-  llvm::Value* address =
-      builder.CreateAnd(gate, ~(PtxLaunch::reads_late | PtxLaunch::begins_round));
+  llvm::Value* address = builder.CreateAnd(
+      gate, ~(PtxLaunch::reads_late | PtxLaunch::begins_round | PtxLaunch::calls_next));
   llvm::Value* is_late = has(PtxLaunch::reads_late);
-  llvm::Value* is_early = builder.CreateXor(builder.CreateIsNotNull(gate), is_late);
-  auto* type = llvm::FunctionType::get(
-      builder.getInt32Ty(), {address->getType(), is_early->getType(), is_late->getType()}, false);
-  llvm::Value* over = builder.CreateCall(
-      llvm::InlineAsm::get(type, code, "=&r,l,b,b,~{memory}", true), {address, is_early, is_late});
+  llvm::Value* is_early = builder.CreateXor(builder.CreateIsNotNull(address), is_late);
+  llvm::Type* bit = builder.getInt1Ty();
+  auto* type =
+      llvm::FunctionType::get(builder.getInt32Ty(), {address->getType(), bit, bit, bit}, false);
+  llvm::Value* over =
+      builder.CreateCall(llvm::InlineAsm::get(type, code, "=&r,l,b,b,b,~{memory}", true),
+                         {address, is_early, is_late, has(PtxLaunch::calls_next)});
   llvm::Instruction* rest = &*builder.GetInsertPoint();
   branch_off(builder, builder.CreateIsNotNull(over));
   builder.SetInsertPoint(rest);

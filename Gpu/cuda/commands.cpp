@@ -46,8 +46,10 @@ Result GraphCommands::append(Add add, Parameters... parameters) {
 
 Result GraphCommands::launch(const KernelLaunch& kernel) {
   const Driver& driver = context_->driver;
+  // A large launch would fill the card with waiting blocks, for as long as the one before runs.
+  const bool crowds = std::exchange(is_called_, kernel.calls_next) && !kernel.calls_next;
   CUgraphNode_st* const before =
-      kernel.starts_early && after_kernel_ && driver.edges.add_edges != nullptr
+      kernel.starts_early && after_kernel_ && !crowds && driver.edges.add_edges != nullptr
           ? std::exchange(last_, nullptr)
           : nullptr;
   const Result result = append(driver.graph_add_kernel, &kernel.node);

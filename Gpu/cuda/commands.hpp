@@ -13,6 +13,7 @@ using Module = Owned<CUmod_st*>;
 struct KernelLaunch {
   KernelNode node;
   bool starts_early = false;                  ///< it waits for the kernel before it by itself
+  bool calls_next = false;                    ///< it is small, and the next may start while it runs
   std::vector<KernelNode>* proven = nullptr;  ///< the kernel's shapes that a stream has taken
   std::span<const std::size_t> sizes{};       ///< of the parameters
   const std::shared_ptr<const Module>* module = nullptr;  ///< lives until the launch has ended
@@ -66,6 +67,7 @@ class GraphCommands final : public Commands {
   Owned<CUgraph_st*> graph_;
   CUgraphNode_st* last_ = nullptr;
   bool after_kernel_ = false;
+  bool is_called_ = false;  ///< that kernel `calls_next`
 };
 
 }  // namespace ceria::detail::cuda

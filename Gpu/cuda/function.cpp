@@ -80,10 +80,14 @@ std::size_t Function::bind(const Launch& launch, Parameters& parameters) const {
   return shared;
 }
 
+bool Function::calls_next() const {
+  return starts_early_ && range_.count() <= tuning::calling_items;
+}
+
 void Function::start(Commands& commands, const KernelNode& node,
                      const Parameters& parameters) const {
   const Result result =
-      commands.launch({node, starts_early_, &proven_, parameters.sizes, &module_});
+      commands.launch({node, starts_early_, calls_next(), &proven_, parameters.sizes, &module_});
   if (result != success) {
     fail(result, ("launching " + signature.name).c_str());
   }
@@ -151,7 +155,8 @@ void Function::launch_own(const Launch& launch, Commands& commands, KernelNode n
     // Only the first blocks start early, and only a late load may come from their own cache.
     const bool is_late =
         launch.follows_test || at != first || launch.range.count() > tuning::early_gate_items;
-    part.gate = over | (over != 0 && is_late ? compiler::PtxLaunch::reads_late : 0);
+    part.gate = over | (over != 0 && is_late ? compiler::PtxLaunch::reads_late : 0) |
+                (calls_next() ? compiler::PtxLaunch::calls_next : 0);
     if (const Address address = address_of(flag); flag.bytes != 0) {
       part.gate |= compiler::PtxLaunch::begins_round;
       part.loop_word = address / 8 * 8;

@@ -38,6 +38,8 @@ class Function final : public CompiledKernel {
                   Parameters& parameters) const;
   void launch_with_variables(const Launch& launch, Commands& commands, const KernelNode& node,
                              const Parameters& parameters) const;
+  /// Of the launch at hand.
+  [[nodiscard]] bool calls_next() const;
   void start(Commands& commands, const KernelNode& node, const Parameters& parameters) const;
 
   std::shared_ptr<const Module> module_;

@@ -147,6 +147,9 @@ inline constexpr std::size_t loop_items = std::size_t{1} << 18U;
 inline constexpr std::size_t largest_chore = mib;
 /// Up to so many work-items read a gate while the launch before runs. More would queue up for it.
 inline constexpr std::size_t early_gate_items = 4096;
+/// A launch of up to so many lets the next start while it runs, which saves a quarter of a brief
+/// one. It would slow a large grid by 40%.
+inline constexpr std::size_t calling_items = 65'536;
 /// A block of a brief kernel runs so many groups, which saves a stencil a sixth of its time on an
 /// H200. More save little more. It runs fewer if the launch would not have so many threads, which
 /// fill that card eight times.

@@ -45,6 +45,32 @@ TEST_F(CudaGpu, EachReplayReadsItsOwnParam) {
   EXPECT_EQ(recorded.manager.stats().device_tasks, 4U * 3 * 30);
 }
 
+// All blocks share the cache lines of `counts`, and the next kernel starts while they write them.
+TEST_F(CudaGpu, AKernelThatStartsEarlySeesAllThatTheOneBeforeWrote) {
+  const std::string text = R"(
+    kernel void bump(global int* counts, uint n) { ++counts[get_global_id(0) * 1021 % n]; }
+    kernel void collect(global const int* restrict counts, global int* restrict sums, uint n) {
+      sums[get_global_id(0)] += counts[get_global_id(0) * 37 % n];
+    })";
+  TaskManager manager(on_cuda());
+  const auto task = [&](const char* entry) {
+    return manager.create_task(manager.register_source(text, entry)).on(Target::device);
+  };
+  auto bump = task("bump");
+  auto collect = task("collect");
+  constexpr int rounds = 5000;
+  for (const auto& [size, readers] : {std::pair(4096U, 4096U), {65536, 65536}, {4096, 1 << 18}}) {
+    const auto counts = manager.allocate<int>(size);
+    const auto sums = manager.allocate<int>(readers);
+    const Graph round = manager.record([&, n = size] {
+      bump.iterate(n, counts, n);
+      collect.iterate(sums.size(), counts, sums, n);
+    });
+    round.replay(rounds);
+    EXPECT_EQ(std::ranges::count(sums.read(), rounds * (rounds + 1) / 2), readers) << size;
+  }
+}
+
 TEST_F(CudaGpu, ReplaySeesDataThatChangedOrWasHandedBack) {
   Recorded recorded(on_cuda());
   recorded.graph.replay();

@@ -102,7 +102,7 @@ class CudaStream : public testing::Test {
                                 0,
                                 &parameter};
     const cuda::Result result =
-        stream.launch({node, false, &proven.at(kernel), {&size, 1}, &module});
+        stream.launch({node, false, false, &proven.at(kernel), {&size, 1}, &module});
     if (result == cuda::success) {
       asked.emplace_back(kernel, value);
     }

@@ -12,6 +12,7 @@ __global__ void increment(int* counters) { ++counters[threadIdx.x]; }
 
 __global__ void increment_early(int* counters) {
 #if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
   cudaGridDependencySynchronize();
 #endif
   ++counters[threadIdx.x];
